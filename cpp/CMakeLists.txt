@@ -1,0 +1,55 @@
+cmake_minimum_required(VERSION 3.20)
+project(cuda_overhead LANGUAGES CXX)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE Release)
+endif()
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_STANDARD_REQUIRED ON)
+set(CMAKE_CXX_VISIBILITY_PRESET hidden)
+# A run path to the host driver would hide NVIDIA's library from the twins.
+set(CMAKE_SKIP_RPATH ON)
+
+option(CUDA_OVERHEAD_WERROR "Treat compiler warnings as errors" OFF)
+add_compile_options(-Wall -Wextra $<$<BOOL:${CUDA_OVERHEAD_WERROR}>:-Werror>)
+
+find_package(Python 3.10 REQUIRED COMPONENTS Interpreter Development.Module)
+find_package(pybind11 CONFIG REQUIRED)
+
+# NVIDIA's headers come from PyPI wheels, a conda environment or a toolkit, in that order.
+execute_process(
+  COMMAND "${Python_EXECUTABLE}" -c
+          "import sys; print(*(p + '/nvidia/cu13/include' for p in sys.path), sys.prefix + '/targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include', sep=';', end='')"
+  OUTPUT_VARIABLE header_folders)
+list(APPEND header_folders "$ENV{CUDA_HOME}/include" /usr/local/cuda/include /usr/include)
+find_path(CUDA_HEADERS cudaTypedefs.h PATHS ${header_folders} NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
+find_path(NVRTC_HEADERS nvrtc.h PATHS ${header_folders} NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
+if(NOT CUDA_HEADERS OR NOT NVRTC_HEADERS)
+  message(FATAL_ERROR "cuda.h or nvrtc.h was not found. Install them with: "
+                      "pip install nvidia-cuda-runtime nvidia-cuda-nvrtc")
+endif()
+include_directories(SYSTEM "${CUDA_HEADERS}" "${NVRTC_HEADERS}")
+
+add_subdirectory(host_driver)
+
+file(GLOB twins CONFIGURE_DEPENDS benchmarks/*.cpp)
+file(GLOB harness CONFIGURE_DEPENDS harness/*.cpp)
+pybind11_add_module(_native MODULE NO_EXTRAS ${harness} ${twins})
+target_include_directories(_native PRIVATE harness)
+# This records only the name libcuda.so.1; the worker loads the chosen driver first. NVRTC stays
+# unlinked, because its name depends on the version of cuda.bindings that is installed later.
+target_link_libraries(_native PRIVATE host_driver_fast)
+
+# Result files are shared, so the recorded flags leave out those that hold a path.
+string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
+separate_arguments(flags UNIX_COMMAND "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}")
+list(FILTER flags EXCLUDE REGEX "/|\"|^-isystem$|^-I$")
+list(JOIN flags " " flags)
+set_property(
+  SOURCE harness/module.cpp PROPERTY COMPILE_DEFINITIONS
+  "BUILD_FLAGS=\"${flags}\""
+  "BUILD_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
+
+install(TARGETS _native LIBRARY DESTINATION cuda_overhead)
+# Source hashes are taken from these copies, so that they describe what was compiled.
+install(FILES ${twins} DESTINATION cuda_overhead/twin_sources)

@@ -1,0 +1,48 @@
+#include "twin.hpp"
+
+TWIN(memory, mem_alloc_free) {
+  bench.memory(1024);
+  CUdeviceptr pointer{};
+  CUresult allocated{}, freed{};
+  for (auto _ : bench.loop()) {
+    allocated = cuMemAlloc(&pointer, 1024);
+    freed = cuMemFree(pointer);
+  }
+  return {allocated, freed};
+}
+
+TWIN(memory, mem_alloc_async_free_async) {
+  bench.pool_memory(1024);
+  const auto stream = bench.stream();
+  CUdeviceptr pointer{};
+  CUresult allocated{}, freed{};
+  for (auto _ : bench.loop()) {
+    allocated = cuMemAllocAsync(&pointer, 1024, stream);
+    freed = cuMemFreeAsync(pointer, stream);
+  }
+  return {allocated, freed};
+}
+
+TWIN(memory, memcpy_htod) {
+  const auto device = bench.memory(8);
+  const void* host = bench.host_array(8);
+  CUresult status{};
+  for (auto _ : bench.loop()) status = cuMemcpyHtoD(device, host, 8);
+  return {status};
+}
+
+TWIN(memory, memcpy_dtoh) {
+  const auto device = bench.memory(8);
+  void* host = bench.host_array(8);
+  CUresult status{};
+  for (auto _ : bench.loop()) status = cuMemcpyDtoH(host, device, 8);
+  return {status};
+}
+
+TWIN(memory, memcpy_dtod) {
+  const auto pointers = bench.allocations(2, 8);
+  const auto destination = pointers[0], source = pointers[1];
+  CUresult status{};
+  for (auto _ : bench.loop()) status = cuMemcpyDtoD(destination, source, 8);
+  return {status};
+}

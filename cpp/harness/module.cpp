@@ -1,0 +1,83 @@
+// The compiled half of the harness. Import it only after the driver and NVRTC are loaded.
+#include <pybind11/pybind11.h>
+#include <pybind11/stl.h>
+
+#include <map>
+
+#include "python_loop.hpp"
+#include "twin.hpp"
+
+namespace py = pybind11;
+
+namespace {
+
+std::map<std::string, Twin>& twins() {
+  static std::map<std::string, Twin> registry;
+  return registry;
+}
+
+py::handle loop_type;
+
+class PythonBench final : public Bench {
+ public:
+  PythonBench(py::object bench, py::dict constants)
+      : bench_(std::move(bench)), constants_(std::move(constants)) {}
+
+  Loop& loop() override {
+    loop_ = bench_.attr("loop")();
+    if (!py::isinstance(loop_, loop_type)) throw py::type_error("loop() must return a Loop");
+    return unwrap_loop(loop_.ptr());
+  }
+
+  std::vector<std::string> compile_options() override {
+    return bench_.attr("compile_options")().cast<std::vector<std::string>>();
+  }
+
+  std::string constant(const char* name) override { return constants_[name].cast<std::string>(); }
+
+  std::vector<std::string> constants(const char* name) override {
+    return constants_[name].cast<std::vector<std::string>>();
+  }
+
+ private:
+  std::vector<unsigned long long> fixture(const char* name, const Arguments& arguments) override {
+    const py::object result = bench_.attr(name)(*py::cast(arguments));
+    if (!py::isinstance<py::tuple>(result)) return {number(result)};
+    std::vector<unsigned long long> numbers;
+    for (auto item : result) numbers.push_back(number(py::reinterpret_borrow<py::object>(item)));
+    return numbers;
+  }
+
+  // The Python Bench keeps each fixture alive, so a buffer's address stays valid.
+  static unsigned long long number(const py::object& value) {
+    if (py::isinstance<py::buffer>(value)) {
+      return reinterpret_cast<uintptr_t>(py::buffer(value).request().ptr);
+    }
+    return py::int_(value).cast<unsigned long long>();
+  }
+
+  py::object bench_;
+  py::dict constants_;
+  py::object loop_;
+};
+
+}  // namespace
+
+bool register_twin(const char* id, Twin twin) { return twins().emplace(id, twin).second; }
+
+PYBIND11_MODULE(_native, module) {
+  loop_type = make_loop_type();
+  if (!loop_type) throw py::error_already_set();
+  module.attr("Loop") = loop_type;
+  module.def("run_twin", [](const std::string& id, py::object bench, py::dict constants) {
+    PythonBench fixtures(std::move(bench), std::move(constants));
+    return twins().at(id)(fixtures);
+  });
+  module.attr("compiler") = BUILD_COMPILER;
+  module.attr("flags") = BUILD_FLAGS;
+#ifdef __OPTIMIZE__
+  module.attr("optimized") = true;
+#else
+  module.attr("optimized") = false;
+#endif
+}

@@ -1,0 +1,65 @@
+// Kernel launches. No kernel runs.
+#pragma once
+
+#include "entry.hpp"
+
+namespace host::api {
+
+struct Extent {
+  uint64_t x, y, z;
+};
+
+// These limits hold for every compute capability from 7.5 on.
+inline CUresult check_shape(Extent grid, Extent block, unsigned int shared_bytes) {
+  REQUIRE(grid.x && grid.y && grid.z && block.x && block.y && block.z, INVALID_VALUE);
+  REQUIRE(grid.x <= 0x7fffffff && grid.y <= 65535 && grid.z <= 65535, INVALID_VALUE);
+  REQUIRE(block.x <= 1024 && block.y <= 1024 && block.z <= 64, INVALID_VALUE);
+  REQUIRE(block.x * block.y * block.z <= 1024, INVALID_VALUE);
+  REQUIRE(shared_bytes <= 48 * 1024, INVALID_VALUE);
+  return CUDA_SUCCESS;
+}
+
+// The buffer form carries its own size, which must cover the kernel's parameters.
+inline CUresult check_parameter_buffer(void** extra, size_t needed) {
+  const void* buffer = nullptr;
+  const size_t* size = nullptr;
+  for (; *extra != CU_LAUNCH_PARAM_END; extra += 2) {
+    const bool is_buffer = *extra == CU_LAUNCH_PARAM_BUFFER_POINTER;
+    REQUIRE(is_buffer || *extra == CU_LAUNCH_PARAM_BUFFER_SIZE, INVALID_VALUE);
+    if (is_buffer) buffer = extra[1];
+    if (!is_buffer) size = static_cast<const size_t*>(extra[1]);
+  }
+  REQUIRE(needed == 0 || (buffer && size && *size >= needed), INVALID_VALUE);
+  if (buffer && size) note_bytes("extra", buffer, *size);
+  return CUDA_SUCCESS;
+}
+
+// Records each parameter with the size that the kernel's image gives it.
+inline CUresult check_parameters(CUfunction function, void** parameters, void** extra) {
+  const auto& sizes = objects.at(address_of(function)).parameters;
+  size_t total = 0;
+  for (const size_t size : sizes) total += size;
+  REQUIRE(total <= 4096, INVALID_VALUE);  // what every device and driver allows
+  REQUIRE(!(parameters && extra), INVALID_VALUE);
+  if (extra) return check_parameter_buffer(extra, total);
+  REQUIRE(parameters || sizes.empty(), INVALID_VALUE);
+  for (size_t i = 0; i < sizes.size(); ++i) {
+    REQUIRE(parameters[i], INVALID_VALUE);
+    note_bytes(("kernelParams[" + std::to_string(i) + "]").c_str(), parameters[i], sizes[i]);
+  }
+  return CUDA_SUCCESS;
+}
+
+inline CUresult cuLaunchKernel(CUfunction function, unsigned int grid_x, unsigned int grid_y,
+                               unsigned int grid_z, unsigned int block_x, unsigned int block_y,
+                               unsigned int block_z, unsigned int shared_bytes, CUstream stream,
+                               void** parameters, void** extra) {
+  REQUIRE(has_context(), INVALID_CONTEXT);
+  REQUIRE(is_live(Kind::function, function), INVALID_HANDLE);
+  REQUIRE_OK(check_stream(stream));
+  REQUIRE_OK(check_shape({grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes));
+  REQUIRE_OK(check_parameters(function, parameters, extra));
+  return CUDA_SUCCESS;
+}
+
+}  // namespace host::api

@@ -1,0 +1,60 @@
+// Initialization, error names and symbol lookup.
+#pragma once
+
+#include "entry.hpp"
+
+namespace host::api {
+
+inline CUresult cuInit(unsigned int flags) {
+  REQUIRE(flags == 0, INVALID_VALUE);
+  initialized = true;
+  return CUDA_SUCCESS;
+}
+
+inline CUresult cuDriverGetVersion(int* version) {
+  REQUIRE(version, INVALID_VALUE);
+  *version = settings.version;
+  return CUDA_SUCCESS;
+}
+
+inline CUresult cuGetErrorName(CUresult error, const char** name) {
+  REQUIRE(name, INVALID_VALUE);
+  const auto found = kStatusNames.find(error);
+  *name = found == kStatusNames.end() ? nullptr : found->second;
+  return *name ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+inline CUresult cuGetErrorString(CUresult error, const char** text) {
+  return api::cuGetErrorName(error, text);
+}
+
+// NVRTC asks for undocumented tables, and crashes if it is told that they exist.
+inline CUresult cuGetExportTable(const void** table, const CUuuid*) {
+  if (table) *table = nullptr;
+  return CUDA_ERROR_NOT_SUPPORTED;
+}
+
+// Gives the newest version of a function that is no newer than the one asked for.
+inline CUresult cuGetProcAddress_v2(const char* name, void** address, int version, cuuint64_t flags,
+                                    CUdriverProcAddressQueryResult* outcome) {
+  if (!name || !address || flags > CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM) {
+    return CUDA_ERROR_INVALID_VALUE;
+  }
+  *address = nullptr;
+  if (version > settings.version) return CUDA_ERROR_INVALID_VALUE;
+  const bool per_thread = flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
+  bool known = false;
+  for (const Symbol& symbol : kSymbols) {
+    if (symbol.name != name || symbol.version > settings.version) continue;
+    known = true;
+    if (symbol.version <= version && (per_thread || !symbol.per_thread)) *address = symbol.address;
+  }
+  if (outcome) {
+    *outcome = *address ? CU_GET_PROC_ADDRESS_SUCCESS
+               : known  ? CU_GET_PROC_ADDRESS_VERSION_NOT_SUFFICIENT
+                        : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+  }
+  return CUDA_SUCCESS;
+}
+
+}  // namespace host::api

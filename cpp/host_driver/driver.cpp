@@ -1,0 +1,44 @@
+// The host driver: a libcuda.so.1 that needs no GPU. The functions here are the harness's controls.
+#include <utility>
+
+#include "entry.hpp"
+#include "entry_points.inc"
+
+using namespace host;
+
+// Also marks this library, so that it is never taken for NVIDIA's.
+EXPORT const char* hostDriverBuild() {
+  return kChecking ? "checking" : kFaulty ? "faulty" : "fast";
+}
+
+EXPORT int hostDriverSettingsValid() { return settings.valid && fault.valid(); }
+
+// Returns the number of calls that failed since the last time, and describes the first.
+EXPORT long hostDriverTakeFailures(const char** call, int* status) {
+  const Failures taken = std::exchange(failures, {});
+  *call = taken.first_call;
+  *status = taken.first_status;
+  return taken.count;
+}
+
+EXPORT void hostDriverStartRecording() {
+  recorder.lines.clear();
+  recorder.on = true;
+}
+
+EXPORT const char* hostDriverStopRecording() {
+  recorder.on = false;
+  return recorder.lines.c_str();
+}
+
+// Returns the kind of each resource that is still held, one a line.
+EXPORT const char* hostDriverLiveObjects() {
+  static std::string text;
+  text.clear();
+  for (long i = 0; i < primary_retains; ++i) text += "primary context retain\n";
+  for (const auto& [address, object] : objects) {
+    if (object.kind == Kind::function) continue;  // its module owns it
+    text += std::string(kKindNames[static_cast<int>(object.kind)]) + '\n';
+  }
+  return text.c_str();
+}

@@ -1,0 +1,86 @@
+// Handles and allocations. Every build hands them out; only the checking build remembers them.
+#pragma once
+
+#include <algorithm>
+#include <cstdint>
+#include <map>
+#include <string>
+#include <vector>
+
+#include "recorder.hpp"
+
+namespace host {
+
+enum class Kind { event, stream, module, function, memory };
+inline constexpr const char* kKindNames[] = {"event", "stream", "module", "function", "memory"};
+
+struct Object {
+  Kind kind;
+  size_t size = 0;                   // of an allocation
+  uint64_t owner = 0;                // a function's module
+  std::string name{};                // of a function
+  std::vector<size_t> parameters{};  // a function's parameter sizes
+};
+
+inline std::map<uint64_t, Object> objects;
+
+// Values as wide as real ones, since the cost of a Python int depends on its width.
+inline uint64_t next_address = 0x7000'0000'0000;
+inline const auto kPrimaryContext = reinterpret_cast<CUcontext>(0x6000'0000'1000);
+inline const auto kDefaultPool = reinterpret_cast<CUmemoryPool>(0x6000'0000'2000);
+
+inline bool initialized = false;
+inline long primary_retains = 0;
+// The initial-exec model spares each call a lookup of the thread's storage.
+inline thread_local CUcontext current_context __attribute__((tls_model("initial-exec"))) = nullptr;
+
+inline bool has_context() { return current_context == kPrimaryContext && primary_retains > 0; }
+
+template <class Handle>
+uint64_t address_of(Handle handle) {
+  return (uint64_t)handle;
+}
+
+// Makes a handle, or an allocation of `size` bytes. No address is used twice, so a dead one stays
+// dead, and a gap follows each allocation, so an overrun never lands in the next.
+template <class Handle>
+Handle make(Kind kind, size_t size = 0) {
+  const uint64_t address = next_address;
+  next_address += (size / 512 + 2) * 512;
+  if constexpr (kChecking) {
+    objects.emplace(address, Object{kind, size});
+    recorder.made = hex(&address, sizeof address);
+  }
+  return (Handle)address;
+}
+
+template <class Handle>
+bool is_live(Kind kind, Handle handle) {
+  const auto found = objects.find(address_of(handle));
+  return found != objects.end() && found->second.kind == kind;
+}
+
+template <class Handle>
+void destroy(Handle handle) {
+  if constexpr (kChecking) objects.erase(address_of(handle));
+}
+
+// A default stream belongs to the current context; any other stream knows its own.
+inline CUresult check_stream(CUstream stream) {
+  const bool is_default = !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+  REQUIRE(!is_default || has_context(), INVALID_CONTEXT);
+  REQUIRE(is_default || is_live(Kind::stream, stream), INVALID_HANDLE);
+  return CUDA_SUCCESS;
+}
+
+// Returns the start of the allocation that holds all of the range, or 0.
+inline CUdeviceptr allocation_holding(CUdeviceptr start, size_t size) {
+  auto found = objects.upper_bound(start);
+  if (found == objects.begin()) return 0;
+  const auto& [base, object] = *--found;
+  const bool holds =
+      object.kind == Kind::memory && size <= object.size && start - base <= object.size - size;
+  return holds ? base : 0;
+}
+
+}  // namespace host

@@ -1,0 +1,1 @@
+"""Measure the latency that Python adds to each CUDA driver call."""

@@ -1,0 +1,1 @@
+"""Estimates, intervals and verdicts. Nothing here touches a file or a terminal."""

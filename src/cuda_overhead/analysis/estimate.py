@@ -1,0 +1,90 @@
+"""Quiet costs, and the interval of a difference between two of them. docs/method.md says why."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+Rounds = Sequence[Sequence[float]]
+
+QUIET_QUANTILE = 0.1
+LEAST_ROUNDS = 8
+RESAMPLES = 1000
+
+# The allowances for drift between runs, which the rounds of one run cannot show.
+PAIRED_DRIFT = 0.04  # of the overhead
+UNPAIRED_DRIFT = 0.08  # of each arm's whole time
+LEAST_DRIFT_NS = 1.0
+
+_CELLS_AT_ONCE = 250_000
+
+
+@dataclass(frozen=True)
+class Estimate:
+    baseline_ns: float
+    arm_ns: float
+    interval: tuple[float, float] | None  # 95%, of the overhead; None with too few rounds
+
+    @property
+    def overhead_ns(self) -> float:
+        return self.arm_ns - self.baseline_ns
+
+
+def quiet_cost(values: Sequence[float]) -> float:
+    return float(np.quantile(values, QUIET_QUANTILE))
+
+
+def pooled_quiet_cost(rounds: Rounds) -> float:
+    return quiet_cost([value for values in rounds for value in values])
+
+
+def noise(values: Sequence[float]) -> float:
+    """How far the median is above the quiet cost, as a share of it."""
+    return float(np.median(values)) / quiet_cost(values) - 1
+
+
+def _resampled_quiet_costs(rounds: Rounds, seed: int) -> NDArray[np.float64]:
+    """The quiet cost of each resample of whole rounds. Equal seeds draw the same rounds.
+
+    The values are sorted once, and a resample only weights them, so rounds may differ in length.
+    """
+    values = np.concatenate([np.asarray(part, dtype=float) for part in rounds])
+    order = np.argsort(values, kind="stable")
+    values = values[order]
+    owners = np.repeat(np.arange(len(rounds)), [len(part) for part in rounds])[order]
+    generator = np.random.default_rng(seed)
+    chance = np.full(len(rounds), 1 / len(rounds))
+    step = max(1, _CELLS_AT_ONCE // len(values))
+    costs = []
+    for done in range(0, RESAMPLES, step):
+        draws = generator.multinomial(len(rounds), chance, size=min(step, RESAMPLES - done))
+        ranks = draws[:, owners].cumsum(axis=1)
+        last = ranks[:, -1] - 1
+        position = last * QUIET_QUANTILE
+        below = position.astype(int)
+        lower, upper = (
+            values[(ranks > rank[:, None]).argmax(axis=1)]
+            for rank in (below, np.minimum(below + 1, last))
+        )
+        costs.append(lower + (upper - lower) * (position - below))
+    return np.concatenate(costs)
+
+
+def resampled_interval(baseline: Rounds, arm: Rounds, paired: bool) -> tuple[float, float]:
+    """The 95% interval of the overhead, before the allowance for drift."""
+    differences = _resampled_quiet_costs(arm, 0) - _resampled_quiet_costs(baseline, int(not paired))
+    low, high = np.quantile(differences, [0.025, 0.975])
+    return float(low), float(high)
+
+
+def estimate(baseline: Rounds, arm: Rounds, paired: bool) -> Estimate:
+    """Compare two arms' nanoseconds. If `paired`, the n-th round of each ran in the same process."""
+    baseline_ns, arm_ns = pooled_quiet_cost(baseline), pooled_quiet_cost(arm)
+    if min(len(baseline), len(arm)) < LEAST_ROUNDS:
+        return Estimate(baseline_ns, arm_ns, None)
+    overhead = arm_ns - baseline_ns
+    drift = PAIRED_DRIFT * abs(overhead) if paired else UNPAIRED_DRIFT * (baseline_ns + arm_ns)
+    drift = max(drift, LEAST_DRIFT_NS)
+    low, high = resampled_interval(baseline, arm, paired)
+    return Estimate(baseline_ns, arm_ns, (min(low, overhead) - drift, max(high, overhead) + drift))

@@ -1,0 +1,155 @@
+"""Argument types, and the options that several commands share."""
+
+import argparse
+import math
+import os
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, NoReturn
+
+from cuda_overhead.report.text import printable
+from cuda_overhead.units import parse_ns
+
+if TYPE_CHECKING:
+    from cuda_overhead.measure.process import Launch
+
+
+class Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # An abbreviation that works today would break when a later release adds a flag.
+        super().__init__(
+            formatter_class=argparse.RawDescriptionHelpFormatter, allow_abbrev=False, **settings
+        )
+
+    def error(self, message: str) -> NoReturn:
+        self.exit(2, f"error: {printable(message)}. See `{self.prog} --help`.\n")
+
+
+def at_least(least: int) -> Callable[[str], int]:
+    def whole_number(text: str) -> int:
+        if not re.fullmatch(r"[0-9]{1,12}", text) or int(text) < least:
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of {least} or more")
+        return int(text)
+
+    return whole_number
+
+
+def duration(text: str) -> float:
+    try:
+        return parse_ns(text)
+    except ValueError as error:
+        raise argparse.ArgumentTypeError(str(error)) from None
+
+
+def seconds(text: str) -> float:
+    if not 0 < (value := float(text)) < math.inf:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of seconds")
+    return value
+
+
+def cpu_list(text: str) -> frozenset[int]:
+    cpus: set[int] = set()
+    for part in text.split(","):
+        match = re.fullmatch(r"\s*([0-9]{1,5})(?:-([0-9]{1,5}))?\s*", part)
+        if not match or not (span := range(int(match[1]), int(match[2] or match[1]) + 1)):
+            raise argparse.ArgumentTypeError(f"{text!r} is not a list of CPUs such as 0,2-3")
+        cpus.update(span)
+    # Only the kernel knows which CPUs may be used: isolated ones are not in our present mask.
+    before = os.sched_getaffinity(0)
+    try:
+        os.sched_setaffinity(0, cpus)
+        usable = os.sched_getaffinity(0)
+    except OSError:
+        usable = set()
+    finally:
+        os.sched_setaffinity(0, before)
+    if cpus - usable:
+        raise argparse.ArgumentTypeError(f"CPU {min(cpus - usable)} is not available here")
+    return frozenset(cpus)
+
+
+def add_format(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--format", choices=("table", "md", "csv", "json"), default="table", help="default: table"
+    )
+
+
+def add_verdict_options(parser: argparse.ArgumentParser, default_target: str) -> None:
+    parser.add_argument(
+        "--target",
+        type=duration,
+        metavar="TIME",
+        help=f"the overhead allowed for each call, such as 500ns (default: {default_target})",
+    )
+    parser.add_argument(
+        "--check", action="store_true", help="exit 1 if a case is over, or if none is decided"
+    )
+
+
+def add_selection(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "-b",
+        "--benchmark",
+        action="append",
+        default=[],
+        metavar="ID|AREA|GLOB",
+        help="only these cases; may be repeated",
+    )
+
+
+def add_driver(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--driver",
+        choices=("auto", "gpu", "host"),
+        default="auto",
+        help="auto, the default, takes the host driver only where there is no GPU",
+    )
+    parser.add_argument("--device", type=at_least(0), default=0, metavar="N", help="default: 0")
+
+
+def add_worker_options(parser: argparse.ArgumentParser) -> None:
+    group = parser.add_argument_group("workers")
+    group.add_argument(
+        "--affinity",
+        type=cpu_list,
+        metavar="CPU_LIST",
+        help="pin workers to these CPUs (default: the isolated CPUs, if there are any)",
+    )
+    group.add_argument(
+        "--inherit-environ",
+        action="append",
+        default=[],
+        metavar="VARS",
+        help="more environment variables for workers, with commas between",
+    )
+    group.add_argument(
+        "--timeout",
+        type=seconds,
+        default=60.0,
+        metavar="SECONDS",
+        help="end a worker that makes no progress for this long (default: 60)",
+    )
+    volume = group.add_mutually_exclusive_group()
+    for short, long, level, text in (
+        ("-q", "--quiet", -1, "no progress"),
+        ("-v", "--verbose", 1, "more detail"),
+    ):
+        volume.add_argument(
+            short, long, dest="verbosity", action="store_const", const=level, default=0, help=text
+        )
+
+
+def launch_from(options: argparse.Namespace) -> "Launch":
+    from cuda_overhead.measure.process import Launch
+
+    inherit = [name.strip() for names in options.inherit_environ for name in names.split(",")]
+    return Launch(options.timeout, options.affinity or _isolated_cpus(), tuple(inherit))
+
+
+def _isolated_cpus() -> frozenset[int]:
+    """pyperf pins its workers to these by default."""
+    try:
+        with open("/sys/devices/system/cpu/isolated", encoding="ascii") as file:  # noqa: PTH123
+            return cpu_list(file.read())
+    except (OSError, argparse.ArgumentTypeError):
+        return frozenset()

@@ -1,0 +1,148 @@
+"""Measure the cases, print the verdicts and write the result files."""
+
+import argparse
+import sys
+from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cuda_overhead.cli import options as shared
+from cuda_overhead.errors import InputError, Interrupted, MeasurementError
+
+if TYPE_CHECKING:
+    from cuda_overhead.measure.schedule import Effort
+    from cuda_overhead.measure.suite import Run
+    from cuda_overhead.report.progress import Messages
+    from cuda_overhead.results.store import Store
+
+EXAMPLE = "cuda-overhead run --fast -b launch -b event.event_record"
+
+_PRESETS = {
+    "fast": "8 rounds of 5 values: rougher, still with verdicts",
+    "rigorous": "twice the rounds",
+    "debug-single-value": "one iteration of each case, as a smoke test",
+}
+_COUNTS = (
+    ("-p", "processes", 1, "rounds, each in a fresh worker (default: 20)"),
+    ("-n", "values", 1, "values of each case in a round (default: 10)"),
+    ("-l", "loops", 0, "iterations in a value; 0, the default, calibrates to 1 ms"),
+    ("-w", "warmups", 0, "values that each round discards first (default: 1)"),
+)
+
+
+def add_arguments(parser: argparse.ArgumentParser) -> None:
+    shared.add_selection(parser)
+    parser.add_argument("--list", action="store_true", help="list the cases and measure nothing")
+    parser.add_argument(
+        "--side", choices=("both", "python", "cpp"), default="both", help="default: both"
+    )
+    shared.add_driver(parser)
+    shared.add_verdict_options(parser, "1us")
+    shared.add_format(parser)
+    parser.add_argument(
+        "--output-dir", type=Path, default=Path(), metavar="DIR", help="default: the current folder"
+    )
+    parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="the file for one side")
+
+    effort = parser.add_argument_group("effort, as in pyperf")
+    presets = effort.add_mutually_exclusive_group()
+    for name, text in _PRESETS.items():
+        presets.add_argument(
+            f"--{name}", dest="preset", action="store_const", const=name, help=text
+        )
+    for flag, name, least, text in _COUNTS:
+        effort.add_argument(flag, f"--{name}", type=shared.at_least(least), metavar="N", help=text)
+    effort.add_argument(
+        "--isolated", action="store_true", help="cross-check under a stock pyperf.Runner (slow)"
+    )
+    shared.add_worker_options(parser)
+
+
+def _counts(options: argparse.Namespace) -> dict[str, int]:
+    given = {name: getattr(options, name) for _, name, _, _ in _COUNTS}
+    return {name: count for name, count in given.items() if count is not None}
+
+
+def _effort(options: argparse.Namespace) -> "Effort":
+    from cuda_overhead.measure.schedule import PRESETS
+
+    counts = _counts(options)
+    if "processes" in counts:
+        counts["rounds"] = counts.pop("processes")
+    if "values" in counts:
+        counts["slow_values"] = counts["values"]
+    return replace(PRESETS[options.preset], **counts)
+
+
+def execute(options: argparse.Namespace) -> int:
+    from cuda_overhead.analysis.comparison import DEFAULT_TARGET_NS
+    from cuda_overhead.measure.drivers import choose_driver
+    from cuda_overhead.measure.isolated import stock_flags
+    from cuda_overhead.measure.selection import read_catalogue, select
+    from cuda_overhead.measure.suite import Plan, Run
+    from cuda_overhead.protocol import SIDES
+    from cuda_overhead.report.progress import Messages
+    from cuda_overhead.report.render import render
+    from cuda_overhead.report.verdicts import case_list_report
+    from cuda_overhead.results.store import Store
+
+    if options.output and options.side == "both":
+        raise InputError(
+            "-o names one file, so it needs --side python or cpp. Or use --output-dir."
+        )
+    launch = shared.launch_from(options)
+    cases = select(read_catalogue(launch), options.benchmark)
+    if options.list:
+        render(case_list_report(cases), options.format, sys.stdout)
+        return 0
+    sides = SIDES if options.side == "both" else (options.side,)
+    store = Store(options.output_dir, options.output)
+    store.require_writable(sides)
+    plan = Plan(
+        cases,
+        choose_driver(options.driver, launch),
+        sides,
+        options.device,
+        _effort(options),
+        launch,
+        options.target or DEFAULT_TARGET_NS,
+        stock_flags(options.preset, _counts(options)) if options.isolated else None,
+    )
+    with Messages(options.verbosity) as messages:
+        messages.say(plan.driver.announcement)
+        return _measure(Run(plan, messages), store, messages, options.format, options.check)
+
+
+def _measure(
+    run: "Run", store: "Store", messages: "Messages", format_name: str, check: bool
+) -> int:
+    """Whatever goes wrong, save and show what was finished before reporting it."""
+    from cuda_overhead.analysis.comparison import compare
+    from cuda_overhead.cli.verdicts import show
+
+    problem: BaseException | None = None
+    try:
+        run.measure()
+    except (Interrupted, MeasurementError) as stop:
+        problem = stop
+    messages.end()
+    results = run.results()
+    if problem and not any(result.series for result in results.values()):
+        raise problem
+    try:
+        for paths in store.save(results):
+            tell = messages.warn if problem or run.failed else messages.say
+            tell(f"Wrote {' and '.join(map(str, paths))}")
+    except MeasurementError as failure:
+        problem = failure
+    found = compare(results.get("cpp"), results.get("python"), None)
+    status = show(found, format_name, check, run.plan.sides[0] if len(results) == 1 else None)
+    sys.stdout.flush()
+    if problem:
+        raise problem
+    if run.failed:
+        raise MeasurementError(
+            f"{', '.join(failure.case for failure in run.failed)} failed, so earlier results were "
+            "not replaced. Choose the other cases with -b to get whole files."
+        )
+    return status

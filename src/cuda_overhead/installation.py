@@ -1,0 +1,17 @@
+"""Where the build put its products. In an editable install they are not beside the source."""
+
+import sys
+from pathlib import Path
+
+import cuda_overhead
+from cuda_overhead.errors import MeasurementError
+
+REINSTALL = "Reinstall with `pixi reinstall` or `pip install --force-reinstall --no-deps .`"
+
+
+def built_file(*parts: str) -> Path:
+    folders = [*cuda_overhead.__path__, *(Path(entry, "cuda_overhead") for entry in sys.path)]
+    for folder in folders:
+        if (path := Path(folder, *parts)).exists():
+            return path.resolve()
+    raise MeasurementError(f"the C++ part is not built ({'/'.join(parts)} is missing). {REINSTALL}")

@@ -1,0 +1,1 @@
+"""Running the measurement, from the parent process. It never loads a driver."""

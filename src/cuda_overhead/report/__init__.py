@@ -1,0 +1,1 @@
+"""Showing results as a table, Markdown, CSV or JSON."""

@@ -1,0 +1,1 @@
+"""Result files: their contents, and reading and writing them."""

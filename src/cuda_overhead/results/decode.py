@@ -1,0 +1,86 @@
+"""From the bytes of a file, however it was saved, to JSON. Time and memory are bounded."""
+
+import gzip
+import io
+import json
+import zlib
+from pathlib import Path
+from typing import BinaryIO
+
+MAX_BYTES = 256 * 1024 * 1024
+# Parsed JSON can take 30 times the memory of its text, so its parts are limited as well.
+MAX_CONTAINERS = 1_000_000
+MAX_ITEMS = 8_000_000
+
+_COPY_AGAIN = "Copy it again, or use the .bak file beside it"
+
+
+class Unreadable(Exception):
+    """The cause and the remedy, without the file's name."""
+
+
+def _read_limited(stream: BinaryIO | gzip.GzipFile) -> bytearray:
+    data = bytearray()
+    while chunk := stream.read(1 << 20):
+        data += chunk
+        if len(data) > MAX_BYTES:
+            raise Unreadable("it is over the limit of 256 MB unpacked. Check that it is a result")
+    return data
+
+
+def _read_bytes(path: Path) -> bytearray:
+    try:
+        with path.open("rb") as stream:
+            assert isinstance(stream, io.BufferedReader)
+            is_gzip = stream.peek(2)[:2] == b"\x1f\x8b"
+            return _read_limited(gzip.GzipFile(fileobj=stream) if is_gzip else stream)
+    except (gzip.BadGzipFile, EOFError, zlib.error):
+        raise Unreadable(f"its gzip data is cut short or damaged. {_COPY_AGAIN}") from None
+    except FileNotFoundError:
+        raise Unreadable("there is no such file. `cuda-overhead run` writes the results") from None
+    except OSError as error:
+        raise Unreadable(f"{error.strerror}. Name a result file that you can read") from None
+
+
+def _to_text(data: bytearray) -> str:
+    encoding = json.detect_encoding(data)  # by the BOM, or by where the zero bytes are
+    try:
+        return data.decode(encoding)
+    except UnicodeDecodeError as error:
+        if error.end == len(data):
+            raise Unreadable(f"it is cut short. {_COPY_AGAIN}") from None
+        raise Unreadable(
+            f"byte {error.start} is not valid {encoding.upper()}. Save it as UTF-8"
+        ) from None
+
+
+def read_json(path: Path) -> object:
+    data = _read_bytes(path)
+    if data.count(b"[") + data.count(b"{") > MAX_CONTAINERS or data.count(b",") > MAX_ITEMS:
+        raise Unreadable(
+            f"it is over the limits of {MAX_CONTAINERS:,} arrays and objects or {MAX_ITEMS:,} "
+            "values. Split it with `pyperf convert`"
+        )
+    text = _to_text(data)
+    del data
+    if not text or text.isspace():
+        raise Unreadable("it is empty. Run the benchmark again, or use the .bak file beside it")
+    try:
+        return json.loads(text)
+    except RecursionError:
+        raise Unreadable("it is nested too deeply for a result. Check the file's name") from None
+    except json.JSONDecodeError as error:
+        if text[:4096].lstrip()[:1] == "{" and _ends_early(error):
+            raise Unreadable(f"it is cut short. {_COPY_AGAIN}") from None
+        raise Unreadable(
+            f"it is not JSON ({error.msg}, at line {error.lineno}, column {error.colno}). "
+            "Name a file that pyperf or `cuda-overhead run` wrote"
+        ) from None
+    except ValueError:
+        raise Unreadable("it holds a number with too many digits. Check the file's name") from None
+
+
+def _ends_early(error: json.JSONDecodeError) -> bool:
+    rest = error.doc[error.pos : error.pos + 64].strip("\0 \r\n\t")
+    unfinished_word = len(rest) < 8 and not rest.endswith(("}", "]")) and "Extra" not in error.msg
+    return error.msg.startswith("Unterminated string") or unfinished_word

@@ -1,0 +1,57 @@
+"""What a result file holds."""
+
+from dataclasses import dataclass, field
+
+FORMAT_VERSION = 1
+FORMAT_KEY = "cuda_overhead_format"
+NO_TWIN = "none"  # the `twin` metadata of a case that has none
+
+Metadata = dict[str, str | int | float]
+
+
+@dataclass(frozen=True)
+class Round:
+    """One process's values for one arm, in seconds per iteration."""
+
+    values: tuple[float, ...]
+    number: int | None = None  # equal numbers in one run mean the same process
+    loops: int = 1
+    warmups: tuple[float, ...] = ()
+    date: str | None = None
+
+
+@dataclass(frozen=True)
+class Series:
+    """All the rounds of one arm. A fact that a file from elsewhere lacks is None."""
+
+    rounds: tuple[Round, ...]
+    calls: int | None = None
+    source_hash: str | None = None
+    batch: int | None = None
+    twin: str | None = None
+
+    def nanoseconds(self) -> list[list[float]]:
+        return [[value * 1e9 for value in round_.values] for round_ in self.rounds]
+
+
+@dataclass(frozen=True)
+class Unmeasured:
+    verdict: str  # skipped, failed or no-twin
+    reason: str
+    calls: int | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    """One side of one run, by case ID."""
+
+    metadata: Metadata = field(default_factory=dict)
+    series: dict[str, Series] = field(default_factory=dict)
+    unmeasured: dict[str, Unmeasured] = field(default_factory=dict)
+
+    def text(self, key: str) -> str | None:
+        return str(self.metadata[key]) if key in self.metadata else None
+
+    def positive(self, key: str) -> float | None:
+        value = self.metadata.get(key)
+        return float(value) if isinstance(value, int | float) and 0 < value < 1e30 else None

@@ -1,0 +1,44 @@
+"""A result as pyperf JSON."""
+
+import io
+import json
+from dataclasses import asdict
+
+import pyperf
+
+from cuda_overhead.results.model import FORMAT_KEY, FORMAT_VERSION, NO_TWIN, Result, Series
+
+
+def _benchmark(name: str, series: Series, shared: dict[str, object]) -> pyperf.Benchmark:
+    facts = {
+        **shared,
+        "name": name,
+        "unit": "second",
+        "calls": series.calls,
+        "source_hash": series.source_hash,
+        "batch": series.batch,
+        "twin": series.twin or NO_TWIN,
+    }
+    runs = []
+    for round_ in series.rounds:
+        metadata = {**facts, "loops": round_.loops, "round": round_.number, "date": round_.date}
+        runs.append(
+            pyperf.Run(
+                round_.values,
+                warmups=[(round_.loops, value) for value in round_.warmups],
+                metadata={key: value for key, value in metadata.items() if value not in (None, "")},
+                collect_metadata=False,
+            )
+        )
+    return pyperf.Benchmark(runs)
+
+
+def to_json(result: Result) -> bytes:
+    """Encode a result that has at least one series, which pyperf requires."""
+    unmeasured = {name: asdict(why) for name, why in result.unmeasured.items()}
+    # pyperf's metadata is flat, so the unmeasured cases are JSON inside one string.
+    shared = {**result.metadata, FORMAT_KEY: FORMAT_VERSION, "unmeasured": json.dumps(unmeasured)}
+    benchmarks = [_benchmark(name, series, shared) for name, series in result.series.items()]
+    text = io.StringIO()
+    pyperf.BenchmarkSuite(benchmarks).dump(text)
+    return text.getvalue().encode()

@@ -1,0 +1,102 @@
+"""Loading the driver, NVRTC and the compiled module, in that order."""
+
+import ctypes
+import importlib
+import json
+import os
+from types import ModuleType
+from typing import Any
+
+from cuda_overhead.errors import MeasurementError
+from cuda_overhead.installation import REINSTALL, built_file
+
+SONAME = "libcuda.so.1"
+
+
+def probe_system_driver() -> dict[str, Any]:
+    """Report on the libcuda.so.1 that a normal program would get.
+
+    A process can hold one library of that name, so this one cannot use the host driver afterwards.
+    """
+    try:
+        library = ctypes.CDLL(SONAME)
+    except OSError as error:
+        missing = str(error).startswith(f"{SONAME}: cannot open shared object file: No such file")
+        return {"state": "missing" if missing else "unloadable", "detail": str(error)}
+    if not hasattr(library, "cuInit") or not hasattr(library, "cuDeviceGetCount"):
+        return {"state": "unloadable", "detail": "it lacks the driver's functions"}
+    devices = ctypes.c_int()
+    status = library.cuInit(0) or library.cuDeviceGetCount(ctypes.byref(devices))
+    state = "ours" if hasattr(library, "hostDriverBuild") else "loaded"
+    return {"state": state, "status": status, "devices": devices.value}
+
+
+class HostDriver:
+    """The controls of a loaded host driver."""
+
+    def __init__(self, build: str) -> None:
+        path = built_file("host_driver", build, SONAME)
+        self._library = library = ctypes.CDLL(str(path), ctypes.RTLD_GLOBAL)
+        # Callers reach the driver by its soname or through the global scope. A library that was
+        # loaded before ours would take those calls, and its times would go out under our name.
+        ours = ctypes.cast(library.cuInit, ctypes.c_void_p).value
+        for route in (ctypes.CDLL(SONAME), ctypes.CDLL(None)):
+            if ctypes.cast(route.cuInit, ctypes.c_void_p).value != ours:
+                raise MeasurementError(
+                    f"another {SONAME} was loaded before the host driver. Unset LD_PRELOAD."
+                )
+        if not library.hostDriverSettingsValid():
+            raise MeasurementError(
+                "a CUDA_OVERHEAD_HOST_* variable is malformed. Unset it, or see docs/drivers.md."
+            )
+        library.hostDriverTakeFailures.restype = ctypes.c_long
+        library.hostDriverStopRecording.restype = ctypes.c_char_p
+        library.hostDriverLiveObjects.restype = ctypes.c_char_p
+
+    def take_failure(self) -> tuple[str, int] | None:
+        """Return the first call that failed since the last time, with its status."""
+        call, status = ctypes.c_char_p(), ctypes.c_int()
+        if self._library.hostDriverTakeFailures(ctypes.byref(call), ctypes.byref(status)):
+            return (call.value or b"").decode(), status.value
+        return None
+
+    def start_recording(self) -> None:
+        self._library.hostDriverStartRecording()
+
+    def stop_recording(self) -> list[dict[str, Any]]:
+        return [json.loads(line) for line in self._library.hostDriverStopRecording().splitlines()]
+
+    def live_objects(self) -> list[str]:
+        return list(self._library.hostDriverLiveObjects().decode().splitlines())
+
+
+def load_nvrtc(bindings_version: str) -> tuple[int, int]:
+    """Have the bindings load their NVRTC, share it with the twins, and return its version."""
+    from cuda.bindings import nvrtc
+
+    try:
+        _, major, minor = nvrtc.nvrtcVersion()
+        ctypes.CDLL(f"libnvrtc.so.{major}", os.RTLD_NOLOAD | os.RTLD_GLOBAL)
+    except (RuntimeError, OSError):
+        raise MeasurementError(
+            "cuda.bindings cannot load NVRTC. Install it with "
+            f"`pip install 'cuda-bindings[all]=={bindings_version}'`."
+        ) from None
+    return major, minor
+
+
+def load_native() -> ModuleType:
+    try:
+        return importlib.import_module("cuda_overhead._native")
+    except ImportError as error:
+        raise MeasurementError(f"the C++ module does not load ({error}). {REINSTALL}") from None
+
+
+def require_optimized(optimized: bool, flags: str) -> None:
+    """Refuse slow twins: they would make Python's overhead look smaller than it is."""
+    levels = [flag for flag in flags.split() if flag.startswith("-O")]
+    if not optimized or levels[-1:] == ["-Og"] or "-fsanitize" in flags:
+        raise MeasurementError(
+            f"the C++ side is not an optimised build (flags: {flags or 'none'}), so its times "
+            "would be wrong. Unset CXXFLAGS and CMAKE_ARGS, and reinstall as a Release build."
+        )
