@@ -10,7 +10,10 @@ REINSTALL = "Reinstall with `pixi reinstall` or `pip install --force-reinstall -
 
 
 def built_file(*parts: str) -> Path:
-    folders = [*cuda_overhead.__path__, *(Path(entry, "cuda_overhead") for entry in sys.path)]
+    folders: list[str | Path] = [
+        *cuda_overhead.__path__,
+        *(Path(entry, "cuda_overhead") for entry in sys.path),
+    ]
     for folder in folders:
         if (path := Path(folder, *parts)).exists():
             return path.resolve()

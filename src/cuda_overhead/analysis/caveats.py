@@ -79,7 +79,7 @@ def objection(
     if side in SIDE_NAMES and side == python.text("side"):
         return Objection(
             "both files hold the same side",
-            f"Both files hold the {SIDE_NAMES[side]} side. Give the C++ file, then the Python file.",
+            f"Both files hold the {SIDE_NAMES[side]} side. Give one file of each side.",
         )
     ratios = [second / first for first, second in times if first and second]
     reversed_times = sum(ratio < 0.95 for ratio in ratios) > len(ratios) / 2

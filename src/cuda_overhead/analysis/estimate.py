@@ -79,7 +79,7 @@ def resampled_interval(baseline: Rounds, arm: Rounds, paired: bool) -> tuple[flo
 
 
 def estimate(baseline: Rounds, arm: Rounds, paired: bool) -> Estimate:
-    """Compare two arms' nanoseconds. If `paired`, the n-th round of each ran in the same process."""
+    """Compare two arms' nanoseconds. If `paired`, the n-th round of each ran in one process."""
     baseline_ns, arm_ns = pooled_quiet_cost(baseline), pooled_quiet_cost(arm)
     if min(len(baseline), len(arm)) < LEAST_ROUNDS:
         return Estimate(baseline_ns, arm_ns, None)

@@ -146,7 +146,7 @@ class Worker:
         stage, case = self._activity()
         if not case:
             return MeasurementError(
-                f"a worker failed outside any case: {reason}. Check the driver and the installation."
+                f"a worker failed outside any case: {reason}. Run `cuda-overhead doctor`."
             )
         where = f"on the {SIDE_NAMES[stage]} side" if stage in SIDE_NAMES else f"during {stage}"
         return CaseFailure(case, f"{where}, {reason}")

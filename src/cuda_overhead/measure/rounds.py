@@ -87,13 +87,13 @@ class Sampler:
     def lose(self, failure: CaseFailure) -> None:
         if failure.case.startswith("controls."):
             raise MeasurementError(
-                f"even an empty loop fails: {failure.reason}. Check the driver with nvidia-smi."
+                f"even an empty loop fails: {failure.reason}. Run `cuda-overhead doctor`."
             )
         self.lost[failure.case] = failure
         self._on_failure(failure)
 
     def _in_worker(self, work: Callable[[Requester], Any]) -> Any:
-        """Do some work. If a case fails, drop it and start again, since it may spoil its process."""
+        """Do some work. If a case fails, drop it and start again: it may spoil its process."""
         while True:
             try:
                 with self._spawn() as worker:

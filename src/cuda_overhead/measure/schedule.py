@@ -28,7 +28,7 @@ PRESETS = {
 
 
 class Group(NamedTuple):
-    """Arms that are compared. They run next to each other, so that they share the machine's state."""
+    """Arms that are compared. They run next to each other, to share the machine's state."""
 
     arms: tuple[Arm, ...]
     slow: bool = False

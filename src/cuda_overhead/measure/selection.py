@@ -4,20 +4,21 @@ import difflib
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
+from cuda_overhead.core_cases import CORE_CALLS
 from cuda_overhead.errors import InputError
 from cuda_overhead.measure.process import Launch, Worker
 from cuda_overhead.protocol import CaseInfo
 
 
 def read_catalogue(launch: Launch, files: Sequence[str] = ()) -> list[CaseInfo]:
-    """Every case but the controls. A worker imports them, so that this process stays free of CUDA."""
+    """Every case but the controls. A worker imports them, to keep this process free of CUDA."""
     with Worker(launch) as worker:
         cases = [CaseInfo(**item) for item in worker.request("catalogue", files=list(files))]
     return [case for case in cases if not case.id.startswith("controls.")]
 
 
 def _names(case: CaseInfo) -> list[str]:
-    return [case.id, *case.id.split(".", 1)]
+    return [case.id, *case.id.split(".", 1), *(["core"] if case.id in CORE_CALLS else [])]
 
 
 def select(cases: Sequence[CaseInfo], patterns: Sequence[str]) -> list[CaseInfo]:
@@ -35,7 +36,7 @@ def select(cases: Sequence[CaseInfo], patterns: Sequence[str]) -> list[CaseInfo]
 
 
 def _suggest(pattern: str, cases: Sequence[CaseInfo]) -> str:
-    spellings = {}
+    spellings = {"core": "core"}
     for case in reversed(cases):
         area, name = case.id.split(".", 1)
         spellings |= {area: area, case.id: case.id, name: case.id}

@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
+from cuda_overhead.core_cases import CORE_CALLS
 from cuda_overhead.errors import InputError
 from cuda_overhead.results.decode import Unreadable, read_json
 from cuda_overhead.results.metadata import machine_id
@@ -24,25 +25,6 @@ from cuda_overhead.results.model import (
     Unmeasured,
 )
 
-# NVIDIA's suite has our core IDs, but its files do not count calls. Its other cases make one.
-SUITE_CALLS = {
-    "ctx_device.device_primary_ctx_retain": 2,
-    "event.event_create_destroy": 2,
-    "memory.mem_alloc_async_free_async": 2,
-    "memory.mem_alloc_free": 2,
-    "module.module_load_unload": 2,
-    "nvrtc.nvrtc_compile_program": 3,
-    "nvrtc.nvrtc_create_program": 2,
-    "nvrtc.nvrtc_create_program_100_headers": 2,
-    "stream.stream_create_destroy": 2,
-    "enum.curesult_construction": 0,
-    "enum.curesult_member_access": 0,
-    "enum.device_attribute_construction": 0,
-}
-_SUITE_AREAS = (
-    "ctx_device.", "event.", "launch.", "memory.", "module.", "pointer_attributes.", "stream.",
-    "tensormap.",
-)  # fmt: skip
 _MEASURE_AGAIN = "Run the benchmark again"
 
 
@@ -142,7 +124,7 @@ def _series(benchmark: Any, root: Metadata) -> tuple[str, Series]:
             rounds.append(Round(_seconds(values, name), _count(own, "round")))
     calls = _count(facts, "calls")
     if calls is None:
-        calls = SUITE_CALLS.get(name, 1 if name.startswith(_SUITE_AREAS) else None)
+        calls = CORE_CALLS.get(name)
     twin = str(facts.get("twin", NO_TWIN if calls == 0 else name))
     source_hash = str(facts["source_hash"]) if "source_hash" in facts else None
     batch = _count(facts, "batch")

@@ -6,10 +6,17 @@ from dataclasses import asdict
 
 import pyperf
 
-from cuda_overhead.results.model import FORMAT_KEY, FORMAT_VERSION, NO_TWIN, Result, Series
+from cuda_overhead.results.model import (
+    FORMAT_KEY,
+    FORMAT_VERSION,
+    NO_TWIN,
+    Metadata,
+    Result,
+    Series,
+)
 
 
-def _benchmark(name: str, series: Series, shared: dict[str, object]) -> pyperf.Benchmark:
+def _benchmark(name: str, series: Series, shared: Metadata) -> pyperf.Benchmark:
     facts = {
         **shared,
         "name": name,

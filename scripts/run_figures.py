@@ -1,0 +1,111 @@
+"""Measure the tool itself: a run's time, memory and repeatability, and its match with pyperf's.
+
+    python scripts/run_figures.py [--runs N] [--isolated] [--keep DIR]
+
+It uses the host driver and the core cases. Run nothing beside it. --isolated adds half an hour.
+"""
+
+import argparse
+import itertools
+import json
+import subprocess
+import sys
+import tempfile
+import time
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from cuda_overhead.protocol import SIDE_NAMES, SIDES
+from cuda_overhead.results.read import load
+
+# One worker lives at a time, so the two peaks added up are an upper bound for both together.
+PROGRAM = """
+import resource, sys
+from cuda_overhead.cli import main
+status = main(sys.argv[1:])
+peaks = (resource.getrusage(who) for who in (resource.RUSAGE_SELF, resource.RUSAGE_CHILDREN))
+print(sum(peak.ru_maxrss for peak in peaks), file=sys.stderr)
+sys.exit(status)
+"""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    seconds: float
+    megabytes: float
+    rows: dict[str, dict[str, Any]]
+    folder: Path
+
+
+def run(folder: Path, *flags: str) -> Outcome:
+    command = ["run", "--driver", "host", "-b", "core", "-q", "--format", "json", *flags]
+    started = time.monotonic()
+    done = subprocess.run(
+        [sys.executable, "-c", PROGRAM, *command, "--output-dir", str(folder)],
+        capture_output=True,
+        text=True,
+    )
+    seconds = time.monotonic() - started
+    if done.returncode:
+        sys.exit(done.stderr)
+    rows = {row["id"]: row for row in json.loads(done.stdout)["cases"]}
+    return Outcome(seconds, int(done.stderr.split()[-1]) * 1024 / 1e6, rows, folder)
+
+
+def report_repeatability(runs: list[Outcome]) -> None:
+    pooled = []
+    for first, second in itertools.pairwise(runs):
+        changes = [
+            abs(second.rows[name]["overhead_ns"] / row["overhead_ns"] - 1)
+            for name, row in first.rows.items()
+            if row["cpp_ns"] is not None and row["cpp_ns"] < 1000
+        ]
+        pooled += changes
+        print(f"  one pair of runs: {np.median(changes):.1%}, {np.quantile(changes, 0.95):.1%}")
+    print(
+        f"change in overhead between default runs: median {np.median(pooled):.1%}, "
+        f"95th percentile {np.quantile(pooled, 0.95):.1%}"
+    )
+
+
+def report_agreement(default: Outcome, stock: Outcome) -> None:
+    print(f"--isolated: {stock.seconds:.0f} s, {stock.seconds / default.seconds:.0f} times as long")
+    for side in SIDES:
+        gaps = {}
+        for name, series in load(stock.folder / f"results-{side}.json").series.items():
+            quiet, best = default.rows[name][f"{side}_ns"], min(map(min, series.nanoseconds()))
+            gaps[name] = quiet / best - 1
+            if abs(gaps[name]) > 0.1:
+                print(f"  {name}: quiet cost {quiet:.1f} ns, best value {best:.1f} ns")
+        sizes = np.abs(list(gaps.values()))
+        print(
+            f"{SIDE_NAMES[side]} quiet cost against the best value of --isolated: median "
+            f"{np.median(sizes):.1%}, largest {sizes.max():.1%}, "
+            f"{(sizes <= 0.1).sum()} of {len(sizes)} within 10%"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--runs", type=int, default=4, help="default runs (default: 4)")
+    parser.add_argument("--isolated", action="store_true", help="also run a stock pyperf.Runner")
+    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the result files here")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch:
+        root = options.keep or Path(scratch)
+        for preset in ("--debug-single-value", "--fast"):
+            print(f"{preset}: {run(root / preset.strip('-'), preset).seconds:.1f} s", flush=True)
+        runs = [run(root / f"default-{number}") for number in range(max(2, options.runs))]
+        print(f"default run: {', '.join(f'{outcome.seconds:.1f}' for outcome in runs)} s")
+        print(f"peak memory: {max(outcome.megabytes for outcome in runs):.0f} MB")
+        report_repeatability(runs)
+        sys.stdout.flush()
+        if options.isolated:
+            report_agreement(runs[-1], run(root / "isolated", "--isolated"))
+
+
+if __name__ == "__main__":
+    main()
