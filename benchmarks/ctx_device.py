@@ -55,3 +55,36 @@ def device_primary_ctx_retain(bench: Bench) -> Status:
         retained = retain(device)
         released = release(device)
     return [retained, released]
+
+
+@case(calls=["cuCtxPushCurrent", "cuCtxPopCurrent"])
+def ctx_push_pop(bench: Bench) -> Status:
+    context, push, pop = bench.context(), driver.cuCtxPushCurrent, driver.cuCtxPopCurrent
+    for _ in bench.loop():
+        pushed = push(context)
+        popped = pop()
+    return [pushed, popped]
+
+
+@case(calls=["cuCtxSynchronize"])
+def ctx_synchronize(bench: Bench) -> Status:
+    synchronize = driver.cuCtxSynchronize
+    for _ in bench.loop():
+        status = synchronize()
+    return status
+
+
+@case(calls=["cuCtxGetLimit"])
+def ctx_get_limit(bench: Bench) -> Status:
+    stack, get_limit = driver.CUlimit.CU_LIMIT_STACK_SIZE, driver.cuCtxGetLimit
+    for _ in bench.loop():
+        status = get_limit(stack)
+    return status
+
+
+@case(calls=["cuDeviceGetCount"])
+def device_get_count(bench: Bench) -> Status:
+    get_count = driver.cuDeviceGetCount
+    for _ in bench.loop():
+        status = get_count()
+    return status

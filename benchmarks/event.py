@@ -37,3 +37,19 @@ def event_synchronize(bench: Bench) -> Status:
     for _ in bench.loop():
         status = synchronize(event)
     return status
+
+
+@case(calls=["cuEventRecord"], batch=BATCH)
+def event_record_int_handles(bench: Bench) -> Status:
+    event, stream, record = int(bench.event()), int(bench.stream()), driver.cuEventRecord
+    for _ in bench.loop():
+        status = record(event, stream)
+    return status
+
+
+@case(calls=["cuEventRecordWithFlags"], batch=BATCH)
+def event_record_with_flags(bench: Bench) -> Status:
+    event, stream, record = bench.event(), bench.stream(), driver.cuEventRecordWithFlags
+    for _ in bench.loop():
+        status = record(event, stream, 0)
+    return status

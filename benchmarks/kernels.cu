@@ -35,4 +35,11 @@ __global__ void take_512_doubles(TIMES_512(double, p)) { ON_ENTRY; }
 __global__ void take_512_bytes(TIMES_512(signed char, p)) { ON_ENTRY; }
 __global__ void take_512_longlongs(TIMES_512(long long, p)) { ON_ENTRY; }
 __global__ void take_2048_bytes(Block block) { ON_ENTRY; }
+
+__global__ void take_1_mixed(int a) { ON_ENTRY; }
+__global__ void take_4_mixed(int a, float* b, float c, double d) { ON_ENTRY; }
+__global__ void take_8_mixed(int a, float* b, float c, double d, int* e, long long f, unsigned g,
+                             short h) {
+  ON_ENTRY;
+}
 }

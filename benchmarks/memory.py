@@ -4,6 +4,8 @@ from cuda.bindings import driver
 
 from cuda_overhead.cases import BATCH, Bench, Status, case
 
+from ._driver import warm_pool
+
 
 @case(calls=["cuMemAlloc", "cuMemFree"])
 def mem_alloc_free(bench: Bench) -> Status:
@@ -15,9 +17,9 @@ def mem_alloc_free(bench: Bench) -> Status:
     return [allocated, freed]
 
 
-@case(calls=["cuMemAllocAsync", "cuMemFreeAsync"], batch=BATCH)
+@case(calls=["cuMemAllocAsync", "cuMemFreeAsync"], batch=BATCH, attribute="MEMORY_POOLS_SUPPORTED")
 def mem_alloc_async_free_async(bench: Bench) -> Status:
-    bench.pool_memory(1024)
+    bench.once(warm_pool)
     stream, allocate, free = bench.stream(), driver.cuMemAllocAsync, driver.cuMemFreeAsync
     for _ in bench.loop():
         allocated, pointer = allocate(1024, stream)
@@ -25,7 +27,7 @@ def mem_alloc_async_free_async(bench: Bench) -> Status:
     return [allocated, freed]
 
 
-@case(calls=["cuMemcpyHtoD"], batch=BATCH)
+@case(calls=["cuMemcpyHtoD"], batch=BATCH, faster="memory.memcpy_htod_address")
 def memcpy_htod(bench: Bench) -> Status:
     device, host, copy = bench.memory(8), bench.host_array(8), driver.cuMemcpyHtoD
     for _ in bench.loop():
@@ -46,4 +48,28 @@ def memcpy_dtod(bench: Bench) -> Status:
     (destination, source), copy = bench.allocations(2, 8), driver.cuMemcpyDtoD
     for _ in bench.loop():
         status = copy(destination, source, 8)
+    return status
+
+
+@case(calls=["cuMemcpyHtoD"], batch=BATCH)
+def memcpy_htod_address(bench: Bench) -> Status:
+    device, host, copy = bench.memory(8), bench.host_array(8).ctypes.data, driver.cuMemcpyHtoD
+    for _ in bench.loop():
+        status = copy(device, host, 8)
+    return status
+
+
+@case(calls=["cuMemGetInfo"])
+def mem_get_info(bench: Bench) -> Status:
+    get_info = driver.cuMemGetInfo
+    for _ in bench.loop():
+        status = get_info()
+    return status
+
+
+@case(calls=["cuMemGetAddressRange"])
+def mem_get_address_range(bench: Bench) -> Status:
+    device, get_range = bench.memory(1024), driver.cuMemGetAddressRange
+    for _ in bench.loop():
+        status = get_range(device)
     return status

@@ -31,3 +31,12 @@ def func_get_attribute(bench: Bench) -> Status:
     for _ in bench.loop():
         status = get_attribute(threads, kernel)
     return status
+
+
+@case(calls=["cuFuncSetAttribute"])
+def func_set_attribute(bench: Bench) -> Status:
+    kernel, set_attribute = bench.kernel(SOURCE, "empty_kernel"), driver.cuFuncSetAttribute
+    shared = driver.CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+    for _ in bench.loop():
+        status = set_attribute(kernel, shared, 1024)
+    return status

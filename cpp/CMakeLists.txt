@@ -40,6 +40,13 @@ target_include_directories(_native PRIVATE harness)
 # unlinked, because its name depends on the version of cuda.bindings that is installed later.
 target_link_libraries(_native PRIVATE host_driver_fast)
 
+# Two hand-written bindings, for `run --via`.
+pybind11_add_module(_via_pybind11 MODULE NO_EXTRAS routes/via_pybind11.cpp)
+Python_add_library(_via_capi MODULE WITH_SOABI routes/via_capi.cpp)
+foreach(route _via_pybind11 _via_capi)
+  target_link_libraries(${route} PRIVATE host_driver_fast)
+endforeach()
+
 # Result files are shared, so the recorded flags leave out those that hold a path.
 string(TOUPPER "${CMAKE_BUILD_TYPE}" build_type)
 separate_arguments(flags UNIX_COMMAND "${CMAKE_CXX_FLAGS} ${CMAKE_CXX_FLAGS_${build_type}}")
@@ -50,6 +57,6 @@ set_property(
   "BUILD_FLAGS=\"${flags}\""
   "BUILD_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
 
-install(TARGETS _native LIBRARY DESTINATION cuda_overhead)
+install(TARGETS _native _via_pybind11 _via_capi LIBRARY DESTINATION cuda_overhead)
 # Source hashes are taken from these copies, so that they describe what was compiled.
 install(FILES ${twins} DESTINATION cuda_overhead/twin_sources)

@@ -1,8 +1,9 @@
 """Measure the tool itself: a run's time, memory and repeatability, and its match with pyperf's.
 
-    python scripts/run_figures.py [--runs N] [--isolated] [--keep DIR]
+    python scripts/run_figures.py [--runs N] [--isolated] [--agreement]
 
-It uses the host driver and the core cases. Run nothing beside it. --isolated adds half an hour.
+It uses the host driver and the core cases. Run nothing beside it. --isolated adds half an hour,
+and --agreement takes ten minutes.
 """
 
 import argparse
@@ -18,7 +19,8 @@ from typing import Any
 
 import numpy as np
 
-from cuda_overhead.protocol import SIDE_NAMES, SIDES
+from cuda_overhead.core_cases import CORE_CALLS
+from cuda_overhead.protocol import SIDE_NAMES, SIDES, Side
 from cuda_overhead.results.read import load
 
 # One worker lives at a time, so the two peaks added up are an upper bound for both together.
@@ -37,11 +39,10 @@ class Outcome:
     seconds: float
     megabytes: float
     rows: dict[str, dict[str, Any]]
-    folder: Path
 
 
-def run(folder: Path, *flags: str) -> Outcome:
-    command = ["run", "--driver", "host", "-b", "core", "-q", "--format", "json", *flags]
+def run(folder: Path, cases: str, *flags: str) -> Outcome:
+    command = ["run", "--driver", "host", "-b", cases, "-q", "--format", "json", *flags]
     started = time.monotonic()
     done = subprocess.run(
         [sys.executable, "-c", PROGRAM, *command, "--output-dir", str(folder)],
@@ -52,7 +53,7 @@ def run(folder: Path, *flags: str) -> Outcome:
     if done.returncode:
         sys.exit(done.stderr)
     rows = {row["id"]: row for row in json.loads(done.stdout)["cases"]}
-    return Outcome(seconds, int(done.stderr.split()[-1]) * 1024 / 1e6, rows, folder)
+    return Outcome(seconds, int(done.stderr.split()[-1]) * 1024 / 1e6, rows)
 
 
 def report_repeatability(runs: list[Outcome]) -> None:
@@ -71,40 +72,46 @@ def report_repeatability(runs: list[Outcome]) -> None:
     )
 
 
-def report_agreement(default: Outcome, stock: Outcome) -> None:
-    print(f"--isolated: {stock.seconds:.0f} s, {stock.seconds / default.seconds:.0f} times as long")
-    for side in SIDES:
-        gaps = {}
-        for name, series in load(stock.folder / f"results-{side}.json").series.items():
-            quiet, best = default.rows[name][f"{side}_ns"], min(map(min, series.nanoseconds()))
-            gaps[name] = quiet / best - 1
-            if abs(gaps[name]) > 0.1:
-                print(f"  {name}: quiet cost {quiet:.1f} ns, best value {best:.1f} ns")
-        sizes = np.abs(list(gaps.values()))
+def report_agreement(root: Path) -> None:
+    """A shared machine's speed drifts over minutes, so each case runs both ways in turn."""
+    gaps: dict[Side, list[float]] = {side: [] for side in SIDES}
+    for name in CORE_CALLS:
+        row = run(root, name).rows[name]
+        run(root, name, "--isolated", "-p", "4")
+        for side in SIDES if row["cpp_ns"] else SIDES[1:]:
+            stock = load(root / f"results-{side}.json").series[name]
+            quiet, best = row[f"{side}_ns"], min(map(min, stock.nanoseconds()))
+            gaps[side].append(abs(quiet / best - 1))
+            if gaps[side][-1] > 0.1:
+                print(f"  {name}, {side}: quiet cost {quiet:.1f} ns, best value {best:.1f} ns")
+    for side, sizes in gaps.items():
         print(
             f"{SIDE_NAMES[side]} quiet cost against the best value of --isolated: median "
-            f"{np.median(sizes):.1%}, largest {sizes.max():.1%}, "
-            f"{(sizes <= 0.1).sum()} of {len(sizes)} within 10%"
+            f"{np.median(sizes):.1%}, largest {max(sizes):.1%}, "
+            f"{sum(size <= 0.1 for size in sizes)} of {len(sizes)} within 10%"
         )
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--runs", type=int, default=4, help="default runs (default: 4)")
-    parser.add_argument("--isolated", action="store_true", help="also run a stock pyperf.Runner")
-    parser.add_argument("--keep", type=Path, metavar="DIR", help="keep the result files here")
+    parser.add_argument("--isolated", action="store_true", help="also time a stock pyperf.Runner")
+    parser.add_argument("--agreement", action="store_true", help="only compare with its values")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        root = options.keep or Path(scratch)
+        root = Path(scratch)
+        if options.agreement:
+            report_agreement(root)
+            return
         for preset in ("--debug-single-value", "--fast"):
-            print(f"{preset}: {run(root / preset.strip('-'), preset).seconds:.1f} s", flush=True)
-        runs = [run(root / f"default-{number}") for number in range(max(2, options.runs))]
+            print(f"{preset}: {run(root, 'core', preset).seconds:.1f} s", flush=True)
+        runs = [run(root, "core") for _ in range(max(2, options.runs))]
         print(f"default run: {', '.join(f'{outcome.seconds:.1f}' for outcome in runs)} s")
         print(f"peak memory: {max(outcome.megabytes for outcome in runs):.0f} MB")
         report_repeatability(runs)
-        sys.stdout.flush()
         if options.isolated:
-            report_agreement(runs[-1], run(root / "isolated", "--isolated"))
+            seconds = run(root, "core", "--isolated").seconds
+            print(f"--isolated: {seconds:.0f} s, {seconds / runs[-1].seconds:.0f} times as long")
 
 
 if __name__ == "__main__":

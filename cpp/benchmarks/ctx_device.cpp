@@ -49,3 +49,34 @@ TWIN(ctx_device, device_primary_ctx_retain) {
   }
   return {retained, released};
 }
+
+TWIN(ctx_device, ctx_push_pop) {
+  const auto context = bench.context();
+  CUcontext previous;
+  CUresult pushed{}, popped{};
+  for (auto _ : bench.loop()) {
+    pushed = cuCtxPushCurrent(context);
+    popped = cuCtxPopCurrent(&previous);
+  }
+  return {pushed, popped};
+}
+
+TWIN(ctx_device, ctx_synchronize) {
+  CUresult status{};
+  for (auto _ : bench.loop()) status = cuCtxSynchronize();
+  return {status};
+}
+
+TWIN(ctx_device, ctx_get_limit) {
+  size_t size;
+  CUresult status{};
+  for (auto _ : bench.loop()) status = cuCtxGetLimit(&size, CU_LIMIT_STACK_SIZE);
+  return {status};
+}
+
+TWIN(ctx_device, device_get_count) {
+  int count;
+  CUresult status{};
+  for (auto _ : bench.loop()) status = cuDeviceGetCount(&count);
+  return {status};
+}

@@ -31,3 +31,19 @@ TWIN(event, event_synchronize) {
   for (auto _ : bench.loop()) status = cuEventSynchronize(event);
   return {status};
 }
+
+TWIN(event, event_record_int_handles) {
+  const auto event = bench.event();
+  const auto stream = bench.stream();
+  CUresult status{};
+  for (auto _ : bench.loop()) status = cuEventRecord(event, stream);
+  return {status};
+}
+
+TWIN(event, event_record_with_flags) {
+  const auto event = bench.event();
+  const auto stream = bench.stream();
+  CUresult status{};
+  for (auto _ : bench.loop()) status = cuEventRecordWithFlags(event, stream, 0);
+  return {status};
+}

@@ -12,7 +12,7 @@ TWIN(memory, mem_alloc_free) {
 }
 
 TWIN(memory, mem_alloc_async_free_async) {
-  bench.pool_memory(1024);
+  bench.once("warm_pool");
   const auto stream = bench.stream();
   CUdeviceptr pointer{};
   CUresult allocated{}, freed{};
@@ -44,5 +44,29 @@ TWIN(memory, memcpy_dtod) {
   const auto destination = pointers[0], source = pointers[1];
   CUresult status{};
   for (auto _ : bench.loop()) status = cuMemcpyDtoD(destination, source, 8);
+  return {status};
+}
+
+TWIN(memory, memcpy_htod_address) {
+  const auto device = bench.memory(8);
+  const void* host = bench.host_array(8);
+  CUresult status{};
+  for (auto _ : bench.loop()) status = cuMemcpyHtoD(device, host, 8);
+  return {status};
+}
+
+TWIN(memory, mem_get_info) {
+  size_t free, total;
+  CUresult status{};
+  for (auto _ : bench.loop()) status = cuMemGetInfo(&free, &total);
+  return {status};
+}
+
+TWIN(memory, mem_get_address_range) {
+  const auto device = bench.memory(1024);
+  CUdeviceptr base;
+  size_t size;
+  CUresult status{};
+  for (auto _ : bench.loop()) status = cuMemGetAddressRange(&base, &size, device);
   return {status};
 }

@@ -28,3 +28,11 @@ TWIN(module, func_get_attribute) {
   }
   return {status};
 }
+
+TWIN(module, func_set_attribute) {
+  const auto kernel = bench.kernel(bench.constant("SOURCE"), "empty_kernel");
+  CUresult status{};
+  for (auto _ : bench.loop())
+    status = cuFuncSetAttribute(kernel, CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, 1024);
+  return {status};
+}

@@ -12,6 +12,13 @@ TWIN(controls, empty_loop) { return spin(bench); }
 
 TWIN(controls, empty_batches) { return spin(bench); }
 
+// In the census build of the host driver, this call only returns.
+TWIN(controls, plain_call) {
+  CUresult status{};
+  for (auto _ : bench.loop()) status = cuStreamQuery(nullptr);
+  return {status};
+}
+
 // Fixed work that keeps several execution units busy, as an interpreter does. It therefore slows
 // down with the clock rate and with a busy sibling thread, which one dependent chain would not.
 TWIN(controls, reference) {

@@ -4,6 +4,7 @@
 
 #include <map>
 
+#include "delays.hpp"
 #include "python_loop.hpp"
 #include "twin.hpp"
 
@@ -39,13 +40,20 @@ class PythonBench final : public Bench {
     return constants_[name].cast<std::vector<std::string>>();
   }
 
+  std::vector<unsigned long long> once(const char* name) override {
+    return numbers(bench_.attr("once")(constants_[name]));
+  }
+
  private:
   std::vector<unsigned long long> fixture(const char* name, const Arguments& arguments) override {
-    const py::object result = bench_.attr(name)(*py::cast(arguments));
+    return numbers(bench_.attr(name)(*py::cast(arguments)));
+  }
+
+  static std::vector<unsigned long long> numbers(const py::object& result) {
     if (!py::isinstance<py::tuple>(result)) return {number(result)};
-    std::vector<unsigned long long> numbers;
-    for (auto item : result) numbers.push_back(number(py::reinterpret_borrow<py::object>(item)));
-    return numbers;
+    std::vector<unsigned long long> found;
+    for (auto item : result) found.push_back(number(py::reinterpret_borrow<py::object>(item)));
+    return found;
   }
 
   // The Python Bench keeps each fixture alive, so a buffer's address stays valid.
@@ -61,6 +69,20 @@ class PythonBench final : public Bench {
   py::object loop_;
 };
 
+template <void (*Delay)(int64_t)>
+PyObject* call_delay(PyObject*, PyObject* setting) {
+  const long long value = PyLong_AsLongLong(setting);
+  if (value == -1 && PyErr_Occurred()) return nullptr;
+  Delay(value);
+  Py_RETURN_NONE;
+}
+
+PyMethodDef delays[] = {
+    {"spin_delay", call_delay<spin_delay>, METH_O, nullptr},
+    {"work_delay", call_delay<work_delay>, METH_O, nullptr},
+    {},
+};
+
 }  // namespace
 
 bool register_twin(const char* id, Twin twin) { return twins().emplace(id, twin).second; }
@@ -72,6 +94,12 @@ PYBIND11_MODULE(_native, module) {
   module.def("run_twin", [](const std::string& id, py::object bench, py::dict constants) {
     PythonBench fixtures(std::move(bench), std::move(constants));
     return twins().at(id)(fixtures);
+  });
+  if (PyModule_AddFunctions(module.ptr(), delays) != 0) throw py::error_already_set();
+  // A plain loop with no part of the harness in it, for timing a delay from outside.
+  module.def("repeat_delay", [](const std::string& kind, int64_t setting, int64_t count) {
+    const auto delay = kind == "spin" ? spin_delay : work_delay;
+    for (int64_t i = 0; i < count; ++i) delay(setting);
   });
   module.attr("compiler") = BUILD_COMPILER;
   module.attr("flags") = BUILD_FLAGS;

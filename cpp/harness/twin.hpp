@@ -20,6 +20,8 @@ class Bench {
   // Module-level constants of the Python case's file.
   virtual std::string constant(const char* name) = 0;
   virtual std::vector<std::string> constants(const char* name) = 0;
+  // The handles and addresses that `bench.once(name)` gives in that file.
+  virtual std::vector<unsigned long long> once(const char* name) = 0;
 
   CUdevice device() { return get<CUdevice>("device"); }
   int device_ordinal() { return get<int>("device_ordinal"); }
@@ -27,8 +29,8 @@ class Bench {
   CUstream stream() { return get<CUstream>("stream"); }
   CUevent event() { return get<CUevent>("event"); }
   CUdeviceptr memory(size_t size) { return get<CUdeviceptr>("memory", {size}); }
-  CUdeviceptr pool_memory(size_t size) { return get<CUdeviceptr>("pool_memory", {size}); }
   void* host_array(size_t size) { return get<void*>("host_array", {size}); }
+  void* pinned_memory(size_t size) { return get<void*>("pinned_memory", {size}); }
   const void* cubin(const std::string& source) { return get<void*>("cubin", {source}); }
   CUmodule module(const std::string& source) { return get<CUmodule>("module", {source}); }
 
@@ -38,6 +40,11 @@ class Bench {
 
   std::vector<CUdeviceptr> allocations(size_t count, size_t size) {
     return fixture("allocations", {count, size});
+  }
+
+  template <class Handle>
+  Handle once(const char* name, size_t index = 0) {
+    return (Handle)once(name).at(index);
   }
 
  protected:

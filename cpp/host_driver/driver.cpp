@@ -8,7 +8,7 @@ using namespace host;
 
 // Also marks this library, so that it is never taken for NVIDIA's.
 EXPORT const char* hostDriverBuild() {
-  return kChecking ? "checking" : kFaulty ? "faulty" : "fast";
+  return kChecking ? "checking" : kFaulty ? "faulty" : kCensus ? "census" : "fast";
 }
 
 EXPORT int hostDriverSettingsValid() { return settings.valid && fault.valid(); }
@@ -20,6 +20,9 @@ EXPORT long hostDriverTakeFailures(const char** call, int* status) {
   *status = taken.first_status;
   return taken.count;
 }
+
+// Only the census build counts.
+EXPORT long hostDriverCalls() { return calls; }
 
 EXPORT void hostDriverStartRecording() {
   recorder.lines.clear();
@@ -37,7 +40,7 @@ EXPORT const char* hostDriverLiveObjects() {
   text.clear();
   for (long i = 0; i < primary_retains; ++i) text += "primary context retain\n";
   for (const auto& [address, object] : objects) {
-    if (object.kind == Kind::function) continue;  // its module owns it
+    if (object.owner) continue;  // it goes with its owner
     text += std::string(kKindNames[static_cast<int>(object.kind)]) + '\n';
   }
   return text.c_str();

@@ -5,6 +5,7 @@
 
 #include "faults.hpp"
 #include "objects.hpp"
+#include "outputs.hpp"
 
 namespace host {
 
@@ -32,6 +33,7 @@ struct Failures {
 };
 
 inline Failures failures;
+inline long calls = 0;
 inline std::mutex checking_lock;
 
 inline CUresult count_failure(const Site& site, CUresult status) {
@@ -56,6 +58,7 @@ inline CUresult check_initialized(std::string_view name) {
 
 template <auto Body, class... Args>
 __attribute__((always_inline)) inline CUresult enter(const Site& site, Args... args) {
+  if constexpr (kCensus) ++calls;
   if (is_lookup(site.name)) return Body(args...);  // folded at compile time
   if constexpr (kFaulty) {
     if (const CUresult status = fault.inject(site.name)) return count_failure(site, status);
@@ -77,9 +80,22 @@ inline CUresult refuse() {
   return CUDA_ERROR_NOT_SUPPORTED;
 }
 
-// A function with no body fails: success with unwritten outputs would give its caller garbage.
 __attribute__((noinline)) inline CUresult unsupported(const Site& site) {
   return enter<&refuse>(site);
+}
+
+// A function with no body fails, since its caller would act on outputs that mean nothing. Only a
+// census wants such a call to succeed.
+template <class... Outputs>
+__attribute__((always_inline)) inline CUresult without_body(const Site& site,
+                                                            [[maybe_unused]] Outputs... outputs) {
+  if constexpr (kCensus) {
+    ++calls;
+    (write_output(outputs), ...);
+    return CUDA_SUCCESS;
+  } else {
+    return unsupported(site);
+  }
 }
 
 }  // namespace host

@@ -16,7 +16,8 @@ class Fault {
   Fault() {
     if (const char* text = std::getenv("CUDA_OVERHEAD_HOST_FAULT"); text && *text) {
       std::sscanf(text, "%79[^:]:%15[^:]:%ld:%d", call_, action_, &nth_, &status_);
-      valid_ = is("once") || is("always") || is("sticky") || is("crash") || is("hang");
+      valid_ =
+          is("once") || is("always") || is("sticky") || is("crash") || is("hang") || is("queue");
     }
   }
 
@@ -28,7 +29,9 @@ class Fault {
     // Like a kernel's fault, a sticky one first shows when the context is drained.
     spoiled_ = spoiled_ || (pending_ && call == "cuCtxSynchronize");
     if (spoiled_) return status;
+    if (is("queue") && call == "cuCtxSynchronize") seen_ = 0;
     if (call != call_ || ++seen_ < nth_) return CUDA_SUCCESS;
+    if (is("queue")) usleep(20);  // a full queue: each further call waits for the device
     if (is("crash")) {
       const rlimit no_core{0, 0};
       setrlimit(RLIMIT_CORE, &no_core);

@@ -1,6 +1,8 @@
 // The checking build's record of calls: one JSON object a line, with argument bytes in hex.
 #pragma once
 
+#include <dlfcn.h>
+
 #include <cstdint>
 #include <map>
 #include <string>
@@ -27,6 +29,11 @@ inline std::string hex(const void* data, size_t size) {
   return text;
 }
 
+inline bool caller_holds_gil() {
+  static const auto check = reinterpret_cast<int (*)()>(dlsym(RTLD_DEFAULT, "PyGILState_Check"));
+  return check && check();
+}
+
 struct Recorder {
   bool on = false;
   std::string lines;
@@ -37,7 +44,7 @@ struct Recorder {
   std::string remark;  // the rule that it broke
 
   template <class... Args>
-  void begin(std::string_view names, Args... args) {
+  void begin([[maybe_unused]] std::string_view names, Args... args) {
     arguments.clear();
     made.clear();
     remark.clear();
@@ -52,7 +59,8 @@ struct Recorder {
     }
     lines += std::string("{\"name\":\"") + name + "\",\"symbol\":\"" + symbol +
              "\",\"status\":" + std::to_string(status) + ",\"made\":\"" + made +
-             "\",\"remark\":\"" + remark + "\",\"arguments\":{" + pairs + "}}\n";
+             "\",\"remark\":\"" + remark + "\",\"gil\":" + (caller_holds_gil() ? "true" : "false") +
+             ",\"arguments\":{" + pairs + "}}\n";
   }
 
  private:
@@ -83,6 +91,9 @@ inline void note_bytes(const char* name, const void* data, size_t size) {
 }
 
 }  // namespace host
+
+// Records one field of a parameter struct.
+#define NOTE(field) host::note(#field, &(field), 1)
 
 // A rule of cuda.h. Only the checking build tests it.
 #define REQUIRE(condition, error)           \

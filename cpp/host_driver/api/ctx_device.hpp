@@ -42,8 +42,17 @@ inline CUresult cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, C
     case CU_DEVICE_ATTRIBUTE_MAX_THREADS_PER_BLOCK:
       *value = 1024;
       break;
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT:
+      *value = kMultiprocessors;
+      break;
     case CU_DEVICE_ATTRIBUTE_MEMORY_POOLS_SUPPORTED:
     case CU_DEVICE_ATTRIBUTE_UNIFIED_ADDRESSING:
+    case CU_DEVICE_ATTRIBUTE_COOPERATIVE_LAUNCH:
+    case CU_DEVICE_ATTRIBUTE_CAN_MAP_HOST_MEMORY:
+    case CU_DEVICE_ATTRIBUTE_HOST_REGISTER_SUPPORTED:
+    case CU_DEVICE_ATTRIBUTE_MANAGED_MEMORY:
+    case CU_DEVICE_ATTRIBUTE_CONCURRENT_MANAGED_ACCESS:
+    case CU_DEVICE_ATTRIBUTE_VIRTUAL_MEMORY_MANAGEMENT_SUPPORTED:
       *value = 1;
       break;
     default:
@@ -93,6 +102,37 @@ inline CUresult cuCtxGetDevice(CUdevice* device) {
 
 inline CUresult cuCtxSynchronize() {
   REQUIRE(has_context(), INVALID_CONTEXT);
+  REQUIRE(std::none_of(objects.begin(), objects.end(),
+                       [](const auto& item) {
+                         return item.second.kind == Kind::stream && item.second.active;
+                       }),
+          STREAM_CAPTURE_UNSUPPORTED);
+  return CUDA_SUCCESS;
+}
+
+// There is one context, so one bit says what each entry of the stack holds.
+inline thread_local uint64_t context_stack __attribute__((tls_model("initial-exec"))) = 0;
+
+inline CUresult cuCtxPushCurrent_v2(CUcontext context) {
+  REQUIRE(context == kPrimaryContext && primary_retains > 0, INVALID_CONTEXT);
+  context_stack = context_stack << 1 | (current_context != nullptr);
+  current_context = context;
+  return CUDA_SUCCESS;
+}
+
+inline CUresult cuCtxPopCurrent_v2(CUcontext* context) {
+  REQUIRE(has_context(), INVALID_CONTEXT);
+  if (context) *context = current_context;
+  current_context = context_stack & 1 ? kPrimaryContext : nullptr;
+  context_stack >>= 1;
+  return CUDA_SUCCESS;
+}
+
+inline CUresult cuCtxGetLimit(size_t* value, CUlimit limit) {
+  REQUIRE(has_context(), INVALID_CONTEXT);
+  REQUIRE(value, INVALID_VALUE);
+  REQUIRE(limit < CU_LIMIT_MAX, UNSUPPORTED_LIMIT);
+  *value = 1024;
   return CUDA_SUCCESS;
 }
 

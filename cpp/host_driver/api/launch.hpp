@@ -36,7 +36,7 @@ inline CUresult check_parameter_buffer(void** extra, size_t needed) {
 
 // Records each parameter with the size that the kernel's image gives it.
 inline CUresult check_parameters(CUfunction function, void** parameters, void** extra) {
-  const auto& sizes = objects.at(address_of(function)).parameters;
+  const auto& sizes = object(function).parameters;
   size_t total = 0;
   for (const size_t size : sizes) total += size;
   REQUIRE(total <= 4096, INVALID_VALUE);  // what every device and driver allows
@@ -55,11 +55,44 @@ inline CUresult cuLaunchKernel(CUfunction function, unsigned int grid_x, unsigne
                                unsigned int block_z, unsigned int shared_bytes, CUstream stream,
                                void** parameters, void** extra) {
   REQUIRE(has_context(), INVALID_CONTEXT);
-  REQUIRE(is_live(Kind::function, function), INVALID_HANDLE);
+  REQUIRE(is_launchable(function), INVALID_HANDLE);
   REQUIRE_OK(check_stream(stream));
   REQUIRE_OK(check_shape({grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes));
   REQUIRE_OK(check_parameters(function, parameters, extra));
   return CUDA_SUCCESS;
+}
+
+// All blocks must be resident at once. Every device can hold one on each multiprocessor.
+inline CUresult cuLaunchCooperativeKernel(CUfunction function, unsigned int grid_x,
+                                          unsigned int grid_y, unsigned int grid_z,
+                                          unsigned int block_x, unsigned int block_y,
+                                          unsigned int block_z, unsigned int shared_bytes,
+                                          CUstream stream, void** parameters) {
+  REQUIRE(uint64_t{grid_x} * grid_y * grid_z <= kMultiprocessors, COOPERATIVE_LAUNCH_TOO_LARGE);
+  return api::cuLaunchKernel(function, grid_x, grid_y, grid_z, block_x, block_y, block_z,
+                             shared_bytes, stream, parameters, nullptr);
+}
+
+// Records the first word of each value, which is all of it for the attributes in use here.
+inline CUresult check_attributes(const CUlaunchAttribute* attributes, unsigned int count) {
+  REQUIRE(attributes || count == 0, INVALID_VALUE);
+  for (unsigned int i = 0; i < count; ++i) {
+    const std::string name = "config->attrs[" + std::to_string(i) + "]";
+    note((name + ".id").c_str(), &attributes[i].id, 1);
+    note((name + ".value").c_str(), &attributes[i].value.priority, 1);
+  }
+  return CUDA_SUCCESS;
+}
+
+inline CUresult cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function,
+                                 void** parameters, void** extra) {
+  REQUIRE(config, INVALID_VALUE);
+  REQUIRE_OK(check_attributes(config->attrs, config->numAttrs));
+  note("config->gridDim, blockDim and sharedMemBytes", &config->gridDimX, 7);
+  NOTE(config->hStream);
+  return api::cuLaunchKernel(function, config->gridDimX, config->gridDimY, config->gridDimZ,
+                             config->blockDimX, config->blockDimY, config->blockDimZ,
+                             config->sharedMemBytes, config->hStream, parameters, extra);
 }
 
 }  // namespace host::api

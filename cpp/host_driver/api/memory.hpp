@@ -1,14 +1,11 @@
-// Allocations, the default pool and copies. Device memory has addresses but no contents.
+// Device and managed allocations. Device memory has addresses but no contents.
 #pragma once
-
-#include <cstring>
 
 #include "entry.hpp"
 
 namespace host::api {
 
 inline constexpr size_t kDeviceBytes = size_t{80} << 30;
-inline cuuint64_t release_threshold = 0;
 
 inline CUresult cuMemAlloc_v2(CUdeviceptr* pointer, size_t size) {
   REQUIRE(has_context(), INVALID_CONTEXT);
@@ -25,61 +22,56 @@ inline CUresult cuMemFree_v2(CUdeviceptr pointer) {
   return CUDA_SUCCESS;
 }
 
-inline CUresult cuMemAllocAsync(CUdeviceptr* pointer, size_t size, CUstream stream) {
-  REQUIRE_OK(check_stream(stream));
-  REQUIRE(pointer, INVALID_VALUE);
-  REQUIRE(size <= kDeviceBytes, OUT_OF_MEMORY);
-  *pointer = make<CUdeviceptr>(Kind::memory, size);
-  return CUDA_SUCCESS;
-}
-
-inline CUresult cuMemFreeAsync(CUdeviceptr pointer, CUstream stream) {
-  REQUIRE_OK(check_stream(stream));
-  REQUIRE(is_live(Kind::memory, pointer), INVALID_VALUE);
-  destroy(pointer);
-  return CUDA_SUCCESS;
-}
-
-inline CUresult cuDeviceGetMemPool(CUmemoryPool* pool, CUdevice device) {
-  REQUIRE(pool && device == 0, INVALID_VALUE);
-  *pool = kDefaultPool;
-  return CUDA_SUCCESS;
-}
-
-inline CUresult cuMemPoolGetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute,
-                                      void* value) {
-  REQUIRE(pool == kDefaultPool && value, INVALID_VALUE);
-  if (attribute != CU_MEMPOOL_ATTR_RELEASE_THRESHOLD) return refuse();
-  std::memcpy(value, &release_threshold, sizeof release_threshold);
-  return CUDA_SUCCESS;
-}
-
-inline CUresult cuMemPoolSetAttribute(CUmemoryPool pool, CUmemPool_attribute attribute,
-                                      void* value) {
-  REQUIRE(pool == kDefaultPool && value, INVALID_VALUE);
-  if (attribute != CU_MEMPOOL_ATTR_RELEASE_THRESHOLD) return refuse();
-  note_bytes("value", value, sizeof release_threshold);
-  std::memcpy(&release_threshold, value, sizeof release_threshold);
-  return CUDA_SUCCESS;
-}
-
-inline CUresult cuMemcpyHtoD_v2(CUdeviceptr destination, const void* source, size_t size) {
+inline CUresult cuMemGetInfo_v2(size_t* free, size_t* total) {
   REQUIRE(has_context(), INVALID_CONTEXT);
-  REQUIRE(source && allocation_holding(destination, size), INVALID_VALUE);
-  note_bytes("srcHost", source, size);
+  REQUIRE(free && total, INVALID_VALUE);
+  *free = *total = kDeviceBytes;
   return CUDA_SUCCESS;
 }
 
-inline CUresult cuMemcpyDtoH_v2(void* destination, CUdeviceptr source, size_t size) {
+inline CUresult cuMemGetAddressRange_v2(CUdeviceptr* base, size_t* size, CUdeviceptr pointer) {
   REQUIRE(has_context(), INVALID_CONTEXT);
-  REQUIRE(destination && allocation_holding(source, size), INVALID_VALUE);
+  REQUIRE(allocation_holding(pointer, 1), NOT_FOUND);
+  if (base) *base = kChecking ? allocation_holding(pointer, 1) : pointer;
+  if (size) *size = kChecking ? object(allocation_holding(pointer, 1)).size : 1024;
   return CUDA_SUCCESS;
 }
 
-inline CUresult cuMemcpyDtoD_v2(CUdeviceptr destination, CUdeviceptr source, size_t size) {
+inline CUresult cuMemAllocManaged(CUdeviceptr* pointer, size_t size, unsigned int flags) {
   REQUIRE(has_context(), INVALID_CONTEXT);
-  REQUIRE(allocation_holding(destination, size) && allocation_holding(source, size), INVALID_VALUE);
+  REQUIRE(pointer && size > 0, INVALID_VALUE);
+  REQUIRE(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST, INVALID_VALUE);
+  *pointer = make<CUdeviceptr>(Kind::memory, size, flags);
   return CUDA_SUCCESS;
+}
+
+inline CUresult check_location(CUmemLocation location) {
+  REQUIRE(location.type >= CU_MEM_LOCATION_TYPE_DEVICE &&
+              location.type <= CU_MEM_LOCATION_TYPE_HOST_NUMA_CURRENT,
+          INVALID_VALUE);
+  REQUIRE(location.type != CU_MEM_LOCATION_TYPE_DEVICE || location.id == 0, INVALID_DEVICE);
+  return CUDA_SUCCESS;
+}
+
+// Only managed allocations have flags.
+inline bool is_managed(CUdeviceptr start, size_t size) {
+  const CUdeviceptr base = allocation_holding(start, size);
+  return size > 0 && base && object(base).flags;
+}
+
+inline CUresult cuMemPrefetchAsync_v2(CUdeviceptr start, size_t size, CUmemLocation location,
+                                      unsigned int flags, CUstream stream) {
+  REQUIRE(is_managed(start, size) && flags == 0, INVALID_VALUE);
+  REQUIRE_OK(check_location(location));
+  return check_stream(stream);
+}
+
+inline CUresult cuMemAdvise_v2(CUdeviceptr start, size_t size, CUmem_advise advice,
+                               CUmemLocation location) {
+  REQUIRE(is_managed(start, size), INVALID_VALUE);
+  REQUIRE(advice >= CU_MEM_ADVISE_SET_READ_MOSTLY && advice <= CU_MEM_ADVISE_UNSET_ACCESSED_BY,
+          INVALID_VALUE);
+  return check_location(location);
 }
 
 }  // namespace host::api

@@ -3,9 +3,11 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cuda_overhead.analysis.estimate import UNPAIRED_DRIFT
+from cuda_overhead.analysis.estimate import UNPAIRED_DRIFT, estimate
+from cuda_overhead.naming import split_route
 from cuda_overhead.protocol import SIDE_NAMES
 from cuda_overhead.results.model import Result, Series
+from cuda_overhead.units import format_ns
 
 _FACTS = {
     "machine_id": "machines",
@@ -30,6 +32,24 @@ def _differ(cpp: Result, python: Result, key: str) -> bool:
 
 def sources_differ(twin: Series, own: Series) -> bool:
     return None not in (twin.source_hash, own.source_hash) and twin.source_hash != own.source_hash
+
+
+def shared_names(python: Result) -> set[str]:
+    """The names under which the C++ side would hold the twins of these cases."""
+    return {split_route(name)[0] for name in (*python.series, *python.unmeasured)}
+
+
+def batch_growth(usual: Series, small: Series) -> str | None:
+    """A full queue makes each call wait for the GPU, so that longer batches cost more a call."""
+    found = estimate(small.nanoseconds(), usual.nanoseconds(), paired=True)
+    if not found.interval or found.interval[0] < 0.25 * found.baseline_ns + 50:
+        return None
+    longer = f"batches of {usual.batch}" if usual.batch else "one long loop"
+    return (
+        f"its time per iteration grows with the batch, from {format_ns(found.baseline_ns)} in "
+        f"batches of {small.batch} to {format_ns(found.arm_ns)} in {longer}, so the GPU is being "
+        "timed. Give it a smaller batch"
+    )
 
 
 def warnings(cpp: Result, python: Result, paired: bool) -> list[str]:
@@ -58,7 +78,7 @@ def warnings(cpp: Result, python: Result, paired: bool) -> list[str]:
         )
     if any(twin.calls is None and own.calls is None for twin, own in both):
         found.append("A case whose number of calls is unknown is judged as one call.")
-    if not both and cpp.series and python.series:
+    if cpp.series and python.series and not cpp.series.keys() & shared_names(python):
         found.append("The files have no case in common. Check that they are a pair.")
     for partial in {result.text("partial") for result in (cpp, python)} - {None}:
         found.append(f"These results are partial: {partial}.")

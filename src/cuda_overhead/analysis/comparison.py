@@ -1,10 +1,12 @@
 """A row with a verdict for each case in a pair of results."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 from cuda_overhead.analysis import caveats
 from cuda_overhead.analysis.estimate import estimate, pooled_quiet_cost
 from cuda_overhead.analysis.verdict import VERDICTS, judge
+from cuda_overhead.naming import BINDINGS, ROUTES, split_route
 from cuda_overhead.results.model import Metadata, Result, Series
 
 DEFAULT_TARGET_NS = 1000.0
@@ -15,8 +17,8 @@ class Row:
     """Its fields are the keys of the JSON output. Times are per iteration."""
 
     id: str
-    via: str = "bindings"
-    baseline: str | None = None
+    via: str = BINDINGS
+    baseline: str | None = None  # cpp, or the ID of another case
     calls: int | None = None
     cpp_ns: float | None = None
     python_ns: float | None = None
@@ -25,6 +27,8 @@ class Row:
     high_ns: float | None = None
     verdict: str = "inconclusive"
     reason: str | None = None
+    baseline_ns: float | None = None
+    faster: str | None = None  # a case that does the same for less
 
 
 @dataclass(frozen=True)
@@ -39,14 +43,14 @@ class Comparison:
     def counts(self) -> dict[str, int]:
         return {name: sum(row.verdict == name for row in self.rows) for name in VERDICTS}
 
-    def check_failure(self) -> str | None:
-        """Why --check fails, if it does."""
-        counts = self.counts()
-        if counts["over"]:
-            return f"{counts['over']} of {len(self.rows)} cases over the target"
-        if counts["failed"]:
-            return f"{counts['failed']} of {len(self.rows)} cases failed"
-        return None if counts["within"] else "no case was decided"
+
+def check_failure(verdicts: Sequence[str]) -> str | None:
+    """Why --check fails, if it does."""
+    if over := verdicts.count("over"):
+        return f"{over} of {len(verdicts)} over the target"
+    if failed := verdicts.count("failed"):
+        return f"{failed} of {len(verdicts)} failed"
+    return None if "within" in verdicts else "no row was decided"
 
 
 def compare(cpp: Result | None, python: Result | None, target_ns: float | None) -> Comparison:
@@ -58,8 +62,11 @@ def compare(cpp: Result | None, python: Result | None, target_ns: float | None) 
     given = [result for result in (python, cpp) if result]
     target = target_ns or given[0].positive("target_ns") or DEFAULT_TARGET_NS
     paired = bool(cpp and python and _same_run(cpp, python))
-    names = sorted({name for result in given for name in (*result.series, *result.unmeasured)})
-    rows = [_row(name, cpp, python, paired, target) for name in names]
+    names = {*given[0].series, *given[0].unmeasured}
+    if cpp and python:
+        names |= {*cpp.series, *cpp.unmeasured} - caveats.shared_names(python)
+    rows = [_row(name, cpp, python, paired, target) for name in sorted(names, key=_order)]
+    warnings += [f"{name}: {s.warning}." for name, s in given[0].series.items() if s.warning]
     if cpp and python:
         warnings += caveats.warnings(cpp, python, paired)
         objection = caveats.objection(cpp, python, [(row.cpp_ns, row.python_ns) for row in rows])
@@ -78,9 +85,9 @@ def _same_run(cpp: Result, python: Result) -> bool:
         and cpp.text("method") == python.text("method") == "interleaved"
         # `pyperf convert` can drop rounds from one file.
         and all(
-            _numbers(series) == _numbers(python.series[name])
-            for name, series in cpp.series.items()
-            if name in python.series
+            _numbers(series) == _numbers(twin)
+            for name, series in python.series.items()
+            if (twin := cpp.series.get(split_route(name)[0]))
         )
     )
 
@@ -93,34 +100,50 @@ def _withhold(row: Row, reason: str) -> Row:
     return row if row.overhead_ns is None else replace(row, verdict="inconclusive", reason=reason)
 
 
+def _order(name: str) -> tuple[str, int]:
+    case_id, route = split_route(name)
+    return case_id, list(ROUTES).index(route)
+
+
 def _row(name: str, cpp: Result | None, python: Result | None, paired: bool, target: float) -> Row:
-    twin, own = (result.series.get(name) if result else None for result in (cpp, python))
+    case_id, route = split_route(name)
+    own = python.series.get(name) if python else None
+    twin = cpp.series.get(case_id) if cpp else None
+    cpp_ns, python_ns = (pooled_quiet_cost(s.nanoseconds()) if s else None for s in (twin, own))
+    calls = next((s.calls for s in (own, twin) if s and s.calls is not None), None)
+    row = Row(case_id, route, None, calls, cpp_ns, python_ns, faster=own.faster if own else None)
+    if python and own and own.baseline:
+        row = replace(row, baseline=own.baseline)
+        if not (other := python.series.get(own.baseline)):
+            return replace(row, reason="its baseline was not measured")
+        together = python.text("method") == "interleaved" and _numbers(other) == _numbers(own)
+        return _judged(row, other, own, together, target)
     if not (twin and own):
-        return _unpaired_row(name, cpp, python, twin, own)
-    calls = twin.calls if own.calls is None else own.calls
-    found = estimate(twin.nanoseconds(), own.nanoseconds(), paired)
-    verdict, reason = judge(found, calls or 1, target)
-    low, high = found.interval or (None, None)
-    row = Row(
-        name, "bindings", "cpp", calls, found.baseline_ns, found.arm_ns, found.overhead_ns,
-        low, high, verdict, reason,
-    )  # fmt: skip
-    if caveats.sources_differ(twin, own):
+        return _lone_row(row, name, cpp, python)
+    row = _judged(replace(row, baseline="cpp"), twin, own, paired, target)
+    if route == BINDINGS and caveats.sources_differ(twin, own):
         return _withhold(row, "the case was edited between the two runs. Measure both sides again")
     return row
 
 
-def _unpaired_row(
-    name: str, cpp: Result | None, python: Result | None, twin: Series | None, own: Series | None
-) -> Row:
-    """A row for a case that has a time on one side at most."""
-    cpp_ns, python_ns = (pooled_quiet_cost(s.nanoseconds()) if s else None for s in (twin, own))
-    measured = own or twin
-    row = Row(name, calls=measured.calls if measured else None, cpp_ns=cpp_ns, python_ns=python_ns)
-    for result in (python, cpp):
-        if result and (why := result.unmeasured.get(name)) and name not in result.series:
+def _judged(row: Row, baseline: Series, own: Series, paired: bool, target: float) -> Row:
+    found = estimate(baseline.nanoseconds(), own.nanoseconds(), paired)
+    verdict, reason = judge(found, row.calls or 1, target)
+    low, high = found.interval or (None, None)
+    row = replace(row, baseline_ns=found.baseline_ns, overhead_ns=found.overhead_ns)
+    row = replace(row, low_ns=low, high_ns=high, verdict=verdict, reason=reason)
+    if own.warning or baseline.warning:
+        return _withhold(row, "the GPU is being timed, and not the call. Use a smaller batch")
+    return row
+
+
+def _lone_row(row: Row, name: str, cpp: Result | None, python: Result | None) -> Row:
+    """Complete the row of a case that has a time on one side at most."""
+    for result, key in ((python, name), (cpp, row.id)):
+        if result and (why := result.unmeasured.get(key)) and key not in result.series:
             calls = why.calls if row.calls is None else row.calls
             return replace(row, calls=calls, verdict=why.verdict, reason=why.reason)
+    own = python.series.get(name) if python else None
     if own and own.twin is None:
         return replace(row, verdict="no-twin", reason="it has no C++ twin")
     absent = "C++" if own else "Python"

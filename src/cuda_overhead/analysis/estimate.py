@@ -44,7 +44,7 @@ def noise(values: Sequence[float]) -> float:
     return float(np.median(values)) / quiet_cost(values) - 1
 
 
-def _resampled_quiet_costs(rounds: Rounds, seed: int) -> NDArray[np.float64]:
+def resampled_quiet_costs(rounds: Rounds, seed: int) -> NDArray[np.float64]:
     """The quiet cost of each resample of whole rounds. Equal seeds draw the same rounds.
 
     The values are sorted once, and a resample only weights them, so rounds may differ in length.
@@ -73,7 +73,7 @@ def _resampled_quiet_costs(rounds: Rounds, seed: int) -> NDArray[np.float64]:
 
 def resampled_interval(baseline: Rounds, arm: Rounds, paired: bool) -> tuple[float, float]:
     """The 95% interval of the overhead, before the allowance for drift."""
-    differences = _resampled_quiet_costs(arm, 0) - _resampled_quiet_costs(baseline, int(not paired))
+    differences = resampled_quiet_costs(arm, 0) - resampled_quiet_costs(baseline, int(not paired))
     low, high = np.quantile(differences, [0.025, 0.975])
     return float(low), float(high)
 

@@ -8,9 +8,10 @@ from typing import Any, TypeVar, cast
 from cuda.bindings import driver
 
 from cuda_overhead.cases.device import Device
-from cuda_overhead.cases.status import Unsupported, checked
+from cuda_overhead.cases.status import checked
 
 _Method = TypeVar("_Method", bound=Callable[..., Any])
+_Made = TypeVar("_Made")
 
 
 def _fixture(make: _Method) -> _Method:
@@ -40,6 +41,17 @@ class Bench:
     def loop(self) -> Iterable[None]:
         """The timed loop. The clock, batching and draining are inside this iterator."""
         return self._current_loop()
+
+    def once(self, make: Callable[["Bench"], _Made], /) -> _Made:
+        """Call `make(bench)` the first time in each worker, and return the same result later."""
+        key = (getattr(make, "__code__", make),)  # a lambda is a new object in every slice
+        if key not in self._made:
+            self._made[key] = make(self)
+        return cast(_Made, self._made[key])
+
+    def defer(self, release: Callable[..., object], /, *arguments: object) -> None:
+        """Call `release(*arguments)` when the worker ends. Use it inside a `once` function."""
+        self._cleanup.callback(release, *arguments)
 
     def device(self) -> Any:
         """The CUdevice."""
@@ -82,16 +94,10 @@ class Bench:
         return tuple(self._own(checked("cuMemAlloc", size), "cuMemFree") for _ in range(count))
 
     @_fixture
-    def pool_memory(self, size: int, /) -> Any:
-        """An allocation from the device's pool, which is told to keep its memory at a drain."""
-        if not self._device.attribute("MEMORY_POOLS_SUPPORTED"):
-            raise Unsupported("the device has no memory pools")
-        pool = checked("cuDeviceGetMemPool", self.device())
-        threshold = driver.CUmemPool_attribute.CU_MEMPOOL_ATTR_RELEASE_THRESHOLD
-        before = checked("cuMemPoolGetAttribute", pool, threshold)
-        checked("cuMemPoolSetAttribute", pool, threshold, driver.cuuint64_t(2**64 - 1))
-        self._cleanup.callback(checked, "cuMemPoolSetAttribute", pool, threshold, before)
-        return self._own(checked("cuMemAllocAsync", size, self.stream()), "cuMemFree")
+    def pinned_memory(self, size: int, /) -> int:
+        """The address of `size` bytes of page-locked host memory."""
+        flags = driver.CU_MEMHOSTALLOC_DEVICEMAP
+        return int(self._own(checked("cuMemHostAlloc", size, flags), "cuMemFreeHost"))
 
     @_fixture
     def host_array(self, size: int, /) -> Any:
@@ -116,5 +122,5 @@ class Bench:
         return checked("cuModuleGetFunction", self.module(source), name.encode())
 
     def _own(self, handle: Any, release: str) -> Any:
-        self._cleanup.callback(checked, release, handle)
+        self.defer(checked, release, handle)
         return handle

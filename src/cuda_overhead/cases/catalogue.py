@@ -2,43 +2,62 @@
 
 import hashlib
 import importlib
-import importlib.util
-import sys
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import Path
 from types import ModuleType
 
 from cuda_overhead.cases import controls
 from cuda_overhead.cases.declare import Case
+from cuda_overhead.cases.routes import route_cases
 from cuda_overhead.cases.sources import python_source, twin_sources
+from cuda_overhead.cases.user import add_user_cases
+from cuda_overhead.naming import SMALL_BATCHES
 from cuda_overhead.protocol import CaseInfo
 
 _BUILT_IN = "cuda_overhead.benchmarks"
 
 
-def _import_file(path: Path) -> ModuleType:
-    spec = importlib.util.spec_from_file_location(f"cuda_overhead_cases.{path.stem}", path)
-    assert spec is not None and spec.loader is not None
-    module = sys.modules[spec.name] = importlib.util.module_from_spec(spec)
-    spec.loader.exec_module(module)
-    return module
+def _declared(module: ModuleType) -> dict[str, Case]:
+    area = module.__name__.rpartition(".")[2]
+    found = {f"{area}.{name}": c for name, c in vars(module).items() if isinstance(c, Case)}
+    return {id_: replace(c, twin=id_) if id_ in twin_sources() else c for id_, c in found.items()}
 
 
-def load_cases(files: Sequence[str] = ()) -> dict[str, Case]:
-    """Import the built-in cases, the controls and the cases in `files`."""
+def load_cases(files: Sequence[str] = (), on_host: bool = False) -> dict[str, Case]:
+    """Import the built-in cases with their routes, the controls, and the cases in `files`."""
     folder = Path(importlib.import_module(_BUILT_IN).__file__ or "").parent
-    areas = sorted(path.stem for path in folder.glob("[!_]*.py"))
-    modules = [importlib.import_module(f"{_BUILT_IN}.{area}") for area in areas]
-    return {
-        f"{module.__name__.rpartition('.')[2]}.{name}": value
-        for module in [*modules, controls, *(_import_file(Path(file)) for file in files)]
-        for name, value in vars(module).items()
-        if isinstance(value, Case)
-    }
+    cases = _declared(controls)
+    for path in sorted(folder.glob("[!_]*.py")):
+        cases |= _declared(importlib.import_module(f"{_BUILT_IN}.{path.stem}"))
+    cases |= route_cases(cases)
+    add_user_cases(cases, [Path(file) for file in files], on_host)
+    return cases
 
 
-def describe(case_id: str, case: Case) -> CaseInfo:
-    twin = case.twin or (case_id if case_id in twin_sources() else None)
-    source = python_source(Path(case.body.__code__.co_filename), case.body.__name__)
-    digest = hashlib.sha256((source + twin_sources().get(twin or "", "")).encode()).hexdigest()
-    return CaseInfo(case_id, list(case.calls), twin, case.batch, case.slow, digest[:16])
+def _describe(case_id: str, cases: dict[str, Case]) -> CaseInfo:
+    case = cases[case_id]
+    source = python_source(case.written) if case.written else ""
+    digest = hashlib.sha256((source + twin_sources().get(case.twin or "", "")).encode())
+    small = cases.get(case_id + SMALL_BATCHES)
+    return CaseInfo(
+        id=case_id,
+        calls=list(case.calls or ()),
+        twin=case.twin,
+        batch=case.batch or None,
+        slow=case.slow,
+        source_hash=digest.hexdigest()[:16],
+        baseline=case.baseline,
+        faster=case.faster,
+        from_user=case.user_file is not None,
+        small_batch=small.batch if small else None,
+    )
+
+
+def describe(cases: dict[str, Case]) -> list[CaseInfo]:
+    """The cases that get a row."""
+    return [
+        _describe(case_id, cases)
+        for case_id in cases
+        if not case_id.startswith("controls.") and not case_id.endswith(SMALL_BATCHES)
+    ]

@@ -1,6 +1,7 @@
 """Arms that measure the harness and the machine. They run in every round and get no row."""
 
 from cuda_overhead.cases import Bench, Status, case
+from cuda_overhead.protocol import EMPTY_BATCHES, EMPTY_LOOP, REFERENCE
 
 
 def spin(bench: Bench) -> Status:
@@ -9,18 +10,18 @@ def spin(bench: Bench) -> Status:
     return []
 
 
-@case(calls=[])
+@case(calls=[], twin=EMPTY_LOOP)
 def empty_loop(bench: Bench) -> Status:
     return spin(bench)
 
 
-@case(calls=[], batch=1)
+@case(calls=[], batch=1, twin=EMPTY_BATCHES)
 def empty_batches(bench: Bench) -> Status:
     """Its excess over the empty loop is what starting and stopping a batch costs."""
     return spin(bench)
 
 
-@case(calls=[])
+@case(calls=[], twin=REFERENCE)
 def reference(bench: Bench) -> Status:
     """Only the twin is timed, so that the figure does not depend on the interpreter."""
     return spin(bench)

@@ -1,8 +1,9 @@
 """The decorator that declares a case."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import TypeAlias
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, TypeAlias, overload
 
 from cuda_overhead.cases.bench import Bench
 
@@ -17,28 +18,83 @@ Body: TypeAlias = Callable[[Bench], Status]
 @dataclass(frozen=True)
 class Case:
     body: Body
-    calls: tuple[str, ...]
-    batch: int | None
-    capability: tuple[int, int]
-    slow: bool
-    twin: str | None
+    calls: tuple[str, ...] | None = None  # a call that was only counted has an empty name
+    batch: int | None = None
+    twin: str | None = None
+    baseline: str | None = None
+    faster: str | None = None
+    slow: bool = False
+    needs_gpu: bool = False
+    capability: tuple[int, int] = (0, 0)
+    driver: tuple[int, int] = (0, 0)
+    attribute: str | None = None
+    written: Callable[..., Any] | None = None  # the function whose source stands for the case
+    constants: Mapping[str, Any] = field(default_factory=dict)  # what its twin can read
+    user_file: str | None = None
 
 
+@overload
+def case(body: Body, /) -> Case: ...
+
+
+@overload
 def case(
     *,
-    calls: Sequence[str],
+    calls: Sequence[str] | int | None = None,
     batch: int | None = None,
-    capability: tuple[int, int] = (0, 0),
-    slow: bool = False,
     twin: str | None = None,
-) -> Callable[[Body], Case]:
+    baseline: str | None = None,
+    faster: str | None = None,
+    slow: bool = False,
+    needs_gpu: bool = False,
+    capability: tuple[int, int] = (0, 0),
+    driver: tuple[int, int] = (0, 0),
+    attribute: str | None = None,
+) -> Callable[[Body], Case]: ...
+
+
+def case(body: Body | None = None, /, **options: Any) -> Case | Callable[[Body], Case]:
     """Declare a case. Its ID is the file's name, a dot and the function's name.
 
     Args:
-        calls: The calls of one iteration, in order.
-        batch: Iterations between drains of the context, for a case that enqueues work.
-        capability: The lowest compute capability that can run it.
+        calls: How many driver calls an iteration makes, or their names in order. With names, the
+            case must return each call's result. The default is its baseline's number, else 1.
+        batch: Iterations between drains of the context. 0 drains only at the ends of the loop.
+            The default is 32 in a user's file, and 0 for a built-in case.
+        twin: The ID of a built-in case whose C++ loop is the baseline.
+        baseline: The name or ID of another Python case that is the baseline.
+        faster: The ID of a case that does the same for less. An over-target row names it.
         slow: An iteration takes many milliseconds, so a round visits the case less often.
-        twin: The ID of its C++ twin, where that is not the case's own.
+        needs_gpu: Skip it under the host driver.
+        capability: The lowest compute capability that can run it.
+        driver: The lowest CUDA version of the driver that can run it.
+        attribute: A device attribute that must not be 0, such as "MANAGED_MEMORY".
     """
-    return lambda body: Case(body, tuple(calls), batch, capability, slow, twin)
+    _check(options)
+    calls = options.pop("calls", None)
+    names = ("",) * calls if isinstance(calls, int) else None if calls is None else tuple(calls)
+
+    def declare(function: Body) -> Case:
+        written = inspect.unwrap(function)
+        if not inspect.isfunction(written):
+            raise TypeError('@case goes on a function. Give options by name: twin="area.name"')
+        return Case(function, names, written=written, constants=written.__globals__, **options)
+
+    return declare if body is None else declare(body)
+
+
+def _check(options: Mapping[str, Any]) -> None:
+    known = Case.__dataclass_fields__.keys() - {"body", "written", "constants", "user_file"}
+    if unknown := options.keys() - known:
+        raise TypeError(f"@case has no option {min(unknown)}. It has {', '.join(sorted(known))}")
+    calls, batch = options.get("calls"), options.get("batch")
+    named = isinstance(calls, list | tuple) and all(isinstance(call, str) for call in calls)
+    if not (calls is None or named or (type(calls) is int and 0 < calls <= 1_000_000)):
+        raise ValueError('calls must be a positive number, or a list such as ["cuEventRecord"]')
+    if not (batch is None or (type(batch) is int and 0 <= batch <= 1_000_000)):
+        raise ValueError("batch must be a whole number from 0 to 1,000,000")
+    for name in ("twin", "baseline", "faster", "attribute"):
+        if not isinstance(options.get(name), str | None):
+            raise TypeError(f"{name} must be a name in quotes")
+    if options.get("twin") and options.get("baseline"):
+        raise ValueError("a case has one baseline: give twin or baseline, not both")

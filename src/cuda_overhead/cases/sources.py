@@ -2,9 +2,11 @@
 
 import ast
 import re
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from functools import cache
+from importlib.util import decode_source
 from pathlib import Path
+from typing import Any
 
 from cuda_overhead.installation import built_file
 
@@ -21,26 +23,29 @@ def _with_helpers(name: str, definitions: Mapping[str, str]) -> str:
 
 @cache
 def _python_definitions(path: Path) -> dict[str, str]:
-    data = path.read_bytes()
-    lines = data.decode("utf-8", errors="replace").splitlines()
-    definitions = {}
-    for node in ast.parse(data).body:
+    try:
+        text = decode_source(path.read_bytes())
+    except OSError:
+        return {}
+    lines, definitions = text.split("\n"), {}
+    for node in ast.parse(text).body:
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
-            name, first = node.name, min(part.lineno for part in [node, *node.decorator_list])
+            first = min(part.lineno for part in [node, *node.decorator_list])
+            definitions[node.name] = "\n".join(lines[first - 1 : node.end_lineno])
         elif isinstance(node, ast.Assign | ast.AnnAssign):
             target = node.targets[0] if isinstance(node, ast.Assign) else node.target
-            name, first = ast.unparse(target), node.lineno
-        else:
-            continue
-        definitions[name] = "\n".join(lines[first - 1 : node.end_lineno])
+            for name in re.findall(r"\w+", ast.unparse(target)):
+                definitions[name] = ast.get_source_segment(text, node) or ""
+        elif isinstance(node, ast.ImportFrom) and node.level and node.module:
+            definitions |= _python_definitions(path.parents[node.level - 1] / f"{node.module}.py")
     return definitions
 
 
-def python_source(path: Path, function: str) -> str:
-    definitions = _python_definitions(path)
-    if function not in definitions:  # made by other code, any of which may matter
+def python_source(function: Callable[..., Any]) -> str:
+    definitions = _python_definitions(Path(function.__code__.co_filename))
+    if function.__name__ not in definitions:  # made by other code, any of which may matter
         return "\n\n".join(definitions.values())
-    return _with_helpers(function, definitions)
+    return _with_helpers(function.__name__, definitions)
 
 
 @cache

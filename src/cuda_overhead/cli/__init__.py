@@ -10,12 +10,12 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from cuda_overhead.cli import compare, run
+from cuda_overhead.cli import census, compare, doctor, run, selftest, verify
 from cuda_overhead.cli.options import Parser
 from cuda_overhead.errors import Interrupted, OverheadError
 from cuda_overhead.report.text import printable
 
-_COMMANDS = (run, compare)
+_COMMANDS = (run, compare, census, verify, selftest, doctor)
 
 
 class _Version(argparse.Action):

@@ -7,6 +7,7 @@ import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from cuda_overhead.naming import ROUTES
 from cuda_overhead.report.text import printable
 from cuda_overhead.units import parse_ns
 
@@ -68,6 +69,12 @@ def cpu_list(text: str) -> frozenset[int]:
     return frozenset(cpus)
 
 
+def case_file(text: str) -> str:
+    if not os.path.isfile(text):  # noqa: PTH113
+        raise argparse.ArgumentTypeError(f"{text!r} is not a file")
+    return os.path.abspath(text)  # noqa: PTH100
+
+
 def add_format(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--format", choices=("table", "md", "csv", "json"), default="table", help="default: table"
@@ -93,7 +100,25 @@ def add_selection(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="ID|AREA|GLOB",
-        help="only these cases; may be repeated",
+        help="only these cases, or `core` for the 45 core ones; may be repeated",
+    )
+    parser.add_argument(
+        "--cases",
+        action="append",
+        type=case_file,
+        default=[],
+        metavar="FILE.py",
+        help="your own cases; may be repeated",
+    )
+
+
+def add_routes(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--via",
+        action="append",
+        choices=(*ROUTES, "all"),
+        default=[],
+        help="the route to the driver (default: bindings); may be repeated",
     )
 
 

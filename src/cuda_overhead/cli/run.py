@@ -32,6 +32,7 @@ _COUNTS = (
 
 def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_selection(parser)
+    shared.add_routes(parser)
     parser.add_argument("--list", action="store_true", help="list the cases and measure nothing")
     parser.add_argument(
         "--side", choices=("both", "python", "cpp"), default="both", help="default: both"
@@ -78,9 +79,11 @@ def execute(options: argparse.Namespace) -> int:
     from cuda_overhead.analysis.comparison import DEFAULT_TARGET_NS
     from cuda_overhead.measure.drivers import choose_driver
     from cuda_overhead.measure.isolated import stock_flags
-    from cuda_overhead.measure.selection import read_catalogue, select
-    from cuda_overhead.measure.suite import Plan, Run
-    from cuda_overhead.protocol import SIDES
+    from cuda_overhead.measure.plan import Plan
+    from cuda_overhead.measure.selection import choose_cases
+    from cuda_overhead.measure.suite import Run
+    from cuda_overhead.proofs.route_facts import describe_routes
+    from cuda_overhead.protocol import SIDES, Setup
     from cuda_overhead.report.progress import Messages
     from cuda_overhead.report.render import render
     from cuda_overhead.report.verdicts import case_list_report
@@ -91,7 +94,10 @@ def execute(options: argparse.Namespace) -> int:
             "-o names one file, so it needs --side python or cpp. Or use --output-dir."
         )
     launch = shared.launch_from(options)
-    cases = select(read_catalogue(launch), options.benchmark)
+    # A plain list needs no driver, so it also works where the driver is broken.
+    driver = choose_driver("host" if options.list and not options.cases else options.driver, launch)
+    setup = Setup(driver.build, options.device, options.cases)
+    cases = choose_cases(launch, setup, options.benchmark, options.via)
     if options.list:
         render(case_list_report(cases), options.format, sys.stdout)
         return 0
@@ -100,13 +106,15 @@ def execute(options: argparse.Namespace) -> int:
     store.require_writable(sides)
     plan = Plan(
         cases,
-        choose_driver(options.driver, launch),
+        driver,
         sides,
         options.device,
         _effort(options),
         launch,
         options.target or DEFAULT_TARGET_NS,
         stock_flags(options.preset, _counts(options)) if options.isolated else None,
+        options.cases,
+        describe_routes(cases, launch) if options.via else {},
     )
     with Messages(options.verbosity) as messages:
         messages.say(plan.driver.announcement)

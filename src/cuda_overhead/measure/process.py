@@ -12,6 +12,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cuda_overhead.errors import InputError, MeasurementError
+from cuda_overhead.naming import SMALL_BATCHES
 from cuda_overhead.protocol import SIDE_NAMES
 
 # As with pyperf, workers get a small environment. This one also keeps what CUDA needs.
@@ -49,6 +50,8 @@ class Launch:
 class CaseFailure(Exception):
     """A case failed, crashed or hung. Its worker may be spoiled, and must not be used again."""
 
+    verdict = "failed"
+
     def __init__(self, case: str, reason: str) -> None:
         super().__init__(f"{case}: {reason}")
         self.case, self.reason = case, reason
@@ -56,6 +59,8 @@ class CaseFailure(Exception):
 
 class CaseSkipped(CaseFailure):
     """A case cannot run here. Its worker is unharmed."""
+
+    verdict = "skipped"
 
 
 class Worker:
@@ -140,7 +145,7 @@ class Worker:
 
     def _activity(self) -> tuple[str, str]:
         stage, _, case = self._last_beat.decode().partition(" ")
-        return stage, case
+        return stage, case.removesuffix(SMALL_BATCHES)
 
     def _blame(self, reason: str) -> Exception:
         stage, case = self._activity()

@@ -11,6 +11,7 @@ from cuda_overhead.analysis.estimate import quiet_cost
 from cuda_overhead.errors import MeasurementError
 from cuda_overhead.measure.process import CaseFailure, CaseSkipped
 from cuda_overhead.measure.schedule import Effort, Group, plan_round
+from cuda_overhead.naming import SMALL_BATCHES
 from cuda_overhead.protocol import (
     EMPTY_BATCHES,
     EMPTY_LOOP,
@@ -20,7 +21,7 @@ from cuda_overhead.protocol import (
     Side,
     Timing,
 )
-from cuda_overhead.results.model import Round
+from cuda_overhead.results.model import Round, Series
 
 # pyperf needs positive values. Only a slice of a few iterations can come out this low.
 _LEAST_NS = 0.01
@@ -28,6 +29,13 @@ _LEAST_NS = 0.01
 
 class Requester(Protocol):
     def request(self, name: str, /, **arguments: object) -> Any: ...
+
+
+class Progress(Protocol):
+    def begin(self, total: int, unit: str) -> None: ...
+    def advance(self) -> None: ...
+    def warn(self, message: str) -> None: ...
+    def detail(self, message: str) -> None: ...
 
 
 Spawn = Callable[[], AbstractContextManager[Requester]]
@@ -72,17 +80,36 @@ class Sampler:
     def groups(self) -> list[Group]:
         """The groups that can still be measured."""
         kept = [
-            group._replace(arms=tuple(arm for arm in group.arms if arm.case not in self.lost))
+            group._replace(arms=tuple(arm for arm in group.arms if not self._is_lost(arm)))
             for group in self._groups
         ]
         return [group for group in kept if group.arms]
+
+    def _is_lost(self, arm: Arm) -> bool:
+        return arm.case.removesuffix(SMALL_BATCHES) in self.lost
 
     def prepare(self) -> None:
         """Compile the kernels, find the cases that cannot run, and choose each loop count."""
         self._in_worker(self._calibrate)
 
-    def run_round(self) -> None:
-        self.finished.append(self._in_worker(self._time_round))
+    def run_round(self, afterwards: Callable[[Requester], None] = lambda _: None) -> None:
+        def work(worker: Requester) -> dict[Arm, RawRound]:
+            timed = self._time_round(worker)
+            afterwards(worker)
+            return timed
+
+        self.finished.append(self._in_worker(work))
+
+    def run_rounds(
+        self, progress: Progress, afterwards: Callable[[Requester], None] = lambda _: None
+    ) -> None:
+        """Run all the rounds, calling `afterwards` with each one's worker."""
+        progress.begin(self._effort.rounds, "round")
+        while self.groups() and len(self.finished) < self._effort.rounds:
+            self.run_round(afterwards)
+            progress.advance()
+            reference = self.control_values(REFERENCE, "cpp")[-self._effort.values :]
+            progress.detail(f"reference workload: {quiet_cost(reference):.0f} ns")
 
     def lose(self, failure: CaseFailure) -> None:
         if failure.case.startswith("controls."):
@@ -109,7 +136,7 @@ class Sampler:
             # The controls correct every other value, so they are never cut short by --loops.
             loops = 0 if group in self._controls else self._effort.loops
             for arm in group.arms:
-                if arm in self._loops or arm.case in self.lost:
+                if arm in self._loops or self._is_lost(arm):
                     continue
                 try:
                     self._loops[arm] = worker.request("calibrate", **arm._asdict(), loops=loops)
@@ -147,6 +174,9 @@ class Sampler:
             for arm in arms:
                 rounds[arm].append(_to_round(number, raws[arm], costs[arm.side]))
         return {arm: tuple(found) for arm, found in rounds.items()}
+
+    def nanoseconds(self) -> dict[Arm, list[list[float]]]:
+        return {arm: Series(rounds).nanoseconds() for arm, rounds in self.rounds().items()}
 
 
 def net_seconds(elapsed_ns: float, batches: int, batch_cost: float, loops: int) -> float:

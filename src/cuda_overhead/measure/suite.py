@@ -1,43 +1,20 @@
 """A whole run: from selected cases to one result for each side."""
 
 import uuid
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping
+from dataclasses import replace
 from functools import partial
-from typing import Protocol
 
+from cuda_overhead.analysis.caveats import batch_growth
 from cuda_overhead.analysis.estimate import noise, quiet_cost
-from cuda_overhead.measure.drivers import Choice
 from cuda_overhead.measure.isolated import time_isolated
-from cuda_overhead.measure.process import CaseFailure, CaseSkipped, Launch, Worker
-from cuda_overhead.measure.rounds import Sampler, Spawn
-from cuda_overhead.measure.schedule import Effort, Group
-from cuda_overhead.protocol import EMPTY_LOOP, REFERENCE, SIDES, Arm, CaseInfo, Setup, Side
+from cuda_overhead.measure.plan import Plan, arm_of
+from cuda_overhead.measure.process import CaseFailure, CaseSkipped, Worker
+from cuda_overhead.measure.rounds import Progress, Sampler, Spawn
+from cuda_overhead.naming import SMALL_BATCHES
+from cuda_overhead.protocol import EMPTY_LOOP, REFERENCE, Arm, CaseInfo, Setup, Side
 from cuda_overhead.results.metadata import machine_metadata
 from cuda_overhead.results.model import Metadata, Result, Round, Series, Unmeasured
-
-
-class Progress(Protocol):
-    def begin(self, total: int, unit: str) -> None: ...
-    def advance(self) -> None: ...
-    def warn(self, message: str) -> None: ...
-    def detail(self, message: str) -> None: ...
-
-
-@dataclass(frozen=True)
-class Plan:
-    cases: Sequence[CaseInfo]
-    driver: Choice
-    sides: tuple[Side, ...] = SIDES
-    device: int = 0
-    effort: Effort = field(default_factory=Effort)
-    launch: Launch = field(default_factory=Launch)
-    target_ns: float = 1000
-    stock_flags: list[str] | None = None  # if given, pyperf times the arms with these flags
-    case_files: Sequence[str] = ()
-
-    def arms(self, case: CaseInfo) -> tuple[Arm, ...]:
-        return tuple(Arm(case.id, side) for side in self.sides if side == "python" or case.twin)
 
 
 class Run:
@@ -50,7 +27,7 @@ class Run:
         self._progress = progress
         self._isolated: dict[Arm, tuple[Round, ...]] = {}
         self._sampler = Sampler(
-            [Group(plan.arms(case), case.slow) for case in plan.cases],
+            plan.groups(),
             Setup(plan.driver.build, plan.device, list(plan.case_files)),
             plan.effort,
             spawn or partial(Worker, plan.launch),
@@ -66,23 +43,15 @@ class Run:
         for key, value in self._sampler.environment.items():
             self._progress.detail(f"{key}: {value}")
         if self.plan.stock_flags is None:
-            self._measure_rounds()
+            self._sampler.run_rounds(self._progress)
         elif self._sampler.groups():
             self._measure_isolated(self.plan.stock_flags)
         self.complete = True
 
-    def _measure_rounds(self) -> None:
-        self._progress.begin(self.plan.effort.rounds, "round")
-        while self._sampler.groups() and len(self._sampler.finished) < self.plan.effort.rounds:
-            self._sampler.run_round()
-            self._progress.advance()
-            reference = self._sampler.control_values(REFERENCE, "cpp")[-self.plan.effort.values :]
-            self._progress.detail(f"reference workload: {quiet_cost(reference):.0f} ns")
-
     def _measure_isolated(self, flags: list[str]) -> None:
         sampler = self._sampler
         sampler.run_round()  # for the cost of a batch
-        batches = {case.id: case.batch for case in self.plan.cases}
+        batches = {arm.case: case.batch for case in self.plan.cases for arm in self.plan.arms(case)}
         arms = [arm for group in sampler.groups() for arm in group.arms]
         self._progress.begin(len(arms), "benchmark")
         for arm in arms:
@@ -105,23 +74,27 @@ class Run:
     def results(self) -> dict[Side, Result]:
         rounds = self._sampler.rounds() if self.plan.stock_flags is None else self._isolated
         shared = self._metadata()
-        results = {}
-        for side in self.plan.sides:
-            result = results[side] = Result({**shared, "side": side, **self._controls(side)})
-            for case in self.plan.cases:
-                arm = Arm(case.id, side)
-                if arm in rounds and case.id not in self._sampler.lost:
-                    result.series[case.id] = _series(case, rounds[arm])
+        results = {
+            side: Result({**shared, "side": side, **self._controls(side)})
+            for side in self.plan.sides
+        }
+        for case in self.plan.cases:
+            for side, result in results.items():
+                arm = arm_of(case, side)
+                if arm.case in result.series:  # a twin that several routes share
+                    continue
+                if arm in rounds and arm.case not in self._sampler.lost:
+                    result.unmeasured.pop(arm.case, None)
+                    result.series[arm.case] = _series(case, arm, rounds)
                 else:
-                    result.unmeasured[case.id] = self._why_unmeasured(case, arm)
+                    result.unmeasured[arm.case] = self._why_unmeasured(case, arm)
         return results
 
     def _why_unmeasured(self, case: CaseInfo, arm: Arm) -> Unmeasured:
-        why = Unmeasured("skipped", "the run was interrupted", len(case.calls))
-        if loss := self._sampler.lost.get(case.id):
-            verdict = "skipped" if isinstance(loss, CaseSkipped) else "failed"
-            return replace(why, verdict=verdict, reason=loss.reason)
-        if arm not in self.plan.arms(case):
+        why = Unmeasured("skipped", case.unavailable or "the run was interrupted", len(case.calls))
+        if loss := self._sampler.lost.get(arm.case):
+            return replace(why, verdict=loss.verdict, reason=loss.reason)
+        if arm.side == "cpp" and not case.twin:
             return replace(why, verdict="no-twin", reason="it has no C++ twin")
         return why
 
@@ -136,6 +109,7 @@ class Run:
             "driver": plan.driver.kind,
             "driver_reason": plan.driver.why,
             "device": plan.device,
+            **{f"route_{name}": facts for name, facts in plan.routes.items()},
         }
         if plan.driver.kind == "host":
             metadata["host_driver_build"] = plan.driver.build
@@ -159,5 +133,11 @@ class Run:
         }
 
 
-def _series(case: CaseInfo, rounds: tuple[Round, ...]) -> Series:
-    return Series(rounds, len(case.calls), case.source_hash, case.batch, case.twin)
+def _series(case: CaseInfo, arm: Arm, rounds: Mapping[Arm, tuple[Round, ...]]) -> Series:
+    series = Series(rounds[arm], len(case.calls), batch=case.batch, twin=case.twin)
+    if arm.case != case.id:  # the twin of a route
+        return series
+    series = replace(series, source_hash=case.source_hash, baseline=case.baseline)
+    small = rounds.get(Arm(case.id + SMALL_BATCHES, arm.side))
+    growth = small and batch_growth(series, Series(small, batch=case.small_batch))
+    return replace(series, faster=case.faster, warning=growth or None)

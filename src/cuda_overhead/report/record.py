@@ -29,3 +29,4 @@ class Report:
     records_key: str
     records: Sequence[Mapping[str, Any]]
     csv_facts: Sequence[str] = ()
+    note_column: int = -1  # where the number of a line's note goes

@@ -22,13 +22,14 @@ def render(report: Report, format_name: str, output: TextIO) -> None:
 
 
 def _with_notes(report: Report) -> tuple[list[list[str]], list[str]]:
-    """Each line's cells, the last with the number of its note, and the notes."""
+    """Each line's cells, one with the number of its note, and the notes."""
     numbers: dict[str, int] = {}
     rows = []
     for line in report.lines:
         rows.append(list(line.cells))
         if line.reason:
-            rows[-1][-1] += f" ({numbers.setdefault(line.reason, len(numbers) + 1)})"
+            number = numbers.setdefault(line.reason, len(numbers) + 1)
+            rows[-1][report.note_column] += f" ({number})"
     return rows, [f"({number}) {reason}" for reason, number in numbers.items()]
 
 

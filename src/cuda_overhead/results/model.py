@@ -29,6 +29,9 @@ class Series:
     source_hash: str | None = None
     batch: int | None = None
     twin: str | None = None
+    baseline: str | None = None  # another series of the same result, in place of a twin
+    faster: str | None = None
+    warning: str | None = None
 
     def nanoseconds(self) -> list[list[float]]:
         return [[value * 1e9 for value in round_.values] for round_ in self.rounds]

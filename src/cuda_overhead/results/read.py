@@ -25,6 +25,13 @@ from cuda_overhead.results.model import (
     Unmeasured,
 )
 
+# Metadata that only our files hold, with the fields of a Series that they fill.
+_OWN_TEXTS = {
+    "source_hash": "source_hash",
+    "baseline": "baseline",
+    "faster": "faster",
+    "case_warning": "warning",
+}
 _MEASURE_AGAIN = "Run the benchmark again"
 
 
@@ -126,9 +133,14 @@ def _series(benchmark: Any, root: Metadata) -> tuple[str, Series]:
     if calls is None:
         calls = CORE_CALLS.get(name)
     twin = str(facts.get("twin", NO_TWIN if calls == 0 else name))
-    source_hash = str(facts["source_hash"]) if "source_hash" in facts else None
-    batch = _count(facts, "batch")
-    return name, Series(tuple(rounds), calls, source_hash, batch, None if twin == NO_TWIN else twin)
+    ours = {key: str(facts[key]) for key in _OWN_TEXTS if key in facts and FORMAT_KEY in root}
+    return name, Series(
+        tuple(rounds),
+        calls,
+        batch=_count(facts, "batch"),
+        twin=None if twin == NO_TWIN else twin,
+        **{_OWN_TEXTS[key]: text for key, text in ours.items()},
+    )
 
 
 def _seconds(values: list[Any], name: str) -> tuple[float, ...]:

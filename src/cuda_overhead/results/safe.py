@@ -23,8 +23,7 @@ def require_writable(path: Path) -> None:
             trial.write(b"\0")
     except OSError as error:
         raise InputError(
-            f"cannot write in {path.parent} ({error.strerror}). Choose another place with "
-            "--output-dir."
+            f"cannot write in {path.parent} ({error.strerror}). Choose another place."
         ) from None
 
 

@@ -25,6 +25,9 @@ def _benchmark(name: str, series: Series, shared: Metadata) -> pyperf.Benchmark:
         "source_hash": series.source_hash,
         "batch": series.batch,
         "twin": series.twin or NO_TWIN,
+        "baseline": series.baseline,
+        "faster": series.faster,
+        "case_warning": series.warning,
     }
     runs = []
     for round_ in series.rounds:

@@ -50,6 +50,7 @@ class HostDriver:
                 "a CUDA_OVERHEAD_HOST_* variable is malformed. Unset it, or see docs/drivers.md."
             )
         library.hostDriverTakeFailures.restype = ctypes.c_long
+        library.hostDriverCalls.restype = ctypes.c_long
         library.hostDriverStopRecording.restype = ctypes.c_char_p
         library.hostDriverLiveObjects.restype = ctypes.c_char_p
 
@@ -59,6 +60,9 @@ class HostDriver:
         if self._library.hostDriverTakeFailures(ctypes.byref(call), ctypes.byref(status)):
             return (call.value or b"").decode(), status.value
         return None
+
+    def calls(self) -> int:
+        return int(self._library.hostDriverCalls())
 
     def start_recording(self) -> None:
         self._library.hostDriverStartRecording()

@@ -1,11 +1,11 @@
 """A worker's request loop: one JSON object a line, in each direction."""
 
 import ctypes
+import importlib
 import json
 import os
 import signal
 import sys
-import traceback
 from dataclasses import asdict
 from typing import TYPE_CHECKING, Any
 
@@ -31,41 +31,43 @@ class Requests:
     def probe(self) -> dict[str, Any]:
         return libraries.probe_system_driver()
 
-    def catalogue(self, files: list[str]) -> list[dict[str, Any]]:
+    def catalogue(self) -> list[dict[str, Any]]:
         from cuda_overhead.cases.catalogue import describe, load_cases
 
-        return [asdict(describe(*item)) for item in load_cases(files).items()]
+        cases = self._session.cases if hasattr(self, "_session") else load_cases()
+        return [asdict(case) for case in describe(cases)]
 
     def open(self, setup: dict[str, Any]) -> dict[str, str]:
         from cuda_overhead.worker.session import Session
 
-        self._session = Session(Setup(**setup))
+        self._session = Session(Setup(**setup), self._announce)
         return self._session.describe()
+
+    def call(self, function: str, **arguments: Any) -> object:
+        """Call `module:name` with the session. A crash is blamed on the argument `case`."""
+        module, _, name = function.partition(":")
+        self._announce(arguments.get("case", ""), "set-up")
+        return getattr(importlib.import_module(module), name)(self._session, **arguments)
 
     def calibrate(self, case: str, side: Side, loops: int) -> int:
         """Run an arm for the first time, and choose its loop count unless `loops` gives it."""
-        self._time(Slice(case, side, 1))  # fixtures and lazy loading
+        self._session.time(Slice(case, side, 1))  # fixtures and lazy loading
         declared = self._session.cases[case]
         if loops or declared.slow:
             return loops or 1
-        return calibrate(lambda count: self._time(Slice(case, side, count)), declared.batch)
+        return calibrate(lambda count: self._session.time(Slice(case, side, count)), declared.batch)
 
     def cubins(self) -> dict[str, str]:
         return self._session.device.cubins
 
     def time(self, slices: list[list[Any]]) -> list[Timing]:
-        return [self._time(Slice(*item)) for item in slices]
+        return [self._session.time(Slice(*item)) for item in slices]
 
     def close(self) -> None:
         for case in self._session.cases_in_use():
-            self._announce(case, "cleanup")
             self._session.release(case)
         self._announce("", "")
         self._session.device.close()
-
-    def _time(self, request: Slice) -> Timing:
-        self._announce(request.case, request.side)
-        return self._session.time(request)
 
     def _announce(self, case: str, stage: str) -> None:
         """Tell the parent what runs next, so that it can name the case that crashes or hangs."""
@@ -80,14 +82,13 @@ def _describe_error(error: Exception) -> dict[str, Any]:
     if isinstance(error, OverheadError):
         return {"fatal": str(error), "exit_status": error.exit_status}
     from cuda_overhead.cases.status import CaseError, Unsupported
+    from cuda_overhead.cases.user import describe_exception
 
     if isinstance(error, Unsupported):
         return {"skipped": str(error)}
     if isinstance(error, CaseError):
         return {"failed": str(error)}
-    frame = traceback.extract_tb(error.__traceback__)[-1]
-    place = f"{os.path.basename(frame.filename)}, line {frame.lineno}"  # noqa: PTH119
-    return {"failed": f"{type(error).__name__}: {error} ({place})"}
+    return {"failed": describe_exception(error, None)}
 
 
 def main() -> None:
@@ -97,8 +98,11 @@ def main() -> None:
     if os.getppid() != parent:
         return
     requests = Requests(heartbeat)
-    with os.fdopen(replies, "w") as output:
-        for line in sys.stdin:
+    # A user's case that reads its input must not take the parent's requests.
+    incoming = os.dup(0)
+    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
+    with os.fdopen(incoming) as lines, os.fdopen(replies, "w") as output:
+        for line in lines:
             name, arguments = json.loads(line)
             try:
                 reply = {"result": getattr(requests, name)(**arguments)}

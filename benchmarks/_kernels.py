@@ -1,0 +1,28 @@
+"""The suite's kernels, and the ways of passing their parameters."""
+
+import ctypes
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from cuda.bindings import driver
+
+from cuda_overhead.cases import Bench, Status
+
+KERNELS = Path(__file__).with_name("kernels.cu").read_text("utf-8")
+
+
+def pointer_parameters(bench: Bench, count: int) -> tuple[tuple[object, ...], tuple[None, ...]]:
+    return bench.allocations(count, 4), (None,) * count
+
+
+def pack(values: Sequence[Any]) -> "ctypes.Array[ctypes.c_void_p]":
+    """An array of the addresses of ctypes values. The values must outlive it."""
+    return (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
+
+
+def time_launch(bench: Bench, name: str, parameters: object) -> Status:
+    kernel, stream, launch = bench.kernel(KERNELS, name), bench.stream(), driver.cuLaunchKernel
+    for _ in bench.loop():
+        status = launch(kernel, 1, 1, 1, 1, 1, 1, 0, stream, parameters, 0)
+    return status

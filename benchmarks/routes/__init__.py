@@ -1,0 +1,1 @@
+"""The same operations by other routes than cuda.bindings, for `run --via`."""

@@ -1,0 +1,119 @@
+"""Loading users' case files."""
+
+import ast
+import difflib
+import importlib.machinery
+import importlib.util
+import sys
+import traceback
+from collections.abc import Collection, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from cuda_overhead.cases import runtime
+from cuda_overhead.cases.declare import BATCH, Case
+from cuda_overhead.cases.sources import python_source
+from cuda_overhead.errors import InputError
+from cuda_overhead.naming import SMALL_BATCHES
+
+_SMALL_BATCH = 8
+
+
+def describe_exception(error: BaseException, file: str | None) -> str:
+    """The error, with the last line of `file` that led to it."""
+    if isinstance(error, SyntaxError):
+        place = f"{Path(error.filename or file or '').name}, line {error.lineno or 1}"
+        return f"{place}: SyntaxError: {error.msg}"
+    frames = traceback.extract_tb(error.__traceback__)
+    frame = ([frame for frame in frames if frame.filename == file] or frames)[-1]
+    code = f" `{frame.line}`" if frame.line and frame.filename == file else ""
+    place = f"{Path(frame.filename).name}, line {frame.lineno}{code}"
+    return f"{place}: {type(error).__name__}: {str(error)[:600]}"
+
+
+class _SourceLoader(importlib.machinery.SourceFileLoader):
+    def path_stats(self, path: str) -> dict[str, float]:
+        # No cached bytecode: it goes by the second and the size, and could hide a quick edit.
+        raise OSError
+
+
+def _import(path: Path) -> dict[str, object]:
+    name = f"cuda_overhead_case_file_{path.stem.replace('.', '_')}"
+    spec = importlib.util.spec_from_file_location(name, path, loader=_SourceLoader(name, str(path)))
+    assert spec and spec.loader
+    module = sys.modules[name] = importlib.util.module_from_spec(spec)
+    sys.path.append(str(path.parent))  # for the user's own modules
+    spec.loader.exec_module(module)
+    return vars(module)
+
+
+def _load(path: Path, on_host: bool) -> dict[str, Case]:
+    """The file's cases by name."""
+    tree = None
+    try:
+        tree = ast.parse(path.read_bytes(), str(path))
+        cases = {name: value for name, value in _import(path).items() if isinstance(value, Case)}
+    except (Exception, SystemExit) as error:  # noqa: BLE001 - a user's file may raise anything
+        if tree is None and not isinstance(error, SyntaxError):
+            raise InputError(f"cannot read {path}: {error}. Name a Python file in UTF-8.") from None
+        cause = describe_exception(error, str(path))
+        if not (tree and on_host and runtime.is_cause_of(error)):
+            raise InputError(f"{cause.rstrip('.')}. Correct the file and run again.") from None
+        cases = {name: Case(lambda _: None, needs_gpu=True) for name in runtime.case_names(tree)}
+    if not cases:
+        raise InputError(f"{path} declares no case. Put @case on a function: see docs/cases.md.")
+    names = runtime.imported_names(tree)
+    return {
+        name: replace(case, needs_gpu=True)
+        if case.written and runtime.is_used(names, python_source(case.written))
+        else case
+        for name, case in cases.items()
+    }
+
+
+def _resolve(name: str, choices: Collection[str], case_id: str, what: str) -> str:
+    area = case_id.rpartition(".")[0]
+    matches = [c for c in choices if c in (name, f"{area}.{name}")]
+    matches = matches or [c for c in choices if c.partition(".")[2] == name]
+    if len(matches) == 1:
+        return matches[0]
+    nearest = difflib.get_close_matches(name, choices, n=1, cutoff=0.4)
+    hint = f"Did you mean {nearest[0]}?" if nearest else "`cuda-overhead run --list` shows them."
+    raise InputError(f"{case_id} names the {what} {name!r}, and there is no such case. {hint}")
+
+
+def _link(case_id: str, cases: dict[str, Case], seen: tuple[str, ...] = ()) -> Case:
+    """Fill in what a case takes from its baseline."""
+    case = cases[case_id]
+    if case_id in seen:
+        raise InputError(f"{case_id} is its own baseline. Give it another one.")
+    rows = [name for name in cases if "[" not in name and not name.startswith("controls.")]
+    count = 1
+    if case.twin:
+        twins = [name for name in rows if cases[name].twin == name]
+        case = replace(case, twin=_resolve(case.twin, twins, case_id, "twin"))
+        count = len(cases[case.twin or ""].calls or ())
+    if case.baseline:
+        case = replace(case, baseline=_resolve(case.baseline, rows, case_id, "baseline"))
+        count = len(_link(case.baseline or "", cases, (*seen, case_id)).calls or ())
+    if case.faster:
+        case = replace(case, faster=_resolve(case.faster, rows, case_id, "faster case"))
+    return replace(case, calls=("",) * count) if case.calls is None else case
+
+
+def add_user_cases(cases: dict[str, Case], paths: Sequence[Path], on_host: bool) -> None:
+    added = []
+    for path in paths:
+        area = "".join(c if c.isalnum() or c in "_-" else "_" for c in path.stem)
+        for name, case in _load(path, on_host).items():
+            if (case_id := f"{area}.{name}") in cases or area == "controls":
+                raise InputError(f"the ID {case_id} is taken. Rename {path.name} or the function.")
+            batch = BATCH if case.batch is None else case.batch
+            cases[case_id] = replace(case, batch=batch, user_file=str(path))
+            added.append(case_id)
+    cases |= {case_id: _link(case_id, cases) for case_id in added}
+    for case_id in added:
+        case = cases[case_id]
+        if case.batch != 1 and not case.slow:
+            small = min(_SMALL_BATCH, max(1, case.batch // 4)) if case.batch else _SMALL_BATCH
+            cases[case_id + SMALL_BATCHES] = replace(case, batch=small)

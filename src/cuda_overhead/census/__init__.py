@@ -1,0 +1,1 @@
+"""Timing every function of cuda.bindings.driver, with arguments made from its signature."""

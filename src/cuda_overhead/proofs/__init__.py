@@ -1,0 +1,1 @@
+"""The checks that users can run for themselves: verify, selftest and doctor."""

@@ -1,0 +1,132 @@
+"""Showing that a case and its twin make the same calls."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import asdict, dataclass, replace
+from itertools import zip_longest
+from typing import Any
+
+from cuda_overhead.measure.process import CaseFailure, CaseSkipped, Launch, Worker
+from cuda_overhead.naming import split_route
+from cuda_overhead.protocol import CaseInfo, Setup
+
+Call = Mapping[str, Any]
+_DRAIN = "cuCtxSynchronize"
+_RENAMED = {"cuGraphInstantiate": "cuGraphInstantiateWithFlags"}  # by cuda.h
+
+
+@dataclass(frozen=True)
+class Finding:
+    """Its fields are the keys of the JSON output."""
+
+    id: str
+    verdict: str  # passed, failed, not-compared or skipped
+    calls_compared: int = 0
+    holds_gil: bool | None = None  # whether the Python side holds it inside a call
+    reason: str | None = None
+
+
+def _batches(case: CaseInfo) -> list[int]:
+    """Enough iterations to cross from one batch into the next."""
+    return [1] if case.slow else [case.batch, 1] if case.batch and case.batch <= 256 else [3]
+
+
+def _normalised(calls: Sequence[Call]) -> Iterator[tuple[str, dict[str, str]]]:
+    """Each side makes its own handles inside the loop, so those go by the call that made them."""
+    made: dict[str, str] = {}
+    for number, call in enumerate(calls, 1):
+        yield call["symbol"], {name: made.get(v, v) for name, v in call["arguments"].items()}
+        if call["made"]:
+            made[call["made"]] = f"the result of call {number}"
+
+
+def _shown(value: str | None) -> str:
+    if value is None:
+        return "absent"
+    if len(value) <= 16 and set(value) <= set("0123456789abcdef"):
+        return hex(int.from_bytes(bytes.fromhex(value), "little"))
+    return value if len(value) <= 40 else f"{value[:40]}…"
+
+
+def _first_difference(cpp: Sequence[Call], python: Sequence[Call]) -> str | None:
+    missing: tuple[str, dict[str, str]] = ("missing", {})
+    pairs = zip_longest(_normalised(cpp), _normalised(python), fillvalue=missing)
+    for number, ((name, expected), (own_name, own)) in enumerate(pairs, 1):
+        if name != own_name:
+            return f"call {number} is {name} in C++ and {own_name} in Python"
+        for key in expected | own:
+            if expected.get(key) != own.get(key):
+                return (
+                    f"in call {number}, {name}, the argument {key} is {_shown(expected.get(key))} "
+                    f"in C++ and {_shown(own.get(key))} in Python"
+                )
+    return None
+
+
+def _undeclared(case: CaseInfo, calls: Sequence[Call]) -> str | None:
+    """Verdicts count the declared calls, so those must be the ones that are made."""
+    declared = [_RENAMED.get(call, call) for call in case.calls if not call.startswith("nvrtc")]
+    expected = [_DRAIN]
+    for size in _batches(case):
+        expected += [*declared * size, _DRAIN]
+    for want, made in zip_longest(expected, (call["name"] for call in calls), fillvalue="nothing"):
+        if want != made and (want or made == "nothing"):
+            return f"it calls {made} where its declared calls lead to {want or 'one more call'}"
+    return None
+
+
+def examine(case: CaseInfo, record: Mapping[str, Any]) -> Finding:
+    failed = Finding(case.id, "failed")
+    if record["failure"]:
+        return replace(failed, reason=record["failure"])
+    for where, leaked in record["leaks"].items():
+        if leaked:
+            kinds = ", ".join(f"{count} × {kind}" for kind, count in leaked.items())
+            return replace(failed, reason=f"{where} leaks {kinds}")
+    python, cpp = record["calls"]["python"], record["calls"].get("cpp")
+    own = [call for call in python if call["name"] != _DRAIN or _DRAIN in case.calls]
+    gil = any(call["gil"] for call in own if call["name"] != _DRAIN) if own else None
+    found = Finding(case.id, "not-compared", holds_gil=gil)
+    if split_route(case.id)[1] == "cuda.core":
+        names = ", ".join(dict.fromkeys(call["name"] for call in own)) or "none"
+        return replace(found, reason=f"cuda.core chooses its own calls: {names}")
+    difference = _first_difference(cpp, python) if cpp else None
+    counted = case.twin or all(case.calls)
+    if problem := difference or (counted and _undeclared(case, python)):
+        return replace(failed, reason=problem)
+    if not own:
+        return replace(found, reason="it never reaches the driver")
+    if not cpp:
+        return replace(found, reason="it has no C++ twin")
+    remarks = dict.fromkeys(call["remark"] for call in python if call["remark"])
+    note = f"on the Python side, {'; '.join(remarks)}" if remarks else None
+    return Finding(case.id, "passed", len(python) - len(_batches(case)) - 1, gil, note)
+
+
+def verify(cases: Sequence[CaseInfo], setup: Setup, launch: Launch) -> list[Finding]:
+    findings = {
+        c.id: Finding(c.id, "skipped", reason=c.unavailable) for c in cases if c.unavailable
+    }
+    setup = replace(setup, driver="checking", device=0)
+    while left := [case for case in cases if case.id not in findings]:
+        with Worker(launch) as worker:
+            worker.request("open", setup=asdict(setup))
+            for case in left:
+                findings[case.id] = _verify_one(case, worker)
+                if findings[case.id].verdict == "failed":
+                    break  # it may have spoiled this worker
+    return [findings[case.id] for case in cases]
+
+
+def _verify_one(case: CaseInfo, worker: Worker) -> Finding:
+    try:
+        record = worker.request(
+            "call",
+            function="cuda_overhead.worker.recording:record",
+            case=case.id,
+            sides=["cpp", "python"] if case.twin else ["python"],
+            loops=sum(_batches(case)),
+        )
+    except CaseFailure as failure:
+        verdict = "skipped" if isinstance(failure, CaseSkipped) else "failed"
+        return Finding(case.id, verdict, reason=failure.reason)
+    return examine(case, record)

@@ -1,0 +1,47 @@
+"""The selftest's cases, and a way to time their delays that shares nothing with the harness."""
+
+import time
+from functools import partial
+from typing import Any
+
+from cuda.bindings import driver
+
+from cuda_overhead.cases import Bench, Status
+from cuda_overhead.cases.declare import Case
+from cuda_overhead.worker.session import Session
+
+_BLOCK_NS = 300_000
+
+
+def _delayed_call(delay: Any, setting: int, bench: Bench) -> Status:
+    get_current = driver.cuCtxGetCurrent
+    for _ in bench.loop():
+        status = get_current()
+        delay(setting)
+    return status
+
+
+def make_cases(session: Session, delays: dict[str, list[Any]]) -> dict[str, Case]:
+    """`delays` holds each case's kind of delay, its setting and its batch size."""
+    return {
+        name: Case(
+            partial(_delayed_call, getattr(session.native, f"{kind}_delay"), setting),
+            ("cuCtxGetCurrent",),
+            batch,
+            twin="controls.delay",
+            constants={"KIND": kind, "SETTING": str(setting)},
+        )
+        for name, (kind, setting, batch) in delays.items()
+    }
+
+
+def time_plainly(session: Session, delays: list[list[Any]], blocks: int) -> list[list[float]]:
+    """Nanoseconds a call, by Python's clock around a bare C++ loop, for each kind and setting."""
+    found: list[list[float]] = [[] for _ in delays]
+    for _ in range(blocks):
+        for times, (kind, setting) in zip(found, delays, strict=True):
+            count = _BLOCK_NS // (setting + 60)
+            started = time.perf_counter_ns()
+            session.native.repeat_delay(kind, setting, count)
+            times.append((time.perf_counter_ns() - started) / count)
+    return found
