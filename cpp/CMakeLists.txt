@@ -58,5 +58,6 @@ set_property(
   "BUILD_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
 
 install(TARGETS _native _via_pybind11 _via_capi LIBRARY DESTINATION cuda_overhead)
-# Source hashes are taken from these copies, so that they describe what was compiled.
-install(FILES ${twins} DESTINATION cuda_overhead/twin_sources)
+# Source hashes are taken from these copies, so that they describe what was compiled. `diff`
+# also builds from them, for another version of Python.
+install(DIRECTORY ./ DESTINATION cuda_overhead/cpp PATTERN __pycache__ EXCLUDE)

@@ -85,6 +85,11 @@ PyMethodDef delays[] = {
 
 }  // namespace
 
+// Callgrind is told to write out its count whenever this is called.
+extern "C" __attribute__((noinline, visibility("default"))) void cuda_overhead_mark() {
+  asm volatile("");
+}
+
 bool register_twin(const char* id, Twin twin) { return twins().emplace(id, twin).second; }
 
 PYBIND11_MODULE(_native, module) {
@@ -101,6 +106,7 @@ PYBIND11_MODULE(_native, module) {
     const auto delay = kind == "spin" ? spin_delay : work_delay;
     for (int64_t i = 0; i < count; ++i) delay(setting);
   });
+  module.def("mark", [] { cuda_overhead_mark(); });
   module.attr("compiler") = BUILD_COMPILER;
   module.attr("flags") = BUILD_FLAGS;
 #ifdef __OPTIMIZE__

@@ -59,6 +59,8 @@ inline CUresult cuLaunchKernel(CUfunction function, unsigned int grid_x, unsigne
   REQUIRE_OK(check_stream(stream));
   REQUIRE_OK(check_shape({grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes));
   REQUIRE_OK(check_parameters(function, parameters, extra));
+  // A user's case compiles its own copy of a kernel, so a kernel goes by its name.
+  if constexpr (kChecking) recorder.arguments["f"] = object(function).name;
   return CUDA_SUCCESS;
 }
 

@@ -25,7 +25,7 @@ class Objection(NamedTuple):
     warning: str
 
 
-def _differ(cpp: Result, python: Result, key: str) -> bool:
+def differ(cpp: Result, python: Result, key: str) -> bool:
     first, second = cpp.text(key), python.text(key)
     return None not in (first, second) and first != second
 
@@ -52,6 +52,22 @@ def batch_growth(usual: Series, small: Series) -> str | None:
     )
 
 
+def different_settings(one: Result, other: Result) -> list[str]:
+    found = [
+        f"The files come from different {what} ({one.text(key)} and {other.text(key)}). "
+        "Measure both sides in one run."
+        for key, what in _FACTS.items()
+        if differ(one, other, key)
+    ]
+    first, second = one.positive("reference_ns"), other.positive("reference_ns")
+    if first and second and max(first, second) > min(first, second) * (1 + UNPAIRED_DRIFT):
+        found.append(
+            f"The machine's speed differed between the runs: the reference workload took "
+            f"{first:.0f} ns and {second:.0f} ns. Measure both sides in one run."
+        )
+    return found
+
+
 def warnings(cpp: Result, python: Result, paired: bool) -> list[str]:
     found = []
     if not paired:
@@ -59,18 +75,7 @@ def warnings(cpp: Result, python: Result, paired: bool) -> list[str]:
             "The two sides were not interleaved in one run, so rounds are not paired and the "
             "intervals are wider. Each two-sided run is kept under results/runs."
         )
-    found += [
-        f"The files come from different {what} ({cpp.text(key)} and {python.text(key)}). "
-        "Measure both sides in one run."
-        for key, what in _FACTS.items()
-        if _differ(cpp, python, key)
-    ]
-    first, second = cpp.positive("reference_ns"), python.positive("reference_ns")
-    if first and second and max(first, second) > min(first, second) * (1 + UNPAIRED_DRIFT):
-        found.append(
-            f"The machine's speed differed between the runs: the reference workload took "
-            f"{first:.0f} ns and {second:.0f} ns. Measure both sides in one run."
-        )
+    found += different_settings(cpp, python)
     both = [(cpp.series[name], own) for name, own in python.series.items() if name in cpp.series]
     if edited := sum(sources_differ(*pair) for pair in both):
         found.append(
@@ -89,7 +94,7 @@ def objection(
     cpp: Result, python: Result, times: Sequence[tuple[float | None, float | None]]
 ) -> Objection | None:
     """`times` holds each case's C++ and Python cost."""
-    if _differ(cpp, python, "driver"):
+    if differ(cpp, python, "driver"):
         return Objection(
             "the drivers differ, so the driver's own time does not cancel",
             f"The files come from different drivers ({cpp.text('driver')} and "

@@ -66,6 +66,7 @@ def compare(cpp: Result | None, python: Result | None, target_ns: float | None) 
     if cpp and python:
         names |= {*cpp.series, *cpp.unmeasured} - caveats.shared_names(python)
     rows = [_row(name, cpp, python, paired, target) for name in sorted(names, key=_order)]
+    warnings += filter(None, [given[0].text("warning")])
     warnings += [f"{name}: {s.warning}." for name, s in given[0].series.items() if s.warning]
     if cpp and python:
         warnings += caveats.warnings(cpp, python, paired)

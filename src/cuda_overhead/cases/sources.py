@@ -52,7 +52,7 @@ def python_source(function: Callable[..., Any]) -> str:
 def twin_sources() -> dict[str, str]:
     """The C++ of every twin in this build, by ID."""
     sources = {}
-    for path in sorted(built_file("twin_sources").glob("*.cpp")):
+    for path in sorted(built_file("cpp", "benchmarks").glob("*.cpp")):
         # clang-format leaves a blank line between definitions, and indents all inside them.
         blocks = re.split(r"\n\n(?=\S)", path.read_text("utf-8").strip())
         helpers = {

@@ -30,22 +30,26 @@ def _parameters(function: Any) -> list[tuple[str, str]]:
     """Each parameter's name and type. Only the docstring gives the types of handles."""
     section = re.split(r"\n\s*Returns\n", function.__doc__ or "")[0].partition("Parameters\n")[2]
     documented = {
-        name.lower(): re.sub(r":py:obj:|`|~\.", "", kind).split(" or ")[0].strip()
+        name.lower().strip("_"): re.sub(r":py:obj:|`|~\.", "", kind).split(" or ")[0].strip()
         for name, kind in re.findall(r"^\s*(\w+) : (.*)$", section, re.MULTILINE)
     }
+    head = (function.__doc__ or "").partition("\n")[0]
     names = inspect.signature(function).parameters
-    return [(name, documented.get(name.lower(), "Any")) for name in names]
+    # The first line has the C types of the numbers, also where the section is wrong or silent.
+    numbers = re.findall(r"[(,] ?((?:unsigned |long )*(?:int|long|size_t)) (\w+)", head)
+    documented |= {name.lower(): kind for kind, name in numbers}
+    return [(name, documented.get(name.lower().strip("_"), "Any")) for name in names]
 
 
 def _choices(name: str, kind: str) -> list[str]:
     """Expressions for one argument, the likeliest first."""
+    if name in ("kernelParams", "extra"):
+        return ["0"]
     if match := re.fullmatch(r"(?:list|tuple)\[(.*)\]", kind, re.IGNORECASE):
         return [*(f"[{item}]" for item in _choices("", match[1])), "[]"]
     if _INTEGERS.fullmatch(kind):
         return ["0", "1"] if _ZERO.search(name) else ["1", "0"]
     if kind == "Any":
-        if name in ("kernelParams", "extra"):
-            return ["0"]
         return ["address", "1", "cuuint64_t(1)", "cuuint32_t(1)", "b'name'"]
     if plain := {"float": "1.0", "bytes": "b'name'", "bool": "True"}.get(kind):
         return [plain]
@@ -64,7 +68,10 @@ def candidates(function: Any) -> Iterator[tuple[str, ...]]:
     """Argument lists to try: the likeliest, then those that differ from it in ever more places."""
     choices = [_choices(name, kind) for name, kind in _parameters(function)]
     likeliest = [options[0] for options in choices]
-    for changes in range(len(choices) + 1):
+    yield tuple(likeliest)
+    # The docstrings give the same type, Any, to pointers and to some small numbers.
+    yield tuple("1" if usual == "address" else usual for usual in likeliest)
+    for changes in range(1, len(choices) + 1):
         for places in itertools.combinations(range(len(choices)), changes):
             for others in itertools.product(*(choices[place][1:] for place in places)):
                 changed = dict(zip(places, others, strict=True))

@@ -10,12 +10,12 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from cuda_overhead.cli import census, compare, doctor, run, selftest, verify
-from cuda_overhead.cli.options import Parser
+from cuda_overhead.cli import census, compare, diff, doctor, run, selftest, sweep, verify
+from cuda_overhead.cli.options import Parser, add_command
 from cuda_overhead.errors import Interrupted, OverheadError
 from cuda_overhead.report.text import printable
 
-_COMMANDS = (run, compare, census, verify, selftest, doctor)
+_COMMANDS = (run, compare, census, diff, sweep, verify, selftest, doctor)
 
 
 class _Version(argparse.Action):
@@ -35,12 +35,8 @@ def _parser() -> Parser:
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
     commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for module in _COMMANDS:
-        command = commands.add_parser(
-            module.__name__.rpartition(".")[2],
-            help=module.__doc__,
-            description=module.__doc__,
-            epilog=f"example:\n  {module.EXAMPLE}",
-        )
+        name = module.__name__.rpartition(".")[2]
+        command = add_command(commands, name, module.__doc__ or "", module.EXAMPLE)
         module.add_arguments(command)
         command.set_defaults(execute=module.execute)
     return parser

@@ -24,9 +24,7 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_verdict_options(parser, "1us")
     shared.add_format(parser)
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="also save it as JSON")
-    parser.add_argument(
-        "-p", "--processes", type=shared.at_least(1), metavar="N", help="rounds (default: 12)"
-    )
+    shared.add_rounds(parser, 12, "rounds")
     shared.add_worker_options(parser)
 
 
@@ -43,7 +41,7 @@ def execute(options: argparse.Namespace) -> int:
 
     if options.output:
         require_writable(options.output)
-    effort = replace(EFFORT, rounds=options.processes or EFFORT.rounds)
+    effort = replace(EFFORT, rounds=options.processes)
     spawn, target = partial(Worker, shared.launch_from(options)), options.target
     with Messages(options.verbosity) as messages:
         census = take_census(options.filter, target or DEFAULT_TARGET_NS, effort, spawn, messages)

@@ -26,6 +26,14 @@ class Parser(argparse.ArgumentParser):
         self.exit(2, f"error: {printable(message)}. See `{self.prog} --help`.\n")
 
 
+def add_command(
+    commands: "argparse._SubParsersAction[Any]", name: str, summary: str, example: str
+) -> Parser:
+    epilog = f"example:\n  {example}"
+    parser: Parser = commands.add_parser(name, help=summary, description=summary, epilog=epilog)
+    return parser
+
+
 def at_least(least: int) -> Callable[[str], int]:
     def whole_number(text: str) -> int:
         if not re.fullmatch(r"[0-9]{1,12}", text) or int(text) < least:
@@ -46,6 +54,14 @@ def seconds(text: str) -> float:
     if not 0 < (value := float(text)) < math.inf:
         raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of seconds")
     return value
+
+
+def percentage(text: str) -> float:
+    """A bare number is refused: 0.05 could mean 5% or a twentieth of 1%."""
+    match = re.fullmatch(r"\s*([0-9]+\.?[0-9]*|\.[0-9]+)\s*%\s*", text)
+    if not match or not 0 < float(match[1]) < 100:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a percentage such as 5%")
+    return float(match[1]) / 100
 
 
 def cpu_list(text: str) -> frozenset[int]:
@@ -78,6 +94,17 @@ def case_file(text: str) -> str:
 def add_format(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--format", choices=("table", "md", "csv", "json"), default="table", help="default: table"
+    )
+
+
+def add_rounds(parser: argparse.ArgumentParser, default: int, what: str) -> None:
+    parser.add_argument(
+        "-p",
+        "--processes",
+        type=at_least(1),
+        default=default,
+        metavar="N",
+        help=f"{what} (default: {default})",
     )
 
 

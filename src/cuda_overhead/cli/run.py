@@ -37,6 +37,11 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     parser.add_argument(
         "--side", choices=("both", "python", "cpp"), default="both", help="default: both"
     )
+    parser.add_argument(
+        "--bindings",
+        metavar="SPEC",
+        help="measure another cuda-bindings: a version, a wheel, a checkout or an interpreter",
+    )
     shared.add_driver(parser)
     shared.add_verdict_options(parser, "1us")
     shared.add_format(parser)
@@ -84,16 +89,23 @@ def execute(options: argparse.Namespace) -> int:
     from cuda_overhead.measure.suite import Run
     from cuda_overhead.proofs.route_facts import describe_routes
     from cuda_overhead.protocol import SIDES, Setup
+    from cuda_overhead.releases.checkout import source_checkout
+    from cuda_overhead.releases.environments import environment_for
     from cuda_overhead.report.progress import Messages
     from cuda_overhead.report.render import render
     from cuda_overhead.report.verdicts import case_list_report
     from cuda_overhead.results.store import Store
 
+    if options.isolated and options.bindings:
+        raise InputError("--isolated needs pyperf beside the bindings. Drop it, or --bindings.")
     if options.output and options.side == "both":
         raise InputError(
             "-o names one file, so it needs --side python or cpp. Or use --output-dir."
         )
-    launch = shared.launch_from(options)
+    launch, facts = shared.launch_from(options), {}
+    if spec := options.bindings or source_checkout():
+        environment = environment_for(spec, launch, Messages(options.verbosity).say)
+        launch, facts = environment.launch, dict(environment.facts)
     # A plain list needs no driver, so it also works where the driver is broken.
     driver = choose_driver("host" if options.list and not options.cases else options.driver, launch)
     setup = Setup(driver.build, options.device, options.cases)
@@ -114,6 +126,7 @@ def execute(options: argparse.Namespace) -> int:
         options.target or DEFAULT_TARGET_NS,
         stock_flags(options.preset, _counts(options)) if options.isolated else None,
         options.cases,
+        facts,
         describe_routes(cases, launch) if options.via else {},
     )
     with Messages(options.verbosity) as messages:

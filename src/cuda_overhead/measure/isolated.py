@@ -3,7 +3,6 @@
 import json
 import math
 import subprocess
-import sys
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
@@ -41,7 +40,7 @@ def time_isolated(
         job, output = Path(folder, "job.json"), Path(folder, "result.json")
         job.write_text(json.dumps({"setup": asdict(setup), "program": code, **arm._asdict()}))
         process = subprocess.Popen(
-            [sys.executable, "-c", code, str(job), "--quiet", "--output", str(output), *flags],
+            [*launch.command, "-c", code, str(job), "--quiet", "--output", str(output), *flags],
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -26,6 +26,7 @@ class Plan:
     target_ns: float = 1000
     stock_flags: list[str] | None = None  # if given, pyperf times the arms with these flags
     case_files: Sequence[str] = ()
+    facts: Mapping[str, str] = field(default_factory=dict)  # about the bindings' checkout
     routes: Mapping[str, str] = field(default_factory=dict)  # what each does besides the call
 
     def arms(self, case: CaseInfo) -> list[Arm]:

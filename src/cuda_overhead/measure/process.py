@@ -8,7 +8,9 @@ import signal
 import subprocess
 import sys
 import time
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass, field
+from threading import Event
 from typing import Any
 
 from cuda_overhead.errors import InputError, MeasurementError
@@ -36,6 +38,8 @@ class Launch:
     timeout: float = 60
     affinity: frozenset[int] = frozenset()
     inherit: tuple[str, ...] = ()
+    command: tuple[str, ...] = (sys.executable,)  # the interpreter, after any program that runs it
+    variables: Mapping[str, str] = field(default_factory=dict)
 
     def environment(self) -> dict[str, str]:
         kept = {
@@ -44,7 +48,7 @@ class Launch:
             if name in _INHERITED or name in self.inherit or name.startswith(_INHERITED_PREFIXES)
         }
         # Importing NumPy would otherwise start threads that spin beside the first slices.
-        return {"OPENBLAS_NUM_THREADS": "1", **kept}
+        return {"OPENBLAS_NUM_THREADS": "1", **kept, **self.variables}
 
 
 class CaseFailure(Exception):
@@ -66,7 +70,8 @@ class CaseSkipped(CaseFailure):
 class Worker:
     """A spawned process that answers requests. Leaving the `with` block ends it."""
 
-    def __init__(self, launch: Launch) -> None:
+    def __init__(self, launch: Launch, cancelled: Event | None = None) -> None:
+        self._cancelled = cancelled or Event()
         self._timeout = launch.timeout
         self._replies, reply_end = os.pipe()
         self._heartbeat, heartbeat_end = os.pipe()
@@ -74,7 +79,7 @@ class Worker:
         self._last_beat = self._output = b""
         arguments = map(str, (os.getpid(), reply_end, heartbeat_end))
         self._process = subprocess.Popen(
-            [sys.executable, "-c", program("cuda_overhead.worker.main"), *arguments],
+            [*launch.command, "-c", program("cuda_overhead.worker.main"), *arguments],
             stdin=subprocess.PIPE,
             stdout=log_end,
             stderr=log_end,
@@ -87,7 +92,7 @@ class Worker:
         for end in (self._heartbeat, self._log):
             os.set_blocking(end, False)
         if launch.affinity:
-            os.sched_setaffinity(self._process.pid, launch.affinity)
+            self.pin(launch.affinity)
 
     def __enter__(self) -> "Worker":
         return self
@@ -100,12 +105,22 @@ class Worker:
         for end in (self._replies, self._heartbeat, self._log):
             os.close(end)
 
+    def pin(self, cpus: Collection[int]) -> None:
+        with contextlib.suppress(ProcessLookupError):  # the next request reports its death
+            os.sched_setaffinity(self._process.pid, cpus)
+
     def request(self, name: str, /, **arguments: object) -> Any:
+        self.send(name, **arguments)
+        return self.receive()
+
+    def send(self, name: str, /, **arguments: object) -> None:
         self._last_beat = b""
-        with contextlib.suppress(BrokenPipeError):  # its death is reported below
+        with contextlib.suppress(BrokenPipeError):  # receive() reports its death
             assert self._process.stdin
             self._process.stdin.write(json.dumps([name, arguments]).encode() + b"\n")
             self._process.stdin.flush()
+
+    def receive(self) -> Any:
         reply = json.loads(self._await_reply())
         if "fatal" in reply:
             bad_input = reply["exit_status"] == InputError.exit_status
@@ -130,6 +145,8 @@ class Worker:
                 if not (chunk := os.read(self._replies, 1 << 20)):
                     raise self._blame(self._describe_death())
                 reply += chunk
+            elif self._cancelled.is_set():
+                raise MeasurementError("the work was cancelled")
             elif time.monotonic() > deadline:
                 raise self._blame(
                     f"the worker hung: no progress in {self._timeout:g} s (raise --timeout if "

@@ -34,6 +34,7 @@ class Requester(Protocol):
 class Progress(Protocol):
     def begin(self, total: int, unit: str) -> None: ...
     def advance(self) -> None: ...
+    def say(self, message: str) -> None: ...
     def warn(self, message: str) -> None: ...
     def detail(self, message: str) -> None: ...
 
@@ -62,7 +63,7 @@ class Sampler:
         spawn: Spawn,
         on_failure: Callable[[CaseFailure], None] = lambda _: None,
     ) -> None:
-        sides = sorted({arm.side for group in groups for arm in group.arms})
+        sides = self.sides = sorted({arm.side for group in groups for arm in group.arms})
         self._controls = [
             *(Group((Arm(EMPTY_LOOP, side), Arm(EMPTY_BATCHES, side))) for side in sides),
             Group((Arm(REFERENCE, "cpp"),)),
@@ -71,7 +72,7 @@ class Sampler:
         self._effort = effort
         self._spawn = spawn
         self._on_failure = on_failure
-        self._loops: dict[Arm, int] = {}
+        self.loops: dict[Arm, int] = {}
         self.setup = setup
         self.environment: dict[str, str] = {}
         self.lost: dict[str, CaseFailure] = {}
@@ -136,17 +137,17 @@ class Sampler:
             # The controls correct every other value, so they are never cut short by --loops.
             loops = 0 if group in self._controls else self._effort.loops
             for arm in group.arms:
-                if arm in self._loops or self._is_lost(arm):
+                if arm in self.loops or self._is_lost(arm):
                     continue
                 try:
-                    self._loops[arm] = worker.request("calibrate", **arm._asdict(), loops=loops)
+                    self.loops[arm] = worker.request("calibrate", **arm._asdict(), loops=loops)
                 except CaseSkipped as skip:
                     self.lose(skip)
         self.setup = replace(self.setup, cubins=worker.request("cubins"))
 
     def _time_round(self, worker: Requester) -> dict[Arm, RawRound]:
         groups = [*self._controls, *self.groups()]
-        steps = plan_round(groups, self._loops, self._effort, len(self.finished))
+        steps = plan_round(groups, self.loops, self._effort, len(self.finished))
         date = datetime.now().isoformat(" ")
         replies = worker.request("time", slices=[step.slice for step in steps])
         rounds: dict[Arm, RawRound] = {}
@@ -165,10 +166,13 @@ class Sampler:
         batched, plain = (self.control_values(case, side) for case in (EMPTY_BATCHES, EMPTY_LOOP))
         return max(0.0, quiet_cost(batched) - quiet_cost(plain))
 
+    def batch_costs(self) -> dict[Side, float]:
+        return {side: self.batch_cost(side) for side in self.sides}
+
     def rounds(self) -> dict[Arm, tuple[Round, ...]]:
         """Each surviving arm's seconds per iteration, less the cost of its batches."""
         arms = [arm for group in self.groups() for arm in group.arms] if self.finished else []
-        costs = {side: self.batch_cost(side) for side in {arm.side for arm in arms}}
+        costs = self.batch_costs() if arms else {}
         rounds = defaultdict(list)
         for number, raws in enumerate(self.finished):
             for arm in arms:

@@ -70,7 +70,7 @@ def _matching(pattern: str, cases: Sequence[CaseInfo]) -> list[str]:
 def _suggest(pattern: str, cases: Sequence[CaseInfo]) -> str:
     spellings = {"core": "core"}
     for case in sorted(cases, key=lambda case: (case.id in CORE_CALLS, -len(case.calls))):
-        area, name = case.id.split(".", 1)
+        area, _, name = case.id.partition(".")
         spellings |= {area: area, case.id: case.id, name: case.id}
         spellings |= {call.lower(): case.id for call in case.calls}
     nearest = difflib.get_close_matches(pattern.lower(), spellings, n=1, cutoff=0.4)

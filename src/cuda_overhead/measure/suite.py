@@ -103,6 +103,7 @@ class Run:
         metadata: Metadata = {
             **machine_metadata(),
             **self._sampler.environment,
+            **plan.facts,
             "run_id": self.id,
             "method": "interleaved" if plan.stock_flags is None else "isolated",
             "target_ns": plan.target_ns,
@@ -122,7 +123,7 @@ class Run:
         return metadata
 
     def _controls(self, side: Side) -> Metadata:
-        if not self._sampler.finished:
+        if not self._sampler.finished or side not in self._sampler.sides:
             return {}
         reference = self._sampler.control_values(REFERENCE, "cpp")
         return {

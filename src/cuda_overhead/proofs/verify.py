@@ -78,15 +78,16 @@ def examine(case: CaseInfo, record: Mapping[str, Any]) -> Finding:
     failed = Finding(case.id, "failed")
     if record["failure"]:
         return replace(failed, reason=record["failure"])
+    is_core = split_route(case.id)[1] == "cuda.core"  # it keeps its context and libraries
     for where, leaked in record["leaks"].items():
-        if leaked:
+        if leaked and not is_core:
             kinds = ", ".join(f"{count} × {kind}" for kind, count in leaked.items())
             return replace(failed, reason=f"{where} leaks {kinds}")
     python, cpp = record["calls"]["python"], record["calls"].get("cpp")
     own = [call for call in python if call["name"] != _DRAIN or _DRAIN in case.calls]
     gil = any(call["gil"] for call in own if call["name"] != _DRAIN) if own else None
     found = Finding(case.id, "not-compared", holds_gil=gil)
-    if split_route(case.id)[1] == "cuda.core":
+    if is_core:
         names = ", ".join(dict.fromkeys(call["name"] for call in own)) or "none"
         return replace(found, reason=f"cuda.core chooses its own calls: {names}")
     difference = _first_difference(cpp, python) if cpp else None

@@ -14,6 +14,8 @@ from cuda_overhead.units import format_ns, format_range, format_target
 TONES = {"within": "plain", "over": "bad", "failed": "bad", "inconclusive": "unsure"}
 _SETTING = {
     "cuda_bindings_version": "cuda.bindings ",
+    "bindings_commit": "commit ",
+    "bindings_dirty": "uncommitted edits: ",
     "python_version": "Python ",
     "cpu_model_name": "",
 }

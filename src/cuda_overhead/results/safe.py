@@ -28,7 +28,7 @@ def require_writable(path: Path) -> None:
 
 
 @contextlib.contextmanager
-def _exclusive(folder: Path) -> Iterator[None]:
+def exclusive(folder: Path) -> Iterator[None]:
     """Keep out other writers and Ctrl-C, so that files written together are replaced together."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
@@ -48,26 +48,28 @@ def _temporary_beside(path: Path) -> Path:
 
 
 def write_together(files: Mapping[Path, bytes]) -> None:
-    """Replace files in one folder, keeping each earlier one as NAME.bak.
-
-    Every step that needs disk space comes before the first rename.
-    """
+    """Replace files in one folder, keeping each earlier one as NAME.bak."""
     folder = next(iter(files)).parent
     folder.mkdir(parents=True, exist_ok=True)
+    with exclusive(folder):
+        replace_files(files)
+
+
+def replace_files(files: Mapping[Path, bytes]) -> None:
+    """Every step that needs disk space comes before the first rename."""
     renames: dict[Path, Path] = {}
-    with _exclusive(folder):
-        try:
-            for path, data in files.items():
-                if path.exists():
-                    renames[backup := _temporary_beside(path)] = path.with_name(path.name + ".bak")
-                    shutil.copy2(path, backup)
-                renames[staged := _temporary_beside(path)] = path
-                with staged.open("xb") as output:
-                    output.write(data)
-                    output.flush()
-                    os.fsync(output.fileno())
-            for staged, path in renames.items():
-                staged.replace(path)
-        finally:
-            for staged in renames:
-                staged.unlink(missing_ok=True)
+    try:
+        for path, data in files.items():
+            if path.exists():
+                renames[backup := _temporary_beside(path)] = path.with_name(path.name + ".bak")
+                shutil.copy2(path, backup)
+            renames[staged := _temporary_beside(path)] = path
+            with staged.open("xb") as output:
+                output.write(data)
+                output.flush()
+                os.fsync(output.fileno())
+        for staged, path in renames.items():
+            staged.replace(path)
+    finally:
+        for staged in renames:
+            staged.unlink(missing_ok=True)

@@ -40,7 +40,7 @@ def _problem(session: Session, name: str, expressions: tuple[str, ...]) -> str |
         status = getattr(driver, name)(*_evaluate(session, expressions))[0]
     except Exception as error:  # noqa: BLE001 - the bindings refuse arguments in many ways
         if "not found" in str(error):
-            return "the host driver was built from headers that lack it. Reinstall with newer ones"
+            return "the host driver's headers lack it at the version that the bindings ask for"
         return f"the bindings raise {type(error).__name__}: {error}"
     finally:
         session.host.take_failure()

@@ -20,7 +20,7 @@ from cuda_overhead.cases.user import describe_exception
 from cuda_overhead.errors import InputError, MeasurementError
 from cuda_overhead.protocol import Setup, Slice, Timing
 from cuda_overhead.worker import libraries
-from cuda_overhead.worker.support import Support, check_statuses, dotted
+from cuda_overhead.worker.support import Support, check_statuses, dotted, version_warning
 
 _UNBATCHED = 2**62
 _NOT_SUPPORTED = 801
@@ -73,6 +73,7 @@ class Session:
             "python_version": platform.python_version(),
             "cpp_compiler": self.native.compiler,
             "cpp_flags": self.native.flags or "none",
+            **version_warning(cuda.bindings.__version__),
         }
 
     def time(self, request: Slice) -> Timing:
@@ -103,6 +104,8 @@ class Session:
         except (Exception, SystemExit) as error:
             if self.host and runtime.is_cause_of(error):
                 raise Unsupported(runtime.NEEDS_GPU) from None
+            if isinstance(error, ModuleNotFoundError) and error.name == "numpy":
+                raise Unsupported("it needs NumPy, which this environment lacks") from None
             if isinstance(error, CaseError) and not case.user_file:
                 raise
             raise CaseError(describe_exception(error, case.user_file)) from None

@@ -1,0 +1,33 @@
+"""What git knows about a folder."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+from typing import NamedTuple
+
+from cuda_overhead.errors import InputError
+
+
+class State(NamedTuple):
+    root: Path
+    commit: str
+    dirty: bool
+
+
+def git(folder: Path, *arguments: str) -> str | None:
+    """A command's output, or None outside a repository. It leaves the index as it is."""
+    if not shutil.which("git"):
+        return None
+    command = ["git", "--no-optional-locks", "-C", str(folder), *arguments]
+    done = subprocess.run(command, capture_output=True, env=os.environ | {"LC_ALL": "C"})
+    if b"dubious ownership" in done.stderr:
+        raise InputError(f"git distrusts the owner of {folder}. Add it to git's safe.directory.")
+    return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
+
+
+def state(folder: Path) -> State | None:
+    root, commit = git(folder, "rev-parse", "--show-toplevel"), git(folder, "rev-parse", "HEAD")
+    if not (root and commit):
+        return None
+    return State(Path(root), commit, bool(git(folder, "status", "--porcelain")))

@@ -1,0 +1,85 @@
+"""A diff by instructions, which callgrind counts the same on a noisy machine as on a quiet one."""
+
+import re
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import asdict, replace
+from pathlib import Path
+from threading import Event
+
+from cuda_overhead.analysis.change import Change, judged
+from cuda_overhead.errors import MeasurementError
+from cuda_overhead.measure.process import CaseFailure, Worker
+from cuda_overhead.measure.rounds import Progress
+from cuda_overhead.protocol import SIDES, Arm, CaseInfo
+from cuda_overhead.releases.pair import Pair, blaming
+
+# Counts repeat within this share, which therefore serves as the interval.
+REPEATABILITY = 0.005
+_LOOPS = 64
+_SLOWDOWN = 20
+
+
+def _take_counts(folder: Path) -> list[int]:
+    """Read and remove the dumps, in the order of their writing."""
+    counts = []
+    for dump in sorted(folder.glob("counts.*"), key=lambda path: int(path.suffix[1:])):
+        if total := re.search(rb"^(?:summary|totals): (\d+)", dump.read_bytes(), re.MULTILINE):
+            counts.append(int(total[1]))
+        dump.unlink()
+    if len(counts) != 3:
+        raise MeasurementError("callgrind wrote no counts. Check that valgrind is 3.19 or later.")
+    return counts
+
+
+def _count(
+    pair: Pair, who: int, valgrind: Path, cases: list[CaseInfo], stop: Event
+) -> dict[Arm, float]:
+    sampler, launch = pair.samplers[who], pair.environments[who].launch
+    counts: dict[Arm, float] = {}
+    arms = [(c, Arm(c.id, s)) for c in cases for s in SIDES if s == "python" or pair.shares_twin(c)]
+    while left := [
+        item for item in arms if item[1] not in counts and item[0].id not in sampler.lost
+    ]:
+        with tempfile.TemporaryDirectory(prefix="cuda-overhead-") as folder:
+            flags = ["-q", "--tool=callgrind", "--dump-before=cuda_overhead_mark", "--dump-line=no"]
+            flags.append(f"--callgrind-out-file={folder.replace('%', '%%')}/counts")
+            counted = replace(
+                launch,
+                command=(str(valgrind), *flags, *launch.command),
+                variables={**launch.variables, "PYTHONHASHSEED": "0"},
+                timeout=launch.timeout * _SLOWDOWN,
+            )
+            with blaming(pair.environments[who]), Worker(counted, stop) as worker:
+                worker.request("open", setup=asdict(sampler.setup))
+                try:
+                    for case, arm in left:
+                        loops = 1 if case.slow else max(_LOOPS, case.batch or 0)
+                        function = "cuda_overhead.worker.counting:run_marked"
+                        worker.request("call", function=function, **arm._asdict(), loops=loops)
+                        _, once, twice = _take_counts(Path(folder))
+                        counts[arm] = (twice - once) / loops
+                except CaseFailure as failure:
+                    sampler.lose(failure)
+    return counts
+
+
+def count_changes(
+    pair: Pair, valgrind: Path, threshold: float, progress: Progress
+) -> dict[str, Change]:
+    cases, stop = pair.comparable(), Event()
+    progress.say(f"Counting the instructions of {len(cases)} cases under callgrind")
+    with ThreadPoolExecutor() as pool:  # a count does not mind a neighbour
+        try:
+            sides = list(pool.map(lambda who: _count(pair, who, valgrind, cases, stop), (0, 1)))
+        finally:
+            stop.set()
+    rows = {}
+    for case in pair.comparable():
+        base, head = (s[Arm(case.id, "python")] - s.get(Arm(case.id, "cpp"), 0) for s in sides)
+        row = Change(case.id, base, head, less_twin=pair.shares_twin(case))
+        if base > 0:
+            ratio, spread = head / base, REPEATABILITY * head / base
+            row = replace(row, change=ratio - 1, low=ratio - 1 - spread, high=ratio - 1 + spread)
+        rows[case.id] = judged(row, threshold, "the change is too close to the threshold")
+    return rows

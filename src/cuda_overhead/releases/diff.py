@@ -1,0 +1,95 @@
+"""Choosing how two sides are compared."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from cuda_overhead.errors import InputError
+from cuda_overhead.measure.drivers import Choice, choose_driver
+from cuda_overhead.measure.plan import Plan
+from cuda_overhead.measure.process import Launch
+from cuda_overhead.measure.rounds import Progress
+from cuda_overhead.measure.selection import choose_cases, select
+from cuda_overhead.measure.suite import Run
+from cuda_overhead.protocol import CaseInfo, Setup
+from cuda_overhead.releases.by_instructions import count_changes
+from cuda_overhead.releases.by_time import Patience, measure_changes
+from cuda_overhead.releases.environments import environment_for, is_result_file
+from cuda_overhead.releases.pair import Diff, Pair, blaming
+from cuda_overhead.releases.saved import diff_results
+from cuda_overhead.results.model import Result
+from cuda_overhead.results.read import load
+from cuda_overhead.tools import require_tool
+
+
+@dataclass(frozen=True)
+class Scope:
+    """Which cases run, and on what."""
+
+    patterns: Sequence[str]
+    case_files: list[str]
+    driver: str
+    device: int
+    launch: Launch
+    routes: Sequence[str] = ()
+
+    def resolve(self, progress: Progress) -> tuple[Choice, Setup, list[CaseInfo]]:
+        choice = choose_driver(self.driver, self.launch)
+        progress.say(choice.announcement)
+        setup = Setup(choice.build, self.device, self.case_files)
+        cases = choose_cases(self.launch, setup, self.patterns, self.routes)
+        return choice, setup, [case for case in cases if not case.unavailable]
+
+
+def diff(
+    specs: Sequence[str], metric: str, scope: Scope, patience: Patience, progress: Progress
+) -> Diff:
+    saved = {spec: _load_python_side(spec) for spec in specs if is_result_file(spec)}
+    if metric == "instructions":
+        if saved or scope.driver == "gpu":
+            raise InputError(
+                "instructions are counted in two environments under the host driver. Drop "
+                f"{'the saved result' if saved else '--driver gpu'}, or use --metric time."
+            )
+        scope, valgrind = replace(scope, driver="host"), require_tool("valgrind")
+    if saved:
+        return _diff_saved(specs, saved, scope, patience.threshold, progress)
+    choice, setup, cases = scope.resolve(progress)
+    pair = Pair([environment_for(spec, scope.launch, progress.say) for spec in specs], cases, setup)
+    pair.prepare()
+    if metric == "instructions":
+        rows = count_changes(pair, valgrind, patience.threshold, progress)
+    else:
+        rows, _ = measure_changes(pair, patience, progress)
+    return pair.finish(rows, metric, choice.kind)
+
+
+def _load_python_side(spec: str) -> Result:
+    result = load(Path(spec))
+    if result.text("side") == "cpp":
+        raise InputError(f"{spec} holds the C++ side. Name the run's results-python.json.")
+    return result
+
+
+def _diff_saved(
+    specs: Sequence[str],
+    results: dict[str, Result],
+    scope: Scope,
+    threshold: float,
+    progress: Progress,
+) -> Diff:
+    names = sorted({name for r in results.values() for name in (*r.series, *r.unmeasured)})
+    for spec in {*specs} - {*results}:
+        choice, _, cases = scope.resolve(progress)
+        environment = environment_for(spec, scope.launch, progress.say)
+        plan = Plan(cases, choice, ("python",), scope.device, launch=environment.launch)
+        run = Run(replace(plan, case_files=scope.case_files, facts=environment.facts), progress)
+        with blaming(environment):
+            run.measure()
+        results[spec] = run.results()["python"]
+        chosen = [case.id for case in cases]
+        names = chosen if scope.patterns or scope.case_files else sorted({*names, *chosen})
+    if scope.patterns and len(results) == sum(map(is_result_file, {*specs})):
+        listed = [CaseInfo(name, [], None, None, False, "") for name in names]
+        names = [case.id for case in select(listed, scope.patterns)]
+    return diff_results([results[spec] for spec in specs], specs, names, threshold)

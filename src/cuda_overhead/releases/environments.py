@@ -1,0 +1,104 @@
+"""From a version, a wheel, a checkout or an interpreter to a way of starting workers."""
+
+import os
+import re
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from importlib.metadata import version
+from pathlib import Path
+
+from cuda_overhead.errors import InputError
+from cuda_overhead.measure.process import Launch
+from cuda_overhead.releases.cache import InstallError, cache_folder, cached, content_hash, uv
+from cuda_overhead.releases.checkout import build_wheel
+from cuda_overhead.releases.kit import OWN_ABI, kit_for
+
+Say = Callable[[str], None]
+VERSION = re.compile(r"v?(\d+\.\d+(?:\.\d+)*(?:\.?(?:a|b|rc|post|dev)\d+)*)")
+_NVRTC = {"12": "nvidia-cuda-nvrtc-cu12>=12.9"}
+_DESCRIBE = (
+    "import sys, sysconfig; print(sys.version_info >= (3, 10), sysconfig.get_config_var('SOABI'))"
+)
+
+
+@dataclass(frozen=True)
+class Environment:
+    label: str
+    launch: Launch
+    abi: str = OWN_ABI
+    facts: Mapping[str, str] = field(default_factory=dict)
+
+
+def is_result_file(spec: str) -> bool:
+    path = Path(spec)
+    if not path.is_file() or path.suffix == ".whl":
+        return False
+    with path.open("rb") as file:
+        return not file.read(4).startswith((b"\x7fELF", b"#!"))
+
+
+def environment_for(spec: str, launch: Launch, say: Say) -> Environment:
+    path, abi = Path(spec).expanduser(), OWN_ABI
+    facts: dict[str, str] = {}
+    if (match := VERSION.fullmatch(spec)) and not path.is_file():
+        python = _install(f"cuda-bindings=={match[1]}", match[1], spec, say)
+    elif spec and path.is_dir():
+        wheel, facts = build_wheel(path, say)
+        python = _install_wheel(wheel, spec, say)
+    elif path.is_file() and path.suffix == ".whl":
+        python = _install_wheel(path, spec, say)
+    elif program := shutil.which(path):
+        python = Path(program).absolute()  # not resolved: a link is what makes it a venv's
+        abi = _abi_of(python)
+    else:
+        raise InputError(
+            f"{spec!r} is not a cuda-bindings version such as 13.0.3, a wheel, a checkout or a "
+            "Python interpreter. Check the path."
+        )
+    # Bytecode goes to the cache, so that not even that is written in a user's environment.
+    variables = {
+        "PYTHONPATH": str(kit_for(python, abi)),
+        "PYTHONPYCACHEPREFIX": str(cache_folder() / "bytecode"),
+    }
+    launch = replace(launch, command=(str(python),), variables=variables)
+    return Environment(spec, launch, abi, facts)
+
+
+def _abi_of(python: Path) -> str:
+    try:
+        command = [str(python), "-I", "-B", "-c", _DESCRIBE]
+        done = subprocess.run(command, capture_output=True, stdin=subprocess.DEVNULL, timeout=60)
+        if match := re.fullmatch(r"True (cpython\S+)\s*", os.fsdecode(done.stdout)):
+            return match[1]
+    except (OSError, subprocess.TimeoutExpired):
+        pass
+    raise InputError(f"{python} is not CPython 3.10 or later. Name such an interpreter.")
+
+
+def _install_wheel(wheel: Path, label: str, say: Say) -> Path:
+    return _install(str(wheel.absolute()), content_hash({wheel.name: wheel}), label, say)
+
+
+def _install(requirement: str, key: str, label: str, say: Say) -> Path:
+    """Every environment gets this one's Python and NumPy, so that only the bindings differ."""
+    numpy = f"numpy=={version('numpy')}"
+
+    def build(folder: Path) -> None:
+        say(f"Installing {label}")
+        install = ["pip", "install", "-p", folder / "bin" / "python"]
+        uv("make an environment", "venv", "--no-project", "-p", sys.executable, folder)
+        # uv knows a local wheel by its path and time, which a rebuilt one may share.
+        fresh = ["--refresh-package", "cuda-bindings"] if requirement.endswith(".whl") else []
+        uv(f"install {label}", *install, *fresh, requirement, numpy)
+        if not (found := list(folder.glob("lib/*/site-packages/cuda_bindings-*.dist-info"))):
+            raise InstallError(f"{label} is not cuda-bindings. Name a wheel or checkout of it.")
+        major = found[0].name.split("-")[1].split(".")[0]
+        # A build from a checkout without tags has a version such as 0.1.dev1.
+        series = max(int(major), 13)
+        nvrtc = _NVRTC.get(major, f"nvidia-cuda-nvrtc=={series}.*")
+        uv(f"install NVRTC for {label}", *install, nvrtc)
+
+    return cached("environments", [key, numpy, sys.base_prefix, sys.version], build) / "bin/python"

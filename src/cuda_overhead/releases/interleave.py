@@ -1,0 +1,78 @@
+"""One round of a diff: a worker for each side, taking turns slice by slice."""
+
+import os
+import random
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import asdict
+
+from cuda_overhead.measure.process import CaseFailure, Worker
+from cuda_overhead.measure.rounds import net_seconds
+from cuda_overhead.protocol import Arm, CaseInfo, Side, Slice, Timing
+from cuda_overhead.releases.pair import Pair, blaming
+
+# Nanoseconds per iteration, by side of the diff (0 or 1) and by language.
+Times = dict[tuple[int, Side], list[float]]
+
+
+class _StartAgain(Exception):
+    """A case failed, and may have spoiled its worker."""
+
+
+def turns(case: CaseInfo, first: int) -> Iterator[tuple[int, Side, bool]]:
+    """Who runs next, in which language, and whether it counts. ABBA cancels a steady drift."""
+    a, b = first, 1 - first
+    yield from ((who, "python", False) for who in (a, b))
+    yield from ((who, "python", True) for who in (a, b, b, a, b, a, a, b)[: 2 if case.slow else 8])
+    if case.twin:
+        yield from ((who, "cpp", True) for who in (a, b))
+
+
+def time_round(pair: Pair, cases: Sequence[CaseInfo], number: int) -> dict[str, Times]:
+    while True:
+        comparable = {case.id for case in pair.comparable()}
+        try:
+            return _attempt(pair, [case for case in cases if case.id in comparable], number)
+        except _StartAgain:
+            continue
+
+
+def _attempt(pair: Pair, cases: list[CaseInfo], number: int) -> dict[str, Times]:
+    @contextmanager
+    def watching(who: int) -> Iterator[None]:
+        with blaming(pair.environments[who]):
+            try:
+                yield
+            except CaseFailure as failure:
+                pair.samplers[who].lose(failure)
+                raise _StartAgain from None
+
+    order = (number % 2, 1 - number % 2)
+    # The CPUs of a shared machine are fast and slow at different times, so both use the same one.
+    cpus = sorted(pair.environments[0].launch.affinity or os.sched_getaffinity(0))
+    costs = [sampler.batch_costs() for sampler in pair.samplers]
+    found: dict[str, Times] = defaultdict(lambda: defaultdict(list))
+    with ExitStack() as stack:
+        workers = {who: stack.enter_context(Worker(pair.environments[who].launch)) for who in order}
+        for who, worker in workers.items():
+            worker.send("open", setup=asdict(pair.samplers[who].setup))
+        for who, worker in workers.items():
+            with watching(who):
+                worker.receive()
+            worker.pin({cpus[number // 2 % len(cpus)]})
+        for case in random.Random(number).sample(cases, len(cases)):
+            for who, side, counts in turns(case, order[0]):
+                loops = pair.samplers[who].loops[Arm(case.id, side)]
+                request = Slice(case.id, side, loops, loops // 8)
+                with watching(who):
+                    timing = Timing(*workers[who].request("time", slices=[request])[0])
+                if counts:
+                    seconds = net_seconds(
+                        timing.elapsed_ns, timing.batches, costs[who][side], loops
+                    )
+                    found[case.id][who, side].append(seconds * 1e9)
+        for who, worker in workers.items():
+            with watching(who):
+                worker.request("close")
+    return found

@@ -1,0 +1,66 @@
+"""A copy of this package that a worker in another environment can import, and nothing else."""
+
+import importlib
+import shutil
+import sysconfig
+import tempfile
+from functools import cache
+from pathlib import Path
+
+import cuda_overhead
+from cuda_overhead.installation import built_file
+from cuda_overhead.releases.cache import cached, content_hash, uv
+
+OWN_ABI = sysconfig.get_config_var("SOABI")
+_PROJECT = """
+[build-system]
+requires = ["scikit-build-core>=0.11,<2", "pybind11>=2.13,<4", "nvidia-cuda-runtime>=13,<14",
+  "nvidia-cuda-nvrtc>=13,<14"]
+build-backend = "scikit_build_core.build"
+[project]
+name = "cuda-overhead-compiled"
+version = "0"
+"""
+
+
+@cache
+def _own_files() -> dict[str, Path]:
+    """In an editable install, the package's parts lie in three places."""
+    benchmarks = importlib.import_module("cuda_overhead.benchmarks").__file__ or ""
+    roots = {
+        built_file("host_driver").parent: "",
+        Path(cuda_overhead.__file__).parent: "",
+        Path(benchmarks).parent: "benchmarks",
+    }
+    return {
+        str(Path(prefix, path.relative_to(root))): path
+        for root, prefix in roots.items()
+        for path in root.rglob("*")
+        if path.is_file() and path.suffix != ".pyc"
+    }
+
+
+def kit_for(python: Path, abi: str) -> Path:
+    """Another version of Python needs the C++ compiled again."""
+
+    def build(folder: Path) -> None:
+        if abi != OWN_ABI:
+            with tempfile.TemporaryDirectory() as scratch:
+                project = shutil.copytree(built_file("cpp"), Path(scratch, "project"))
+                (project / "pyproject.toml").write_text(_PROJECT)
+                uv(
+                    f"compile the twins for {abi}",
+                    "pip",
+                    "install",
+                    "-p",
+                    python,
+                    "--target",
+                    folder,
+                    project,
+                )
+        for name, path in _own_files().items():
+            if not (copy := folder / "cuda_overhead" / name).exists():
+                copy.parent.mkdir(parents=True, exist_ok=True)
+                shutil.copy(path, copy)
+
+    return cached("kits", [content_hash(_own_files()), abi], build)

@@ -1,0 +1,99 @@
+"""Two environments, prepared to run the same cases."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field, replace
+from functools import partial
+
+from cuda_overhead.analysis.change import Change
+from cuda_overhead.errors import MeasurementError
+from cuda_overhead.measure.process import CaseSkipped, Worker
+from cuda_overhead.measure.rounds import Sampler
+from cuda_overhead.measure.schedule import Effort, Group
+from cuda_overhead.protocol import SIDES, Arm, CaseInfo, Setup
+from cuda_overhead.releases.environments import Environment
+
+ROLES = ("base", "head")
+
+
+@dataclass(frozen=True)
+class Diff:
+    rows: list[Change]
+    metric: str  # time or instructions
+    paired: bool
+    driver: str | None
+    labels: Sequence[str]
+    settings: Sequence[dict[str, str]]  # of each side
+    warnings: list[str] = field(default_factory=list)
+
+
+@contextmanager
+def blaming(environment: Environment) -> Iterator[None]:
+    """Say which environment an error comes from."""
+    try:
+        yield
+    except MeasurementError as error:
+        raise MeasurementError(f"in {environment.label}, {error}") from None
+
+
+class Pair:
+    def __init__(
+        self, environments: Sequence[Environment], cases: Sequence[CaseInfo], setup: Setup
+    ) -> None:
+        self.environments, self.cases = environments, cases
+        groups = [
+            Group(tuple(Arm(c.id, side) for side in SIDES if side == "python" or c.twin), c.slow)
+            for c in cases
+        ]
+        effort = Effort(values=3, slow_values=1)
+        self.samplers = [
+            Sampler(groups, setup, effort, partial(Worker, environment.launch))
+            for environment in environments
+        ]
+
+    def prepare(self) -> None:
+        """Calibrate, find the cases that fail, and measure what a batch costs."""
+        for environment, sampler in zip(self.environments, self.samplers, strict=True):
+            with blaming(environment):
+                sampler.prepare()
+                sampler.run_round()
+
+    def comparable(self) -> list[CaseInfo]:
+        return [c for c in self.cases if not any(c.id in s.lost for s in self.samplers)]
+
+    def shares_twin(self, case: CaseInfo) -> bool:
+        """Whether both sides run the same compiled loop against the same library."""
+        same_build = len({environment.abi for environment in self.environments}) == 1
+        same_nvrtc = len({sampler.environment["nvrtc_version"] for sampler in self.samplers}) == 1
+        uses_nvrtc = any(call.startswith("nvrtc") for call in case.calls)
+        # Beside a call of many milliseconds, the overhead is too small to have a ratio.
+        return bool(case.twin) and same_build and (same_nvrtc or not uses_nvrtc) and not case.slow
+
+    def lost_row(self, case: CaseInfo) -> Change:
+        losses = {
+            r: s.lost[case.id]
+            for r, s in zip(ROLES, self.samplers, strict=True)
+            if case.id in s.lost
+        }
+        failed = [role for role, loss in losses.items() if not isinstance(loss, CaseSkipped)]
+        reasons = (
+            f"{loss.verdict} in {role.upper()}: {loss.reason}" for role, loss in losses.items()
+        )
+        row = Change(case.id, reason="; ".join(reasons))
+        return replace(row, failed_in="both" if len(failed) == 2 else failed[0]) if failed else row
+
+    def finish(self, rows: dict[str, Change], metric: str, driver: str) -> Diff:
+        comparable = {case.id for case in self.comparable()}
+        settings = [
+            {**sampler.environment, **environment.facts}
+            for sampler, environment in zip(self.samplers, self.environments, strict=True)
+        ]
+        return Diff(
+            [rows[c.id] if c.id in comparable else self.lost_row(c) for c in self.cases],
+            metric,
+            True,
+            driver,
+            [environment.label for environment in self.environments],
+            settings,
+            list(dict.fromkeys(setting["warning"] for setting in settings if "warning" in setting)),
+        )

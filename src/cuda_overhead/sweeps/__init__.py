@@ -1,0 +1,1 @@
+"""Sweeps that fill a CSV database, a step at a time."""

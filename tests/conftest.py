@@ -1,0 +1,92 @@
+import json
+import os
+import shutil
+import subprocess
+import sys
+from dataclasses import dataclass
+
+import pytest
+from hypothesis import settings
+
+from cuda_overhead.cli import main
+from cuda_overhead.installation import built_file
+
+settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
+settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _own_cache(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("CUDA_OVERHEAD_CACHE", str(tmp_path_factory.mktemp("cache")))
+        yield
+
+
+@dataclass
+class Outcome:
+    status: int
+    out: str
+    err: str
+
+    @property
+    def json(self):
+        return json.loads(self.out)
+
+    @property
+    def rows(self):
+        return {row["id"]: row for row in self.json["cases"]}
+
+
+@pytest.fixture
+def cli(tmp_path, monkeypatch, capsys):
+    """Run the command line in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+
+    def run(*arguments, **environment):
+        with monkeypatch.context() as patch:
+            for name, value in environment.items():
+                patch.setenv(name, str(value))
+            try:
+                status = main([str(argument) for argument in arguments])
+            except SystemExit as stop:
+                status = stop.code
+        return Outcome(status, *capsys.readouterr())
+
+    return run
+
+
+@pytest.fixture
+def smoke(cli):
+    """One iteration of each selected case on the host driver, reported as JSON."""
+
+    def run(*arguments, **environment):
+        flags = ["--driver", "host", "--debug-single-value", "--format", "json", "-q"]
+        return cli("run", *flags, *arguments, **environment)
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def python():
+    """Run code in a fresh interpreter, and return the JSON that it prints."""
+
+    def run(code, *arguments, **environment):
+        command = [sys.executable, "-c", code, *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+        assert done.returncode == 0, done.stderr
+        return json.loads(done.stdout)
+
+    return run
+
+
+@pytest.fixture
+def disguised_driver(tmp_path):
+    """A folder whose libcuda.so.1 is the host driver without its mark, so it passes for a GPU's."""
+    folder = tmp_path / "driver"
+    folder.mkdir()
+    library = shutil.copy(built_file("host_driver", "faulty", "libcuda.so.1"), folder)
+    with open(library, "r+b") as file:  # noqa: PTH123
+        data = file.read().replace(b"hostDriverBuild", b"hostDriverBuilx")
+        file.seek(0)
+        file.write(data)
+    return folder

@@ -1,0 +1,49 @@
+import json
+from functools import partial
+from pathlib import Path
+
+from cuda_overhead.census.survey import take_census
+from cuda_overhead.measure.process import Launch, Worker
+from cuda_overhead.measure.schedule import Effort
+from fakes import Silent
+
+ONCE = Effort(rounds=1, values=1, warmups=0, loops=2)
+
+
+def test_nearly_every_function_is_timed_and_the_rest_have_reasons(python):
+    entries = take_census([], 1000, ONCE, partial(Worker, Launch()), Silent()).entries
+    code = """
+from cuda.bindings import driver
+functions = [name for name, value in vars(driver).items() if not isinstance(value, type)]
+print(sum(name[:2] == "cu" and name[2].isupper() for name in functions))
+"""
+    assert len(entries) == python(code)
+    timed = [entry.overhead_ns for entry in entries if entry.overhead_ns is not None]
+    assert len(timed) >= 0.97 * len(entries)
+    assert timed == sorted(timed, reverse=True)
+    assert all(entry.reason for entry in entries if entry.overhead_ns is None)
+
+
+def test_the_filter_the_arguments_and_the_saved_file(cli):
+    done = cli("census", "--filter", "eventrec", "-p", "1", "--format", "json", "-o", "out/c.json")
+    rows = {row["name"]: row for row in done.json["functions"]}
+    assert done.status == 0
+    assert {"cuEventRecord", "cuEventRecordWithFlags"} <= rows.keys()
+    assert rows["cuEventRecord"]["arguments"] == "CUevent(0x700000000000), CUstream(0x700000000000)"
+    assert json.loads(Path("out/c.json").read_text()) == done.json
+    assert cli("census", "--filter", "nonsense").status == 2
+
+
+def test_a_crash_or_a_call_that_stops_short_loses_one_row(cli, tmp_path):
+    Path("sitecustomize.py").write_text("""
+import functools, os
+from cuda.bindings import driver
+driver.cuStreamQuery = functools.wraps(driver.cuStreamQuery)(lambda hStream: os._exit(9))
+driver.cuEventQuery = functools.wraps(driver.cuEventQuery)(lambda hEvent: (driver.CUresult(0),))
+""")
+    filters = ["--filter", "cuStreamQuery", "--filter", "cuEventQuery", "--filter", "cuStreamSync"]
+    done = cli("census", *filters, "-p", "1", "--format", "json", PYTHONPATH=tmp_path)
+    rows = {row["name"]: row for row in done.json["functions"]}
+    assert (done.status, rows["cuStreamQuery"]["verdict"]) == (3, "failed")
+    assert rows["cuEventQuery"]["reason"] == "it returns without reaching the driver"
+    assert rows["cuStreamSynchronize"]["overhead_ns"] is not None

@@ -1,0 +1,190 @@
+"""`diff`: its statistics with fixed data, and the whole command between interpreters."""
+
+import itertools
+import random
+import site
+import sys
+import venv
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+
+from cuda_overhead.analysis.change import Change, check_failure, judged, median_interval
+from cuda_overhead.releases.by_time import Patience, measure_changes, summarise
+from cuda_overhead.releases.interleave import turns
+from cuda_overhead.results.write import to_json
+from cuda_overhead.tools import find_tool
+from fakes import Silent, info, result, series
+
+# The environment whose folder is named "head" makes 51 calls for the other's 50.
+CASES = """
+import sys
+from cuda.bindings import driver
+from cuda_overhead import case
+IS_HEAD = sys.prefix.endswith("head")
+
+@case
+def planted(bench):
+    calls, call = range(50 + IS_HEAD), driver.cuCtxGetCurrent
+    for _ in bench.loop():
+        for _ in calls:
+            call()
+
+@case
+def broken(bench):
+    assert not IS_HEAD
+    list(bench.loop())
+"""
+
+
+def times(base, head, twin=10):
+    return {
+        (0, "python"): [base] * 4,
+        (1, "python"): [head] * 4,
+        (0, "cpp"): [twin],
+        (1, "cpp"): [twin],
+    }
+
+
+@pytest.fixture
+def interpreters(tmp_path):
+    """Two environments that see this one's packages."""
+    for name in ("base", "head"):
+        venv.create(tmp_path / name, symlinks=True)
+        (folder,) = (tmp_path / name).glob("lib/*/site-packages")
+        (folder / "outer.pth").write_text(
+            f"import site; site.addsitedir({site.getsitepackages()[0]!r})"
+        )
+    (tmp_path / "own.py").write_text(CASES)
+    return [tmp_path / name / "bin" / "python" for name in ("base", "head")]
+
+
+def test_the_interval_widens_with_the_number_of_cases():
+    assert median_interval(range(20), 1) == (5, 14)  # the sign test's table gives the 6th value
+    assert median_interval(range(20), 45) == (2, 17)
+    assert median_interval(range(10), 45) is None
+
+
+@pytest.mark.parametrize(
+    ("low", "high", "verdict"),
+    [
+        (0.06, 0.2, "slower"),
+        (-0.2, -0.06, "faster"),
+        (-0.04, 0.04, "same"),
+        (0.04, 0.2, "inconclusive"),
+    ],
+)
+def test_a_verdict_needs_the_whole_interval(low, high, verdict):
+    assert judged(Change("a", low=low, high=high), 0.05, "why").verdict == verdict
+
+
+def test_a_shared_twin_is_taken_off():
+    rounds = [times(1100, 1150, twin=1000)] * 16
+    assert summarise("a", rounds, True, 1, 0.05).change == pytest.approx(0.5)
+    assert summarise("a", rounds, False, 1, 0.05).verdict == "same"
+
+
+def test_each_side_gets_the_same_places_in_the_order():
+    order = [who for who, side, counts in turns(info("a.x"), 0) if counts and side == "python"]
+    assert order == [0, 1, 1, 0, 1, 0, 0, 1]
+
+
+def test_only_undecided_cases_get_more_rounds_until_the_budget_ends():
+    cases, noise = [info("a.clear"), info("a.noisy"), info("a.edge")], random.Random(1)
+    spread = {"a.clear": (1.2, 0.01), "a.noisy": (1.0, 0.08), "a.edge": (1.05, 0.05)}
+    pair = SimpleNamespace(comparable=lambda: cases, shares_twin=lambda _: False)
+    seconds = itertools.count()
+    now = [0]
+
+    def one_round(_pair, chosen, _number):
+        now[0] = next(seconds)
+        return {c.id: times(100, 100 * noise.gauss(*spread[c.id])) for c in chosen}
+
+    rows, _ = measure_changes(
+        pair, Patience(budget_seconds=99), Silent(), one_round, lambda: now[0]
+    )
+    assert [row.verdict for row in rows.values()] == ["slower", "same", "inconclusive"]
+    assert 16 == rows["a.clear"].rounds < rows["a.noisy"].rounds < rows["a.edge"].rounds == 100
+
+
+def test_what_fails_a_check():
+    same, unsure = Change("a", verdict="same"), Change("b", verdict="inconclusive")
+    assert check_failure([same, unsure, Change("c", failed_in="base")], strict=False) is None
+    assert check_failure([same, unsure], strict=True) == "1 of 2 inconclusive"
+    assert check_failure([unsure], strict=False) == "no row was decided"
+    assert check_failure([same, Change("d", verdict="slower")], strict=False) == "1 of 2 slower"
+
+
+def test_saved_results_are_unpaired_and_widened(cli):
+    base = {"a.slow": 100, "a.close": 100, "a.gone": 100, "a.edited": series(100, source_hash="1")}
+    head = {"a.slow": 200, "a.close": 108, "a.edited": series(900, source_hash="2")}
+    for name, costs in (("base.json", base), ("head.json", head)):
+        Path(name).write_bytes(to_json(result("python", costs)))
+    done = cli("diff", "base.json", "head.json", "--check", "--format", "json")
+    assert (done.status, done.json["paired"], done.json["unit"]) == (1, False, "ns")
+    assert {
+        name: (row["verdict"], row["reason"])
+        for name, row in done.rows.items()
+        if name != "a.close"
+    } == {
+        "a.slow": ("slower", None),
+        "a.gone": ("not-compared", "HEAD lacks it"),
+        "a.edited": ("not-compared", "its source changed"),
+    }
+    assert done.rows["a.close"]["verdict"] == "inconclusive"
+    assert list(cli("diff", "base.json", "head.json", "-b", "slow", "--format", "json").rows) == [
+        "a.slow"
+    ]
+    assert "| **a.slow** |" in cli("diff", "base.json", "head.json", "--format", "md").out
+
+
+def test_a_saved_result_beside_an_interpreter(cli, smoke):
+    smoke("-b", "device_get")
+    flags = ("-b", "device_get", "--driver", "host", "--format", "json")
+    done = cli("diff", "results-python.json", sys.executable, *flags)
+    assert (done.status, done.json["paired"]) == (0, False)
+    assert done.rows["ctx_device.device_get"]["head"] > 0
+    assert "C++ side" in cli("diff", "results-cpp.json", sys.executable).err
+
+
+def test_two_interpreters_and_a_case_that_fails_in_head_alone(cli, interpreters):
+    flags = ("--cases", "own.py", "-b", "own", "-b", "event_record", "-p", "2", "--budget", "0.01")
+    done = cli("diff", *interpreters, *flags, "--driver", "host", "--check", "--format", "json")
+    assert (done.status, done.json["paired"]) == (1, True)
+    assert "own.broken failed in HEAD alone" in done.err
+    assert (done.rows["event.event_record"]["rounds"], done.rows["own.planted"]["less_twin"]) == (
+        2,
+        False,
+    )
+
+
+@pytest.mark.skipif(not find_tool("valgrind"), reason="needs valgrind")
+def test_instructions_find_two_percent(cli, interpreters):
+    flags = ("--cases", "own.py", "-b", "planted", "-b", "event_record", "--threshold", "1%")
+    done = cli("diff", *interpreters, *flags, "--metric", "instructions", "--format", "json")
+    assert done.rows["own.planted"]["change"] == pytest.approx(0.02, abs=0.002)
+    assert [row["verdict"] for row in done.rows.values()] == ["same", "slower"]
+    assert 500 < done.rows["event.event_record"]["base"] < 10_000
+
+
+@pytest.mark.parametrize(
+    ("arguments", "message"),
+    [
+        (["nowhere", "13.0.3"], "'nowhere' is not a cuda-bindings version"),
+        (["/bin/true", "/bin/true"], "is not CPython"),
+        ([".", "."], "holds no cuda_bindings project"),
+        (["a", "b", "--threshold", "5"], "such as 5%"),
+    ],
+)
+def test_bad_sides(cli, arguments, message):
+    done = cli("diff", *arguments, "--driver", "host")
+    assert done.status == 2
+    assert message in done.err
+
+
+def test_without_valgrind_it_says_how_to_get_it(cli, monkeypatch):
+    monkeypatch.setattr("cuda_overhead.tools.find_tool", lambda _: None)
+    done = cli("diff", "13.0.3", "13.5.1", "--metric", "instructions")
+    assert done.status == 3
+    assert "apt install valgrind" in done.err

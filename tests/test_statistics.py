@@ -1,0 +1,79 @@
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from cuda_overhead.analysis import estimate as module
+from cuda_overhead.analysis.estimate import Estimate, estimate, quiet_cost
+from cuda_overhead.analysis.verdict import judge
+from cuda_overhead.units import format_ns, parse_ns
+
+rounds = st.lists(st.lists(st.floats(1, 1e6), min_size=1, max_size=5), min_size=8, max_size=8)
+
+
+@pytest.mark.parametrize(
+    ("cpp", "interval", "calls", "verdict", "reason"),
+    [
+        (5, (900, 999), 1, "within", None),
+        (5, (1001, 1100), 1, "over", None),
+        (5, (980, 1020), 1, "inconclusive", "too close"),
+        (5, (500, 1500), 1, "inconclusive", "too noisy"),
+        (5, (900, 999), 2, "within", None),
+        (5, (1200, 1300), 2, "inconclusive", "can hide"),
+        (5, (2001, 2100), 2, "over", None),
+        (5, None, 1, "inconclusive", "8 rounds"),
+        (1e7, (-500, 500), 1, "inconclusive", "too long"),
+        (1e7, (5e4, 6e4), 1, "inconclusive", "too long"),
+        (1e7, (1e6, 2e6), 1, "over", None),
+    ],
+)
+def test_verdicts(cpp, interval, calls, verdict, reason):
+    found = judge(Estimate(cpp, cpp + np.mean(interval or 0), interval), calls, 1000)
+    assert found.name == verdict
+    assert reason in found.reason if reason else found.reason is None
+
+
+def test_drift_widens_by_the_overhead_or_by_both_times():
+    cpp, python = [[1000.0]] * 8, [[1500.0]] * 8
+    paired, unpaired = module.PAIRED_DRIFT * 500, module.UNPAIRED_DRIFT * 2500
+    assert estimate(cpp, python, True).interval == pytest.approx((500 - paired, 500 + paired))
+    assert estimate(cpp, python, False).interval == pytest.approx((500 - unpaired, 500 + unpaired))
+    assert estimate(cpp[:7], python[:7], True).interval is None
+
+
+@given(rounds)
+def test_weighted_resampling_equals_the_plain_kind(values):
+    draws = np.random.default_rng(0).multinomial(8, [1 / 8] * 8, size=20)
+    plain = [
+        quiet_cost([v for part, n in zip(values, draw, strict=True) for v in part * n])
+        for draw in draws
+    ]
+    assert module.resampled_quiet_costs(values, 0)[:20] == pytest.approx(plain)
+
+
+@given(rounds, rounds, st.booleans())
+def test_an_interval_holds_its_estimate_and_repeats(cpp, python, paired):
+    found = estimate(cpp, python, paired)
+    assert found.interval[0] < found.overhead_ns < found.interval[1]
+    assert found == estimate(cpp, python, paired)
+
+
+@given(rounds, st.floats(0, 1e4))
+def test_pairing_cancels_what_both_sides_share(cpp, delay):
+    python = [[value + delay for value in part] for part in cpp]
+    assert module.resampled_interval(cpp, python, True) == pytest.approx((delay, delay), abs=1e-6)
+
+
+@given(rounds, rounds)
+def test_swapping_the_sides_mirrors_the_interval(cpp, python):
+    low, high = estimate(cpp, python, True).interval
+    assert estimate(python, cpp, True).interval == pytest.approx((-high, -low), abs=1e-6)
+
+
+@pytest.mark.parametrize("text", ["1us", "1 µs", "1000ns", "0.001MS", "1e-6s"])
+def test_durations(text):
+    assert parse_ns(text) == 1000
+
+
+def test_rounding_never_shows_four_digits():
+    assert [format_ns(ns) for ns in (999.4, 999.6, 99.96)] == ["999 ns", "1.00 µs", "100 ns"]

@@ -1,0 +1,139 @@
+"""`run --cases` and `run --via`."""
+
+from importlib.util import find_spec
+from pathlib import Path
+
+import pytest
+
+HEADER = "from cuda.bindings import driver\nfrom cuda_overhead import case\n"
+EMPTY = "def mine(bench):\n    for _ in bench.loop():\n        pass\n"
+EXAMPLE = Path(__file__).parents[1] / "examples" / "launcher.py"
+
+
+@pytest.fixture
+def run_file(smoke):
+    def run(text, *flags, **environment):
+        Path("own.py").write_bytes(text if isinstance(text, bytes) else (HEADER + text).encode())
+        return smoke("--cases", "own.py", *flags, **environment)
+
+    return run
+
+
+def test_the_example_runs_and_matches_its_twin(smoke, cli):
+    done = smoke("--cases", EXAMPLE)
+    assert done.status == 0, done.err
+    assert {name: row["baseline"] for name, row in done.rows.items()} == {
+        "launcher.packing_launcher": "cpp",
+        "launcher.checked_launcher": "launcher.packing_launcher",
+    }
+    assert all(row["overhead_ns"] is not None for row in done.rows.values())
+    again = cli("compare", "results-cpp.json", "results-python.json", "--format", "json")
+    assert again.rows == done.rows
+    assert cli("verify", "--cases", EXAMPLE).status == 0
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("x = (\n", "own.py, line 3: SyntaxError"),
+        ("\nx = absent\n", "own.py, line 4 `x = absent`: NameError"),
+        ("import sys\nsys.exit(4)\n", "line 4 `sys.exit(4)`: SystemExit"),
+        ("x = 1\n", "declares no case"),
+        (f"@case(batch=-1)\n{EMPTY}", "line 3 `@case(batch=-1)`: ValueError: batch"),
+        (f"@case(bach=1)\n{EMPTY}", "no option bach"),
+        (f"@case(twin='event.event_recrod')\n{EMPTY}", "Did you mean event.event_record?"),
+        (f"@case(baseline='mine')\n{EMPTY}", "its own baseline"),
+        ((HEADER + EMPTY).encode("utf-16"), "own.py"),
+    ],
+)
+def test_a_bad_file_is_refused_with_its_line(run_file, text, message):
+    done = run_file(text)
+    assert (done.status, done.err.count("\n")) == (2, 1)
+    assert message in done.err
+
+
+def test_a_file_saved_on_windows(run_file):
+    done = run_file(f"{HEADER}@case\n{EMPTY}".replace("\n", "\r\n").encode("utf-8-sig"))
+    assert done.rows["own.mine"]["verdict"] == "no-twin"
+
+
+@pytest.mark.parametrize(
+    ("body", "reason"),
+    [
+        ("for _ in bench.loop(): 1 / 0", "own.py, line 5 `for _ in bench.loop(): 1 / 0`: Zero"),
+        ("for _ in bench.loop(): break", "to its end"),
+        ("list(bench.loop()), list(bench.loop())", "one bench.loop()"),
+        ("list(bench.loop()); return driver.CUresult(1), None", "CUDA_ERROR_INVALID_VALUE"),
+        ("bench.cubin('not C++')", "NVRTC_ERROR_COMPILATION"),
+    ],
+)
+def test_a_failing_case_leaves_the_others(run_file, body, reason):
+    done = run_file(f"@case\ndef bad(bench):\n    {body}\n@case\n{EMPTY}")
+    assert (done.status, done.rows["own.bad"]["verdict"]) == (3, "failed")
+    assert reason in done.rows["own.bad"]["reason"]
+    assert done.rows["own.mine"]["python_ns"] > 0
+
+
+@pytest.mark.parametrize(
+    ("top", "line", "others_run"),
+    [
+        ("import torch", "torch.zeros(1)", True),
+        ("from wrapper import work", "work()", True),
+        ("from cuda.bindings import runtime", "runtime.cudaGetDevice()", True),
+        ("", "driver.cuCtxSetLimit(driver.CUlimit(0), 1)", True),
+        ("import torch; x = torch.zeros(1)", "pass", False),
+    ],
+)
+def test_code_that_needs_a_gpu_is_skipped(run_file, tmp_path, top, line, others_run):
+    Path("torch.py").write_text("def zeros(n):\n    raise RuntimeError('no driver')\n")
+    Path("wrapper.py").write_text("import torch\ndef work():\n    torch.zeros(1)\n")
+    text = f"{top}\n@case\ndef heavy(bench):\n    for _ in bench.loop(): {line}\n@case\n{EMPTY}"
+    done = run_file(text, PYTHONPATH=tmp_path)
+    assert (done.status, done.rows["own.heavy"]["verdict"]) == (0, "skipped"), done.err
+    assert "needs a GPU" in done.rows["own.heavy"]["reason"]
+    assert (done.rows["own.mine"]["verdict"] == "no-twin") == others_run
+
+
+def test_the_context_is_drained_after_each_batch(python, tmp_path):
+    file = tmp_path / "own.py"
+    file.write_text(f"{HEADER}@case(batch=4)\n{EMPTY}".replace("pass", "driver.cuCtxGetDevice()"))
+    code = """
+import json, sys
+from cuda_overhead.protocol import Setup
+from cuda_overhead.worker.recording import record
+from cuda_overhead.worker.session import Session
+session = Session(Setup("checking", case_files=sys.argv[1:]))
+calls = record(session, "own.mine", ["python"], 10)["calls"]["python"]
+print(json.dumps([call["name"][5] for call in calls]))
+"""
+    assert "".join(python(code, file)) == "SGGGGSGGGGSGGS"
+
+
+def test_every_route_runs_and_says_what_it_does(smoke):
+    done = smoke("--via", "all")
+    assert done.status == 0, done.err
+    routes = ["bindings", "ctypes", "pybind11", "capi"] + ["cuda.core"] * bool(
+        find_spec("cuda.core")
+    )
+    timed = [row for row in done.json["cases"] if row["overhead_ns"] is not None]
+    assert {route: sum(row["via"] == route for row in timed) for route in routes} == dict.fromkeys(
+        routes, 7
+    )
+    assert done.json["routes"]["capi"] == "holds the GIL and returns the status unchecked"
+    assert done.json["routes"]["ctypes"].startswith("releases the GIL")
+
+
+def test_hand_written_routes_make_the_twins_calls(cli):
+    done = cli(
+        "verify", "--via", "ctypes", "--via", "pybind11", "--via", "capi", "--format", "json"
+    )
+    assert [row["verdict"] for row in done.json["cases"]] == ["passed"] * 21
+
+
+def test_a_route_that_lacks_a_case_gives_its_reason(smoke):
+    done = smoke("--via", "capi", "--via", "bindings", "-b", "device_get")
+    assert [(row["via"], row["verdict"]) for row in done.json["cases"]] == [
+        ("bindings", "inconclusive"),
+        ("capi", "skipped"),
+    ]
+    assert "no capi form" in done.json["cases"][1]["reason"]
