@@ -87,7 +87,7 @@ def test_a_shared_twin_is_taken_off():
 
 def test_each_side_gets_the_same_places_in_the_order():
     order = [who for who, side, counts in turns(info("a.x"), 0) if counts and side == "python"]
-    assert order == [0, 1, 1, 0, 1, 0, 0, 1]
+    assert order == [0, 1, 1, 0, 1, 0, 0, 1] * 3
 
 
 def test_only_undecided_cases_get_more_rounds_until_the_budget_ends():

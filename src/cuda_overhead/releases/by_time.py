@@ -13,7 +13,7 @@ from cuda_overhead.protocol import CaseInfo
 from cuda_overhead.releases.interleave import Times, time_round
 from cuda_overhead.releases.pair import Pair
 
-_MOST_ROUNDS = 200
+_MOST_ROUNDS = 120
 _ROUNDS_BETWEEN_LOOKS = 4  # each side goes first on each of two CPUs
 
 
@@ -70,11 +70,12 @@ def measure_changes(
             rows[case.id] = summarise(
                 case.id, rounds[case.id], shared, len(alive), patience.threshold
             )
+        before = len(cases)
         cases = [case for case in alive if rows[case.id].verdict == "inconclusive"]
         if not cases or clock() >= deadline or number >= _MOST_ROUNDS:
             break
         count = _ROUNDS_BETWEEN_LOOKS
-        progress.say(
-            f"round {number}: {len(cases)} undecided, {deadline - clock():.0f} s left at most"
-        )
+        if len(cases) < before or number == patience.rounds:
+            left = deadline - clock()
+            progress.say(f"round {number}: {len(cases)} undecided, {left:.0f} s left at most")
     return rows, rounds

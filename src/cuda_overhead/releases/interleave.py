@@ -24,7 +24,7 @@ def turns(case: CaseInfo, first: int) -> Iterator[tuple[int, Side, bool]]:
     """Who runs next, in which language, and whether it counts. ABBA cancels a steady drift."""
     a, b = first, 1 - first
     yield from ((who, "python", False) for who in (a, b))
-    yield from ((who, "python", True) for who in (a, b, b, a, b, a, a, b)[: 2 if case.slow else 8])
+    yield from ((who, "python", True) for who in ((a, b) if case.slow else (a, b, b, a, b, a, a, b) * 3))
     if case.twin:
         yield from ((who, "cpp", True) for who in (a, b))
 
@@ -63,7 +63,9 @@ def _attempt(pair: Pair, cases: list[CaseInfo], number: int) -> dict[str, Times]
             worker.pin({cpus[number // 2 % len(cpus)]})
         for case in random.Random(number).sample(cases, len(cases)):
             for who, side, counts in turns(case, order[0]):
-                loops = pair.samplers[who].loops[Arm(case.id, side)]
+                # Shorter slices than a run's keep the two sides closer in time.
+                step = case.batch or 1
+                loops = step * max(1, pair.samplers[who].loops[Arm(case.id, side)] // step // 4)
                 request = Slice(case.id, side, loops, loops // 8)
                 with watching(who):
                     timing = Timing(*workers[who].request("time", slices=[request])[0])
