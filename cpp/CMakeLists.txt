@@ -24,11 +24,12 @@ execute_process(
 list(APPEND header_folders "$ENV{CUDA_HOME}/include" /usr/local/cuda/include /usr/include)
 find_path(CUDA_HEADERS cudaTypedefs.h PATHS ${header_folders} NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
 find_path(NVRTC_HEADERS nvrtc.h PATHS ${header_folders} NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
-if(NOT CUDA_HEADERS OR NOT NVRTC_HEADERS)
-  message(FATAL_ERROR "cuda.h or nvrtc.h was not found. Install them with: "
-                      "pip install nvidia-cuda-runtime nvidia-cuda-nvrtc")
+find_path(NVTX_HEADERS nvtx3/nvToolsExt.h PATHS ${header_folders} NO_DEFAULT_PATH NO_CMAKE_FIND_ROOT_PATH)
+if(NOT CUDA_HEADERS OR NOT NVRTC_HEADERS OR NOT NVTX_HEADERS)
+  message(FATAL_ERROR "cuda.h, nvrtc.h or nvToolsExt.h was not found. Install them with: "
+                      "pip install nvidia-cuda-runtime nvidia-cuda-nvrtc nvidia-nvtx")
 endif()
-include_directories(SYSTEM "${CUDA_HEADERS}" "${NVRTC_HEADERS}")
+include_directories(SYSTEM "${CUDA_HEADERS}" "${NVRTC_HEADERS}" "${NVTX_HEADERS}")
 
 add_subdirectory(host_driver)
 
@@ -39,6 +40,11 @@ target_include_directories(_native PRIVATE harness)
 # This records only the name libcuda.so.1; the worker loads the chosen driver first. NVRTC stays
 # unlinked, because its name depends on the version of cuda.bindings that is installed later.
 target_link_libraries(_native PRIVATE host_driver_fast)
+
+add_library(environment SHARED marks/environment.cpp)
+target_link_options(environment PRIVATE LINKER:--as-needed)
+add_library(marks SHARED marks/marks.cpp)
+target_link_libraries(marks PRIVATE ${CMAKE_DL_LIBS})
 
 # Two hand-written bindings, for `run --via`.
 pybind11_add_module(_via_pybind11 MODULE NO_EXTRAS routes/via_pybind11.cpp)
@@ -57,7 +63,7 @@ set_property(
   "BUILD_FLAGS=\"${flags}\""
   "BUILD_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
 
-install(TARGETS _native _via_pybind11 _via_capi LIBRARY DESTINATION cuda_overhead)
+install(TARGETS _native _via_pybind11 _via_capi marks environment LIBRARY DESTINATION cuda_overhead)
 # Source hashes are taken from these copies, so that they describe what was compiled. `diff`
 # also builds from them, for another version of Python.
 install(DIRECTORY ./ DESTINATION cuda_overhead/cpp PATTERN __pycache__ EXCLUDE)

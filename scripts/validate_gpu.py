@@ -21,9 +21,11 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGES = [
-    "cuda-bindings", "nvidia-cuda-nvrtc", "nvidia-cuda-runtime", "numpy", "pyperf", "rich",
+    "cuda-bindings", "nvidia-cuda-nvrtc", "nvidia-cuda-runtime", "nvidia-nvtx",
+    "numpy", "pyperf", "rich",
     "uv", "jinja2", "scikit-build-core", "pybind11", "cmake", "ninja", "pytest", "hypothesis",
 ]  # fmt: skip
+FIND_NSYS = "from cuda_overhead.tools import find_tool; exit(not find_tool('nsys'))"
 REHEARSAL = {
     "CUDA_OVERHEAD_REHEARSE": "1",
     "CUDA_OVERHEAD_HOST_CC": "9.0",
@@ -84,7 +86,16 @@ def validate(wheels: Path, out: Path, rehearse: bool, scratch: Path) -> bool:
         "suite": [*tool, "run", "-q", *driver, "--output-dir", scratch],
     }
     passed = [step(name, command, out, environment) for name, command in steps.items()]
-    for file in scratch.glob("results-*.json"):
+    if step("finding nsys", [python, "-c", FIND_NSYS], out, environment):  # it is optional
+        passed.append(
+            step(
+                "trace",
+                [*tool, "trace", "cases", *driver, "--output-dir", scratch],
+                out,
+                environment,
+            )
+        )
+    for file in [*scratch.glob("results-*.json"), *scratch.glob("results/traces/*/cases.json")]:
         (out / file.name).write_bytes(file.read_bytes())
     return all(passed)
 

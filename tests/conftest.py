@@ -4,6 +4,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 import pytest
 from hypothesis import settings
@@ -89,4 +90,13 @@ def disguised_driver(tmp_path):
         data = file.read().replace(b"hostDriverBuild", b"hostDriverBuilx")
         file.seek(0)
         file.write(data)
+    return folder
+
+
+@pytest.fixture
+def profiles():
+    """Real profiles by other authors, which are not ours to commit."""
+    default = Path(__file__).parents[2] / "shared" / "profiles"
+    if not (folder := Path(os.environ.get("CUDA_OVERHEAD_PROFILES", default))).is_dir():
+        pytest.skip("needs the real profiles: set CUDA_OVERHEAD_PROFILES")
     return folder

@@ -17,6 +17,7 @@ int64_t Loop::next_batch() {
   if (was_timing) {
     elapsed_ns += stopped - started_;
     ++batches;
+    if (mark_batch) mark_batch(0);
   }
   // Non-blocking streams ignore the default stream, so only this waits for all of them.
   drain_status = cuCtxSynchronize();
@@ -27,6 +28,7 @@ int64_t Loop::next_batch() {
   left -= size;
   finished = size == 0;
 
+  if (mark_batch && timing_ && size) mark_batch(size);
   started_ = now_ns();
   if (was_timing) drain_ns += started_ - stopped;
   return size;

@@ -31,6 +31,9 @@ class Loop {
   Iterator begin() { return {this, 0}; }
   End end() { return {}; }
 
+  // Set only in a trace. It gets the size of each timed batch before it, and 0 after it.
+  static inline void (*mark_batch)(int64_t) = nullptr;
+
   int64_t elapsed_ns = 0;  // inside timed batches
   int64_t drain_ns = 0;    // after timed batches
   int64_t batches = 0;     // timed ones

@@ -106,6 +106,9 @@ PYBIND11_MODULE(_native, module) {
     const auto delay = kind == "spin" ? spin_delay : work_delay;
     for (int64_t i = 0; i < count; ++i) delay(setting);
   });
+  module.def("mark_batches", [](uintptr_t function) {
+    Loop::mark_batch = reinterpret_cast<void (*)(int64_t)>(function);
+  });
   module.def("mark", [] { cuda_overhead_mark(); });
   module.attr("compiler") = BUILD_COMPILER;
   module.attr("flags") = BUILD_FLAGS;

@@ -9,7 +9,7 @@ add_custom_command(
 add_custom_target(entry_points DEPENDS "${generated}")
 
 # One source gives every build, so the timed one never gains a branch.
-foreach(build fast checking faulty census)
+foreach(build fast checking faulty census tracing)
   add_library(host_driver_${build} SHARED driver.cpp)
   add_dependencies(host_driver_${build} entry_points)
   target_compile_definitions(host_driver_${build} PRIVATE HOST_DRIVER_BUILD=${build})

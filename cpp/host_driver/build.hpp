@@ -10,9 +10,10 @@
 
 namespace host {
 
-enum class Build { fast, checking, faulty, census };
+enum class Build { fast, checking, faulty, census, tracing };
 inline constexpr bool kChecking = Build::HOST_DRIVER_BUILD == Build::checking;
 inline constexpr bool kFaulty = Build::HOST_DRIVER_BUILD == Build::faulty;
+inline constexpr bool kTracing = Build::HOST_DRIVER_BUILD == Build::tracing;
 inline constexpr bool kCensus = Build::HOST_DRIVER_BUILD == Build::census;
 
 struct Settings {

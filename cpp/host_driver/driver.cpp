@@ -1,4 +1,5 @@
 // The host driver: a libcuda.so.1 that needs no GPU. The functions here are the harness's controls.
+#include <array>
 #include <utility>
 
 #include "entry.hpp"
@@ -8,7 +9,8 @@ using namespace host;
 
 // Also marks this library, so that it is never taken for NVIDIA's.
 EXPORT const char* hostDriverBuild() {
-  return kChecking ? "checking" : kFaulty ? "faulty" : kCensus ? "census" : "fast";
+  return std::array{"fast", "checking", "faulty", "census",
+                    "tracing"}[static_cast<int>(Build::HOST_DRIVER_BUILD)];
 }
 
 EXPORT int hostDriverSettingsValid() { return settings.valid && fault.valid(); }

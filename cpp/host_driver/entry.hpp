@@ -6,6 +6,7 @@
 #include "faults.hpp"
 #include "objects.hpp"
 #include "outputs.hpp"
+#include "tracing.hpp"
 
 namespace host {
 
@@ -70,6 +71,9 @@ __attribute__((always_inline)) inline CUresult enter(const Site& site, Args... a
     if (status == CUDA_SUCCESS) status = Body(args...);
     recorder.end(site.name, site.symbol, status);
     return count_failure(site, status);
+  } else if constexpr (kTracing) {
+    const TracedCall mark(site.symbol);
+    return count_failure(site, Body(args...));
   } else {
     return count_failure(site, Body(args...));
   }

@@ -6,6 +6,10 @@ class OverheadError(Exception):
 
     exit_status = 3
 
+    def __init__(self, message: str, details: str = "") -> None:
+        super().__init__(message)
+        self.details = details  # another program's own words
+
 
 class InputError(OverheadError):
     """Bad arguments, or a bad input file."""

@@ -3,6 +3,7 @@
 import os
 import shutil
 import subprocess
+from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,8 +27,11 @@ def git(folder: Path, *arguments: str) -> str | None:
     return None if done.returncode else os.fsdecode(done.stdout).removesuffix("\n")
 
 
-def state(folder: Path) -> State | None:
+def state(folder: Path, ignoring: Sequence[Path] = ()) -> State | None:
     root, commit = git(folder, "rev-parse", "--show-toplevel"), git(folder, "rev-parse", "HEAD")
     if not (root and commit):
         return None
-    return State(Path(root), commit, bool(git(folder, "status", "--porcelain")))
+    inside = [path.resolve() for path in ignoring if path.resolve().is_relative_to(root)]
+    paths = [":/", *(f":(exclude,literal){path}" for path in inside)]
+    changes = git(folder, "status", "--porcelain", "--untracked-files=all", "--", *paths)
+    return State(Path(root), commit, bool(changes))

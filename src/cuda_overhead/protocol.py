@@ -58,7 +58,7 @@ class CaseInfo:
 class Setup:
     """All that a fresh worker needs in order to measure."""
 
-    driver: str  # gpu, or a build of the host driver: fast, checking, faulty or census
+    driver: str  # gpu, or a build of the host driver: fast, checking, faulty, census or tracing
     device: int = 0
     case_files: list[str] = field(default_factory=list)
     # Modules whose make_cases() adds cases, each with its argument.

@@ -39,6 +39,7 @@ class Comparison:
     driver: str | None  # None if the files do not say, or differ
     metadata: Metadata
     warnings: list[str]
+    objection: str | None = None  # why the files' differences are no overheads
 
     def counts(self) -> dict[str, int]:
         return {name: sum(row.verdict == name for row in self.rows) for name in VERDICTS}
@@ -55,7 +56,7 @@ def check_failure(verdicts: Sequence[str]) -> str | None:
 
 def compare(cpp: Result | None, python: Result | None, target_ns: float | None) -> Comparison:
     """Judge `python` against `cpp`. With one of them, the rows hold only its times."""
-    warnings = []
+    warnings, objection = [], None
     if cpp and python and (cpp.text("side"), python.text("side")) == ("python", "cpp"):
         cpp, python = python, cpp
         warnings.append("The files are swapped, so they were read the other way round.")
@@ -76,7 +77,15 @@ def compare(cpp: Result | None, python: Result | None, target_ns: float | None) 
             rows = [_withhold(row, objection.reason) for row in rows]
     drivers = {result.text("driver") for result in given}
     driver = drivers.pop() if len(drivers) == 1 else None
-    return Comparison(rows, target, paired, driver, given[0].metadata, warnings)
+    return Comparison(
+        rows,
+        target,
+        paired,
+        driver,
+        given[0].metadata,
+        warnings,
+        objection.reason if objection else None,
+    )
 
 
 def _same_run(cpp: Result, python: Result) -> bool:

@@ -35,10 +35,15 @@ def load_cases(files: Sequence[str] = (), on_host: bool = False) -> dict[str, Ca
     return cases
 
 
+def sources(case: Case) -> tuple[str, str, str]:
+    """A hash of both sides' source, then the Python and the C++."""
+    python = python_source(case.written) if case.written else ""
+    cpp = twin_sources().get(case.twin or "", "")
+    return hashlib.sha256((python + cpp).encode()).hexdigest()[:16], python, cpp
+
+
 def _describe(case_id: str, cases: dict[str, Case]) -> CaseInfo:
     case = cases[case_id]
-    source = python_source(case.written) if case.written else ""
-    digest = hashlib.sha256((source + twin_sources().get(case.twin or "", "")).encode())
     small = cases.get(case_id + SMALL_BATCHES)
     return CaseInfo(
         id=case_id,
@@ -46,7 +51,7 @@ def _describe(case_id: str, cases: dict[str, Case]) -> CaseInfo:
         twin=case.twin,
         batch=case.batch or None,
         slow=case.slow,
-        source_hash=digest.hexdigest()[:16],
+        source_hash=sources(case)[0],
         baseline=case.baseline,
         faster=case.faster,
         from_user=case.user_file is not None,

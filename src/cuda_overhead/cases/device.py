@@ -47,15 +47,15 @@ class Device:
         program = checked("nvrtcCreateProgram", source.encode(), b"kernels.cu", 0, [], [])
         try:
             checked("nvrtcCompileProgram", program, len(options), options)
-            return _fetch("CUBIN", program)
+            return fetch("CUBIN", program)
         except CaseError as error:
-            log = _fetch("ProgramLog", program).rstrip(b"\0").decode(errors="replace")
+            log = fetch("ProgramLog", program).rstrip(b"\0").decode(errors="replace")
             raise CaseError(f"{error}: {log.strip()}") from None
         finally:
             checked("nvrtcDestroyProgram", program)
 
 
-def _fetch(product: str, program: object) -> bytes:
+def fetch(product: str, program: object) -> bytes:
     buffer = bytes(checked(f"nvrtcGet{product}Size", program))
     checked(f"nvrtcGet{product}", program, buffer)  # the bindings write into it
     return buffer

@@ -10,12 +10,38 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from cuda_overhead.cli import census, compare, diff, doctor, run, selftest, sweep, verify
-from cuda_overhead.cli.options import Parser, add_command
+from cuda_overhead.cli import (
+    census,
+    compare,
+    diff,
+    doctor,
+    kernels,
+    ncu,
+    report,
+    run,
+    selftest,
+    sweep,
+    trace,
+    verify,
+)
+from cuda_overhead.cli.options import Parser, add_commands
 from cuda_overhead.errors import Interrupted, OverheadError
-from cuda_overhead.report.text import printable
+from cuda_overhead.escaping import printable
 
-_COMMANDS = (run, compare, census, diff, sweep, verify, selftest, doctor)
+_COMMANDS = (
+    run,
+    compare,
+    census,
+    diff,
+    sweep,
+    trace,
+    kernels,
+    ncu,
+    report,
+    verify,
+    selftest,
+    doctor,
+)
 
 
 class _Version(argparse.Action):
@@ -33,13 +59,19 @@ def _parser() -> Parser:
         epilog="example:\n  cuda-overhead run --fast",
     )
     parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for module in _COMMANDS:
-        name = module.__name__.rpartition(".")[2]
-        command = add_command(commands, name, module.__doc__ or "", module.EXAMPLE)
-        module.add_arguments(command)
-        command.set_defaults(execute=module.execute)
+    add_commands(parser, _COMMANDS)
     return parser
+
+
+def parse(arguments: list[str]) -> argparse.Namespace:
+    """For two commands, what follows -- belongs to another program."""
+    passes_on = arguments[:1] == ["kernels"] or arguments[:2] == ["trace", "script"]
+    if not passes_on or "--" not in arguments:
+        return _parser().parse_args(arguments)
+    split = arguments.index("--")
+    options = _parser().parse_args(arguments[:split])
+    options.rest = arguments[split + 1 :]
+    return options
 
 
 def _interrupt(number: int, _frame: object) -> None:
@@ -52,13 +84,15 @@ def _interrupt(number: int, _frame: object) -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    options = _parser().parse_args(arguments)
+    options = parse(list(sys.argv[1:] if arguments is None else arguments))
     handlers = {n: signal.signal(n, _interrupt) for n in (signal.SIGINT, signal.SIGTERM)}
     try:
         status: int = options.execute(options)
         sys.stdout.flush()
         return status
     except OverheadError as error:
+        for line in error.details.splitlines():
+            print(printable(line.expandtabs()), file=sys.stderr)
         print(f"error: {printable(str(error))}", file=sys.stderr)
         return error.exit_status
     except Interrupted as interrupt:

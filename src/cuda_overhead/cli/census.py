@@ -1,7 +1,6 @@
 """Time every function of cuda.bindings.driver under the host driver."""
 
 import argparse
-import io
 import sys
 from dataclasses import replace
 from functools import partial
@@ -35,7 +34,7 @@ def execute(options: argparse.Namespace) -> int:
     from cuda_overhead.measure.process import Worker
     from cuda_overhead.report.census import census_report
     from cuda_overhead.report.progress import Messages
-    from cuda_overhead.report.render import render
+    from cuda_overhead.report.render import to_json
     from cuda_overhead.results.metadata import machine_metadata
     from cuda_overhead.results.safe import require_writable, write_together
 
@@ -49,8 +48,7 @@ def execute(options: argparse.Namespace) -> int:
     verdicts = [entry.verdict for entry in census.entries]
     try:
         if options.output:
-            render(report, "json", text := io.StringIO())
-            write_together({options.output: text.getvalue().encode()})
+            write_together({options.output: to_json(report)})
     finally:
         status = finish(report, options.format, check_failure(verdicts) if options.check else None)
     if "failed" in verdicts:

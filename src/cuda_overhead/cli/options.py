@@ -4,14 +4,18 @@ import argparse
 import math
 import os
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from types import ModuleType
 from typing import TYPE_CHECKING, Any, NoReturn
 
+from cuda_overhead.errors import InputError
+from cuda_overhead.escaping import printable
 from cuda_overhead.naming import ROUTES
-from cuda_overhead.report.text import printable
 from cuda_overhead.units import parse_ns
 
 if TYPE_CHECKING:
+    from cuda_overhead.analysis.binding_cost import Measured
     from cuda_overhead.measure.process import Launch
 
 
@@ -26,18 +30,26 @@ class Parser(argparse.ArgumentParser):
         self.exit(2, f"error: {printable(message)}. See `{self.prog} --help`.\n")
 
 
-def add_command(
-    commands: "argparse._SubParsersAction[Any]", name: str, summary: str, example: str
-) -> Parser:
-    epilog = f"example:\n  {example}"
-    parser: Parser = commands.add_parser(name, help=summary, description=summary, epilog=epilog)
-    return parser
+def add_commands(parser: argparse.ArgumentParser, modules: Sequence[ModuleType]) -> None:
+    """Each module is a command, with a docstring, EXAMPLE, add_arguments() and execute()."""
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for module in modules:
+        command = commands.add_parser(
+            module.__name__.rpartition(".")[2],
+            help=module.__doc__,
+            description=module.__doc__,
+            epilog=f"example:\n  {module.EXAMPLE}",
+        )
+        module.add_arguments(command)
+        if hasattr(module, "execute"):
+            command.set_defaults(execute=module.execute)
 
 
-def at_least(least: int) -> Callable[[str], int]:
+def at_least(least: int, most: int | None = None) -> Callable[[str], int]:
     def whole_number(text: str) -> int:
-        if not re.fullmatch(r"[0-9]{1,12}", text) or int(text) < least:
-            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number of {least} or more")
+        if not re.fullmatch(r"[0-9]{1,12}", text) or not least <= int(text) <= (most or math.inf):
+            span = f"from {least} to {most}" if most else f"of {least} or more"
+            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number {span}")
         return int(text)
 
     return whole_number
@@ -159,6 +171,56 @@ def add_driver(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--device", type=at_least(0), default=0, metavar="N", help="default: 0")
 
 
+def add_output_dir(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument(
+        "--output-dir", type=Path, default=Path(), metavar="DIR", help="default: the current folder"
+    )
+
+
+def add_tool(parser: argparse.ArgumentParser, name: str) -> None:
+    parser.add_argument(
+        f"--{name}",
+        type=Path,
+        metavar="PATH",
+        help="default: on the PATH, or where it is often installed",
+    )
+
+
+def add_costs(parser: argparse.ArgumentParser, purpose: str) -> None:
+    parser.add_argument(
+        "--costs",
+        action="append",
+        type=Path,
+        default=[],
+        metavar="FILE",
+        help=f"a run's results-python.json, or a census: {purpose}",
+    )
+    parser.add_argument("--launch-case", metavar="ID", help="the case that stands for a launch")
+
+
+def costs_from(options: argparse.Namespace) -> list["Measured"] | None:
+    from cuda_overhead.analysis.binding_cost import chosen_case
+    from cuda_overhead.nsight.costs import read_costs
+
+    if options.launch_case and not options.costs:
+        raise InputError("--launch-case chooses among measured cases. Add --costs FILE.")
+    measured = read_costs(options.costs)
+    if options.launch_case:
+        chosen_case(measured, options.launch_case)  # refuse a typo before any long work
+    return measured if options.costs else None
+
+
+def add_inherit(parser: "argparse._ActionsContainer", whom: str) -> None:
+    parser.add_argument(
+        "--inherit-environ",
+        action="extend",
+        type=lambda names: [name.strip() for name in names.split(",")],
+        default=[],
+        metavar="VAR,VAR",
+        help=f"more environment variables for {whom}",
+    )
+
+
 def add_worker_options(parser: argparse.ArgumentParser) -> None:
     group = parser.add_argument_group("workers")
     group.add_argument(
@@ -167,13 +229,7 @@ def add_worker_options(parser: argparse.ArgumentParser) -> None:
         metavar="CPU_LIST",
         help="pin workers to these CPUs (default: the isolated CPUs, if there are any)",
     )
-    group.add_argument(
-        "--inherit-environ",
-        action="append",
-        default=[],
-        metavar="VARS",
-        help="more environment variables for workers, with commas between",
-    )
+    add_inherit(group, "workers")
     group.add_argument(
         "--timeout",
         type=seconds,
@@ -194,8 +250,9 @@ def add_worker_options(parser: argparse.ArgumentParser) -> None:
 def launch_from(options: argparse.Namespace) -> "Launch":
     from cuda_overhead.measure.process import Launch
 
-    inherit = [name.strip() for names in options.inherit_environ for name in names.split(",")]
-    return Launch(options.timeout, options.affinity or _isolated_cpus(), tuple(inherit))
+    return Launch(
+        options.timeout, options.affinity or _isolated_cpus(), tuple(options.inherit_environ)
+    )
 
 
 def _isolated_cpus() -> frozenset[int]:

@@ -12,6 +12,7 @@ from cuda_overhead.errors import InputError, Interrupted, MeasurementError
 if TYPE_CHECKING:
     from cuda_overhead.measure.schedule import Effort
     from cuda_overhead.measure.suite import Run
+    from cuda_overhead.protocol import Setup
     from cuda_overhead.report.progress import Messages
     from cuda_overhead.results.store import Store
 
@@ -46,8 +47,10 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_verdict_options(parser, "1us")
     shared.add_format(parser)
     parser.add_argument(
-        "--output-dir", type=Path, default=Path(), metavar="DIR", help="default: the current folder"
+        "--trace", action="store_true", help="then trace the heavier cases with nsys"
     )
+    shared.add_tool(parser, "nsys")
+    shared.add_output_dir(parser)
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="the file for one side")
 
     effort = parser.add_argument_group("effort, as in pyperf")
@@ -95,6 +98,7 @@ def execute(options: argparse.Namespace) -> int:
     from cuda_overhead.report.render import render
     from cuda_overhead.report.verdicts import case_list_report
     from cuda_overhead.results.store import Store
+    from cuda_overhead.tools import require_tool
 
     if options.isolated and options.bindings:
         raise InputError("--isolated needs pyperf beside the bindings. Drop it, or --bindings.")
@@ -113,6 +117,7 @@ def execute(options: argparse.Namespace) -> int:
     if options.list:
         render(case_list_report(cases), options.format, sys.stdout)
         return 0
+    nsys = require_tool("nsys", options.nsys) if options.trace else None
     sides = SIDES if options.side == "both" else (options.side,)
     store = Store(options.output_dir, options.output)
     store.require_writable(sides)
@@ -131,7 +136,27 @@ def execute(options: argparse.Namespace) -> int:
     )
     with Messages(options.verbosity) as messages:
         messages.say(plan.driver.announcement)
-        return _measure(Run(plan, messages), store, messages, options.format, options.check)
+        run = Run(plan, messages)
+        status = _measure(run, store, messages, options.format, options.check)
+    if nsys:
+        _trace(nsys, run, setup, options.output_dir, options.format)
+    return status
+
+
+def _trace(nsys: Path, run: "Run", setup: "Setup", output_dir: Path, format_name: str) -> None:
+    from cuda_overhead.analysis.comparison import compare
+    from cuda_overhead.cli.trace.cases import trace_and_show
+    from cuda_overhead.nsight.cases import DEFAULT_CASES, over_target
+
+    results, cases = run.results(), [case for case in run.plan.cases if not case.unavailable]
+    wanted = over_target(compare(results.get("cpp"), results.get("python"), None)) or DEFAULT_CASES
+    chosen = [case for case in cases if case.id in wanted] or cases
+    # A second document would spoil CSV or JSON on standard output.
+    form, output = (
+        (format_name, sys.stdout) if format_name in ("table", "md") else ("table", sys.stderr)
+    )
+    print(file=output)
+    trace_and_show(nsys, chosen, setup, run.plan.launch, output_dir, None, form, output)
 
 
 def _measure(

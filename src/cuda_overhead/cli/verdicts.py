@@ -3,6 +3,7 @@
 import sys
 
 from cuda_overhead.analysis.comparison import Comparison, check_failure
+from cuda_overhead.errors import MeasurementError
 from cuda_overhead.protocol import Side
 from cuda_overhead.report.progress import Messages
 from cuda_overhead.report.record import Report
@@ -24,3 +25,11 @@ def finish(report: Report, format_name: str, failure: str | None) -> int:
         sys.stdout.flush()
         Messages().say(f"check failed: {failure}")
     return 1 if failure else 0
+
+
+def finish_sweep(report: Report, format_name: str) -> int:
+    render(report, format_name, sys.stdout)
+    if any(record["status"] == "failed" for record in report.records):
+        sys.stdout.flush()
+        raise MeasurementError("some steps failed. The rest are saved; run again to retry these.")
+    return 0

@@ -43,6 +43,15 @@ def choose_driver(wanted: str, launch: Launch) -> Choice:
         return decide(wanted, worker.request("probe"))
 
 
+def describe_gpu() -> dict[str, str]:
+    if (choice := choose_driver("auto", Launch())).kind != "gpu":
+        raise MeasurementError(
+            f"there is no GPU to ask: {choice.why}. Give its capability with --cc."
+        )
+    with Worker(Launch()) as worker:
+        return dict(worker.request("open", setup={"driver": "gpu"}))
+
+
 def decide(wanted: str, probe: Mapping[str, Any]) -> Choice:
     """Fall back only where there is nothing to measure on. A broken driver is an error."""
     status = probe.get("status", 0)

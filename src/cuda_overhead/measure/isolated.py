@@ -2,14 +2,13 @@
 
 import json
 import math
-import subprocess
 import tempfile
 from dataclasses import asdict
 from pathlib import Path
 
 import pyperf
 
-from cuda_overhead.measure.process import CaseFailure, Launch, describe_exit, kill_group, program
+from cuda_overhead.measure.process import CaseFailure, Launch, describe_exit, program, run_to_end
 from cuda_overhead.measure.rounds import net_seconds
 from cuda_overhead.protocol import Arm, Setup
 from cuda_overhead.results.model import Round
@@ -39,21 +38,11 @@ def time_isolated(
     with tempfile.TemporaryDirectory(prefix="cuda-overhead-") as folder:
         job, output = Path(folder, "job.json"), Path(folder, "result.json")
         job.write_text(json.dumps({"setup": asdict(setup), "program": code, **arm._asdict()}))
-        process = subprocess.Popen(
-            [*launch.command, "-c", code, str(job), "--quiet", "--output", str(output), *flags],
-            stdin=subprocess.DEVNULL,
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            env=environment,
-            start_new_session=True,
-        )
-        try:
-            log, _ = process.communicate()
-        finally:
-            kill_group(process)
-        if process.returncode:
+        command = [*launch.command, "-c", code, str(job), "--quiet", "--output", str(output)]
+        status, log = run_to_end([*command, *flags], environment)
+        if status:
             causes = [line for line in log.splitlines() if b"CaseError: " in line]
-            cause = describe_exit(process.returncode, causes[-1] if causes else log)
+            cause = describe_exit(status, causes[-1] if causes else log)
             raise CaseFailure(arm.case, f"under pyperf, {cause}")
         runs = [run for run in pyperf.Benchmark.load(str(output)).get_runs() if run.values]
 

@@ -7,9 +7,11 @@ import select
 import signal
 import subprocess
 import sys
+import tempfile
 import time
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from threading import Event
 from typing import Any
 
@@ -185,6 +187,28 @@ def kill_group(process: "subprocess.Popen[bytes]") -> None:
     with contextlib.suppress(ProcessLookupError, PermissionError):
         os.killpg(process.pid, signal.SIGKILL)
     process.wait()
+
+
+def run_to_end(
+    command: Sequence[str], environment: Mapping[str, str], folder: Path | None = None
+) -> tuple[int, bytes]:
+    """Return a program's exit status and all its output. Nothing that it started outlives it."""
+    with tempfile.TemporaryFile() as log:  # a pipe would stay open in a daemon that it starts
+        process = subprocess.Popen(
+            command,
+            stdin=subprocess.DEVNULL,
+            stdout=log,
+            stderr=log,
+            cwd=folder,
+            env=environment,
+            start_new_session=True,
+        )
+        try:
+            process.wait()
+        finally:
+            kill_group(process)
+        log.seek(0)
+        return process.returncode, log.read()
 
 
 def _read_available(pipe: int) -> bytes:

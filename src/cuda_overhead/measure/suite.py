@@ -139,6 +139,8 @@ def _series(case: CaseInfo, arm: Arm, rounds: Mapping[Arm, tuple[Round, ...]]) -
     if arm.case != case.id:  # the twin of a route
         return series
     series = replace(series, source_hash=case.source_hash, baseline=case.baseline)
+    if not case.from_user:  # a wrapper's cost is not that of the function inside it
+        series = replace(series, functions=" ".join(case.calls).strip() or None)
     small = rounds.get(Arm(case.id + SMALL_BATCHES, arm.side))
     growth = small and batch_growth(series, Series(small, batch=case.small_batch))
     return replace(series, faster=case.faster, warning=growth or None)

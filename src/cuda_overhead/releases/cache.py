@@ -4,12 +4,11 @@ import fcntl
 import hashlib
 import os
 import shutil
-import subprocess
 from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from cuda_overhead.errors import MeasurementError
-from cuda_overhead.measure.process import kill_group
+from cuda_overhead.measure.process import run_to_end
 from cuda_overhead.tools import require_tool
 
 
@@ -53,20 +52,12 @@ def cached(kind: str, key: Iterable[object], build: Callable[[Path], None]) -> P
 
 def uv(what: str, *arguments: object, environment: Mapping[str, str] | None = None) -> None:
     """Run uv. If it fails, the error holds the end of its output, and a log holds all of it."""
-    process = subprocess.Popen(
-        [require_tool("uv"), "--color=never", *map(str, arguments)],
-        stdin=subprocess.DEVNULL,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-        cwd=cache_folder(),  # away from any project's settings
-        env={**os.environ, "UV_PYTHON_DOWNLOADS": "never", **(environment or {})},
-        start_new_session=True,
-    )
-    try:
-        output, _ = process.communicate()
-    finally:
-        kill_group(process)
-    if process.returncode:
+    command = [str(require_tool("uv")), "--color=never", *map(str, arguments)]
+    settings = {**os.environ, "UV_PYTHON_DOWNLOADS": "never", **(environment or {})}
+    status, output = run_to_end(
+        command, settings, cache_folder()
+    )  # away from any project's settings
+    if status:
         (cache_folder() / "last-failure.log").write_bytes(output)
         lines = output.decode(errors="replace").splitlines()
         errors = [line for line in lines if "error:" in line.lower() or ".pyx:" in line]

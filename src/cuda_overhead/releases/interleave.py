@@ -24,7 +24,9 @@ def turns(case: CaseInfo, first: int) -> Iterator[tuple[int, Side, bool]]:
     """Who runs next, in which language, and whether it counts. ABBA cancels a steady drift."""
     a, b = first, 1 - first
     yield from ((who, "python", False) for who in (a, b))
-    yield from ((who, "python", True) for who in ((a, b) if case.slow else (a, b, b, a, b, a, a, b) * 3))
+    yield from (
+        (who, "python", True) for who in ((a, b) if case.slow else (a, b, b, a, b, a, a, b) * 3)
+    )
     if case.twin:
         yield from ((who, "cpp", True) for who in (a, b))
 

@@ -15,7 +15,7 @@ OWN_ABI = sysconfig.get_config_var("SOABI")
 _PROJECT = """
 [build-system]
 requires = ["scikit-build-core>=0.11,<2", "pybind11>=2.13,<4", "nvidia-cuda-runtime>=13,<14",
-  "nvidia-cuda-nvrtc>=13,<14"]
+  "nvidia-cuda-nvrtc>=13,<14", "nvidia-nvtx>=13,<14"]
 build-backend = "scikit_build_core.build"
 [project]
 name = "cuda-overhead-compiled"

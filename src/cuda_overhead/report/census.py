@@ -44,4 +44,6 @@ def census_report(census: Census, processor: str | None) -> Report:
         "cpu_model_name": processor,
     }
     records = [asdict(entry) for entry in census.entries]
-    return Report(heading, columns, lines, summary, facts, "functions", records, ["driver"], 3)
+    return Report(
+        heading, columns, lines, summary, facts, "functions", records, ["driver"], note_column=3
+    )

@@ -8,7 +8,7 @@ from rich.console import Console
 from rich.progress import BarColumn, Progress, TextColumn
 from rich.text import Text
 
-from cuda_overhead.report.text import printable
+from cuda_overhead.escaping import printable
 
 
 class Messages:

@@ -16,6 +16,14 @@ class Line(NamedTuple):
     tone: str = "plain"  # plain, bad, unsure or muted
 
 
+class Section(NamedTuple):
+    """A further table."""
+
+    title: str
+    columns: Sequence[Column]
+    lines: Sequence[Line]
+
+
 @dataclass(frozen=True)
 class Report:
     # For people: the table and Markdown.
@@ -29,4 +37,5 @@ class Report:
     records_key: str
     records: Sequence[Mapping[str, Any]]
     csv_facts: Sequence[str] = ()
+    sections: Sequence[Section] = ()
     note_column: int = -1  # where the number of a line's note goes

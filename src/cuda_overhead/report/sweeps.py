@@ -41,3 +41,37 @@ def versions_report(records: Sequence[Record]) -> Report:
     return Report(
         heading, [*columns, Column("status")], lines, _summary(records), facts, "rows", records
     )
+
+
+def _figure(key: str, value: float | None) -> str:
+    if value is None:
+        return ""
+    if key.startswith("rec_"):
+        return format_ns(value * 1e9)
+    return f"{value:.0%}" if key == "occupancy" else f"{value:,.0f}"
+
+
+def architectures_report(records: Sequence[Record], kind: str, commit: str) -> Report:
+    titles = {"registers": "registers", "shared_bytes": "shared", "stack_bytes": "stack"}
+    titles |= {"spill_store_bytes": "spill stores", "occupancy": "occupancy"}
+    if kind == "profiled":
+        titles = {"throughput": "events a second", "throughput_dev": "deviation"}
+        titles |= {"rec_throughput": "reciprocal", "rec_throughput_dev": "deviation"}
+    records = sorted(records, key=lambda record: (record["kernel"], record["cc"]))
+    lines = [
+        _line(
+            r,
+            [r["kernel"] or "(the step)", f"sm_{r['cc']:.0f}", *(_figure(k, r[k]) for k in titles)],
+        )
+        for r in records
+    ]
+    columns = [
+        Column("kernel"),
+        Column("arch"),
+        *(Column(title, True) for title in titles.values()),
+    ]
+    heading = [] if commit == "none" else [f"Commit: {commit[1:]}."]
+    facts = {"kind": kind, "commit": commit}
+    return Report(
+        heading, [*columns, Column("status")], lines, _summary(records), facts, "rows", records
+    )

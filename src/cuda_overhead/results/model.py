@@ -30,6 +30,7 @@ class Series:
     batch: int | None = None
     twin: str | None = None
     baseline: str | None = None  # another series of the same result, in place of a twin
+    functions: str | None = None  # the calls of an iteration, with spaces between
     faster: str | None = None
     warning: str | None = None
 

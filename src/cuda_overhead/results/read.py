@@ -6,7 +6,8 @@ file with a traceback, so the layout is checked here.
 
 import json
 from collections import ChainMap
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -29,17 +30,43 @@ from cuda_overhead.results.model import (
 _OWN_TEXTS = {
     "source_hash": "source_hash",
     "baseline": "baseline",
+    "functions": "functions",
     "faster": "faster",
     "case_warning": "warning",
 }
 _MEASURE_AGAIN = "Run the benchmark again"
 
 
-def load(path: Path) -> Result:
+@contextmanager
+def _naming(path: Path) -> Iterator[None]:
     try:
-        return _parse(read_json(path))
+        yield
     except Unreadable as cause:
         raise InputError(f"cannot read {path}: {cause}.") from None
+
+
+def read_document(path: Path) -> object:
+    with _naming(path):
+        return read_json(path)
+
+
+def parse_result(path: Path, document: object) -> Result:
+    with _naming(path):
+        return _parse(document)
+
+
+def load(path: Path) -> Result:
+    return parse_result(path, read_document(path))
+
+
+def with_partner(path: Path, result: Result) -> tuple[Result, Result] | None:
+    """A run's two sides, C++ first. The other file lies beside this one, under the other's name."""
+    side = result.text("side") or ""
+    other_side = {"cpp": "python", "python": "cpp"}.get(side, "")
+    other = path.with_name(other_side.join(path.name.rsplit(side or "/", 1)))
+    if other == path or not other.is_file() or (partner := load(other)).text("side") != other_side:
+        return None
+    return (result, partner) if side == "cpp" else (partner, result)
 
 
 def _expect(value: Any, kind: type, what: str) -> Any:

@@ -26,6 +26,7 @@ def _benchmark(name: str, series: Series, shared: Metadata) -> pyperf.Benchmark:
         "batch": series.batch,
         "twin": series.twin or NO_TWIN,
         "baseline": series.baseline,
+        "functions": series.functions,
         "faster": series.faster,
         "case_warning": series.warning,
     }

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from cuda_overhead.errors import InputError
-from cuda_overhead.report.text import spreadsheet
+from cuda_overhead.escaping import spreadsheet
 from cuda_overhead.results.safe import exclusive, replace_files, require_writable
 from cuda_overhead.text_files import decimal_marks, parse_number, read_text
 

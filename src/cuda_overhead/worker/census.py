@@ -10,8 +10,8 @@ from cuda.bindings import driver
 from cuda_overhead.cases import Bench, Status
 from cuda_overhead.cases.declare import Case
 from cuda_overhead.cases.status import Unsupported, describe_failure
-from cuda_overhead.census.arguments import UnknownType, candidates, function_names
 from cuda_overhead.protocol import PLAIN_CALL
+from cuda_overhead.worker.arguments import UnknownType, candidates, function_names
 from cuda_overhead.worker.session import Session
 
 _MOST_TRIES = 400

@@ -37,6 +37,11 @@ class Requests:
         cases = self._session.cases if hasattr(self, "_session") else load_cases()
         return [asdict(case) for case in describe(cases)]
 
+    def sources(self) -> dict[str, tuple[str, str, str]]:
+        from cuda_overhead.cases.catalogue import load_cases, sources
+
+        return {name: sources(case) for name, case in load_cases().items()}
+
     def open(self, setup: dict[str, Any]) -> dict[str, str]:
         from cuda_overhead.worker.session import Session
 

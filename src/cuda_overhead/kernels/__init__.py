@@ -1,0 +1,1 @@
+"""What the compiler gives a kernel, and the occupancy that follows."""

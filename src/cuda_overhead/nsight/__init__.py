@@ -1,0 +1,1 @@
+"""Running Nsight Systems and Nsight Compute, and reading what they write."""

@@ -1,0 +1,186 @@
+"""Running nsys, and opening its files."""
+
+import contextlib
+import json
+import os
+import re
+import shutil
+import signal
+import subprocess
+import sys
+import tempfile
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass
+from datetime import datetime
+from pathlib import Path
+
+from cuda_overhead.errors import InputError, MeasurementError
+from cuda_overhead.installation import built_file
+from cuda_overhead.measure.process import kill_group
+from cuda_overhead.nsight.events import Trace
+from cuda_overhead.nsight.export import SQLITE_MAGIC, read_export
+from cuda_overhead.nsight.secrets import LOADER_VARIABLES, allowed_environment, screen
+from cuda_overhead.tools import require_tool
+
+_FLAGS = ["--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none", "--export=sqlite"]
+REPORT_MAGIC = b"NVIDIA Tegra Profiler Report"
+
+
+@dataclass(frozen=True)
+class Job:
+    command: Sequence[str]
+    environment: Mapping[str, str]
+    folder: Path  # new and empty, so that no earlier report can be taken for this one
+
+
+def new_folder(output_dir: Path, kind: str) -> Path:
+    parent = output_dir / "results" / "traces"
+    try:
+        parent.mkdir(parents=True, exist_ok=True)
+        stamp = f"{datetime.now():%Y%m%d-%H%M%S}-{kind}-"
+        folder = parent / Path(tempfile.mkdtemp(prefix=stamp, dir=parent)).name
+        folder.chmod(parent.stat().st_mode)
+    except OSError as error:
+        raise InputError(
+            f"cannot write in {parent} ({error.strerror}). Use --output-dir."
+        ) from None
+    return folder
+
+
+def _stop(process: "subprocess.Popen[bytes]") -> None:
+    """nsys starts its program in another group, and ends it only if it is asked to stop."""
+    if process.poll() is None:
+        process.send_signal(signal.SIGINT)
+        with contextlib.suppress(subprocess.TimeoutExpired):
+            process.wait(10)
+    kill_group(process)
+
+
+def _share(data: bytes, stack: contextlib.ExitStack) -> str:
+    """A path by which another process can read the data. The file has no name on any disk."""
+    memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
+    file = stack.enter_context(tempfile.TemporaryFile(dir=memory))  # noqa: SIM115
+    file.write(data)
+    file.flush()
+    return f"/proc/{os.getpid()}/fd/{file.fileno()}"
+
+
+def _start(
+    nsys: Path, job: Job, given: Mapping[str, str], stack: contextlib.ExitStack
+) -> "subprocess.Popen[bytes]":
+    rest = {n: v for n, v in job.environment.items() if n not in (*given, *LOADER_VARIABLES)}
+    loader = {name: job.environment.get(name, "") for name in LOADER_VARIABLES}
+    # LD_PRELOAD cannot hold a path with a space, so the library goes by an open file's path.
+    library = stack.enter_context(built_file("libenvironment.so").open("rb"))
+    hider = f"/proc/{os.getpid()}/fd/{library.fileno()}"
+    details = {
+        "command": job.command,
+        "given": list(given),
+        "loader": loader | {"LD_PRELOAD": f"{loader['LD_PRELOAD']}:{hider}"},
+        "environment": _share(os.fsencode("".join(f"{n}={v}\0" for n, v in rest.items())), stack),
+        "log": str(job.folder.absolute() / "output.txt"),
+    }
+    starter = [sys.executable, "-I", "-S", str(Path(__file__).with_name("start.py"))]
+    starter.append(_share(json.dumps(details).encode(), stack))
+    # nsys expands %p and the like anywhere in a path, so it writes in a folder with a plain one.
+    scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="cuda-overhead-")))
+    stack.callback(shutil.copytree, scratch, job.folder, dirs_exist_ok=True)
+    process = subprocess.Popen(
+        [str(nsys.absolute()), "profile", *_FLAGS, "-o", str(scratch / "trace"), *starter],
+        stdin=subprocess.DEVNULL,
+        stdout=stack.enter_context((job.folder / "nsys.txt").open("wb")),
+        stderr=subprocess.STDOUT,
+        env=given,
+        start_new_session=True,
+    )
+    stack.callback(_stop, process)
+    return process
+
+
+def last_lines(text: bytes) -> str:
+    lines = re.split(r"[\r\n]+", text[-20_000:].decode(errors="replace").strip())
+    return "\n".join(
+        [line for line in lines if not re.match(r"\[\d+/\d+\] *\[|Processing ", line)][-12:]
+    )
+
+
+def profile(
+    nsys: Path, jobs: Sequence[Job], inherit: Collection[str], warn: Callable[[str], None]
+) -> list[Path]:
+    """Run the jobs side by side, and return each one's SQLite export."""
+    given = [allowed_environment(job.environment, inherit) for job in jobs]
+    try:
+        with contextlib.ExitStack() as stack:
+            processes = [
+                _start(nsys, job, own, stack) for job, own in zip(jobs, given, strict=True)
+            ]
+            statuses = [process.wait() for process in processes]
+    finally:
+        for job, own in zip(jobs, given, strict=True):
+            if report := screen(job.folder / "trace.sqlite", job.environment.keys() - own.keys()):
+                warn(
+                    f"keep {report} to yourself: it may hold the environment of a process that "
+                    "started while nsys recorded. The SQLite export does not."
+                )
+    for job, status in zip(jobs, statuses, strict=True):
+        log, export = job.folder / "output.txt", job.folder / "trace.sqlite"
+        if status and log.exists():
+            raise MeasurementError(
+                f"the program exited with status {status}. All its output is in {log}.",
+                last_lines(log.read_bytes()),
+            )
+        if status or not export.exists():
+            raise MeasurementError(
+                f"nsys wrote no {'export' if log.exists() else 'report'} (exit status {status}). "
+                "Check that it is a whole installation, or name another with --nsys.",
+                last_lines((job.folder / "nsys.txt").read_bytes()),
+            )
+    return [job.folder / "trace.sqlite" for job in jobs]
+
+
+def open_trace(path: Path, nsys: Path | None = None) -> Trace:
+    """Read an export, or a report by way of a temporary export."""
+    try:
+        with path.open("rb") as file:
+            start = file.read(64)
+    except OSError as error:
+        raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
+    if start.startswith(SQLITE_MAGIC):
+        return read_export(path)
+    if not start.startswith(REPORT_MAGIC):
+        raise InputError(f"cannot read {path}: {_what_else(start)}.")
+    with tempfile.TemporaryDirectory(prefix="cuda-overhead-") as folder:
+        report, export = Path(folder, "trace.nsys-rep"), Path(folder, "trace.sqlite")
+        report.symlink_to(path.absolute())  # nsys goes by the suffix
+        command = [
+            str(require_tool("nsys", nsys)),
+            "export",
+            "--type=sqlite",
+            "-o",
+            export.name,
+            report.name,
+        ]
+        done = subprocess.run(
+            command,
+            cwd=folder,
+            env=allowed_environment(os.environ),
+            stdout=subprocess.PIPE,
+            stderr=subprocess.STDOUT,
+        )
+        if done.returncode or not export.exists():
+            raise InputError(
+                f"nsys cannot export {path}: it is cut short, or from a newer nsys. Copy it again, "
+                "or export it as SQLite where it was made.",
+                last_lines(done.stdout),
+            )
+        return read_export(export)
+
+
+def _what_else(start: bytes) -> str:
+    if not start:
+        return "it is empty. Record the trace again"
+    if start.startswith(b"NVR\0"):
+        return "it is a report of Nsight Compute. Use `cuda-overhead ncu`"
+    if start.startswith((b"\x1f\x8b", b"PK")):
+        return "it is compressed. Unpack it first"
+    return "it is neither an .nsys-rep nor its SQLite export. Name one of those"

@@ -1,0 +1,1 @@
+"""One HTML page that works offline, from any mix of our files."""

@@ -1,0 +1,119 @@
+"""Kernels' resources, or their measured throughput, for each compute capability."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import asdict, dataclass
+from functools import partial
+from pathlib import Path
+
+from cuda_overhead import git
+from cuda_overhead.errors import InputError, OverheadError
+from cuda_overhead.kernels.figures import Sources
+from cuda_overhead.measure.rounds import Progress
+from cuda_overhead.sweeps.database import Database, Layout, Record
+from cuda_overhead.sweeps.profiling import Profiler
+from cuda_overhead.text_files import read_text
+
+_MEASURED = ("throughput", "throughput_dev", "rec_throughput", "rec_throughput_dev")
+_COMPILED = (
+    "registers",
+    "shared_bytes",
+    "stack_bytes",
+    "spill_store_bytes",
+    "spill_load_bytes",
+    "occupancy",
+)
+# `cc` is 90 and not 9.0, which a spreadsheet may take for a date.
+LAYOUT = Layout(
+    "arch-1",
+    [
+        "cc",
+        "kernel",
+        *_MEASURED,
+        *_COMPILED,
+        "block_size",
+        "kind",
+        "status",
+        "commit",
+        "setting",
+        "reason",
+    ],
+    frozenset(["cc", *_MEASURED, *_COMPILED, "block_size"]),
+)
+
+
+@dataclass(frozen=True)
+class Steps:
+    kind: str  # compiled or profiled
+    setting: str  # a hash of all but the commit that the figures depend on
+    capabilities: Sequence[int]
+    take: Callable[[int], list[Record]]
+
+
+def _setting(*parts: object) -> str:
+    return "h" + hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
+
+
+def compiling(sources: Sources, capabilities: Sequence[int]) -> Steps:
+    def take(cc: int) -> list[Record]:
+        kernels = sources.kernels(f"sm_{cc}")
+        return [asdict(k) | {"kernel": k.name, "block_size": sources.block_size} for k in kernels]
+
+    texts, compiler = [read_text(file) for file in sources.files], sources.compiler
+    return Steps(
+        "compiled",
+        _setting(texts, compiler.name, compiler.flags, sources.block_size),
+        capabilities,
+        take,
+    )
+
+
+def profiling(
+    profiler: Profiler, capabilities: Sequence[int], machine: object, progress: Progress
+) -> Steps:
+    def take(cc: int) -> list[Record]:
+        rows, warnings = profiler.profile(cc)
+        for warning in warnings:
+            progress.warn(warning)
+        return [asdict(row) | {"kernel": row.name} for row in rows]
+
+    profiler.check()
+    setting = _setting(profiler.build, profiler.run, profiler.events, profiler.model, machine)
+    return Steps("profiled", setting, capabilities, take)
+
+
+def commit_of(folder: Path, database: Path, allow_dirty: bool) -> str:
+    """Written as `git describe` does, with a g first. The database's own files are no edits."""
+    state = git.state(folder, ignoring=[database, database.with_name(database.name + ".bak")])
+    if state and state.dirty and not allow_dirty:
+        raise InputError(
+            f"{state.root} has uncommitted changes, so the commit would not say what was measured. "
+            "Commit them, or use --allow-dirty."
+        )
+    return f"g{state.commit}{'-dirty' if state.dirty else ''}" if state else "none"
+
+
+def sweep_architectures(path: Path, steps: Steps, commit: str, progress: Progress) -> list[Record]:
+    database = Database(path, LAYOUT)
+    shared = {"kind": steps.kind, "commit": commit, "setting": steps.setting}
+
+    def is_ours(record: Record, capabilities: Sequence[int] = steps.capabilities) -> bool:
+        return record["cc"] in capabilities and all(record[k] == v for k, v in shared.items())
+
+    done = {r["cc"] for r in database.open() if is_ours(r) and r["status"] == "ok"}
+    for cc in steps.capabilities:
+        # Nothing says whether a dirty tree is the one that was measured.
+        if cc in done and not commit.endswith("-dirty"):
+            progress.say(f"sm_{cc}: already in the database")
+            continue
+        progress.say(f"sm_{cc}")
+        try:
+            records = [record | {"status": "ok"} for record in steps.take(cc)]
+        except OverheadError as error:
+            reason = " ".join([str(error), *error.details.split()])[:600]
+            progress.warn(f"sm_{cc}: {reason}")
+            records = [{"status": "failed", "reason": reason}]
+        database.save(
+            [r | shared | {"cc": cc} for r in records], partial(is_ours, capabilities=[cc])
+        )
+    return [record for record in database.read() if is_ours(record)]

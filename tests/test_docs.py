@@ -1,0 +1,135 @@
+"""Every cuda-overhead command that the docs and the help show is run, with little effort."""
+
+import re
+import shlex
+import shutil
+import subprocess
+import sys
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from cuda_overhead.cli import main, parse
+from cuda_overhead.measure import schedule
+from cuda_overhead.releases.environments import Environment
+from cuda_overhead.tools import find_tool
+from ncu_files import long_form
+from nsys_files import Export
+from test_kernels import NEW_LOG
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCKS = "".join(
+    block for page in PAGES for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.S)
+)
+COMMANDS = list(
+    dict.fromkeys(re.findall(r"^cuda-overhead (.*)", BLOCKS.replace("\\\n", " "), re.M))
+)
+NAMES = [
+    "run", "compare", "census", "diff", "sweep", "sweep versions", "sweep arch", "trace",
+    "trace cases", "trace script", "trace read", "kernels", "ncu", "report", "verify", "selftest",
+    "doctor",
+]  # fmt: skip
+LITTLE = {
+    "run": "--debug-single-value",
+    "census": "-p 1",
+    "diff": "-p 1 --budget 0.01",
+    "sweep versions": "-p 1",
+}
+
+
+def needs_nsight(command):
+    return bool(
+        re.search(r"^trace (cases|script)|--trace\b(?!-)|\.nsys-rep|\.ncu-rep|--run ", command)
+    )
+
+
+@pytest.fixture(scope="module")
+def samples(tmp_path_factory):
+    """The files that the examples name."""
+    folder = tmp_path_factory.mktemp("samples")
+    for name in ("examples", "results/reference"):
+        shutil.copytree(ROOT / name, folder / name)
+    for name in (
+        "run --debug-single-value -b launch --output-dir {}",
+        "census --filter Event -p 1 -o {}/census.json",
+    ):
+        subprocess.run(
+            [sys.executable, "-m", "cuda_overhead", *name.format(folder).split()],
+            check=True,
+            capture_output=True,
+        )
+    export = Export()
+    export.range("step", 0, 100)
+    export.call("cuLaunchKernel", 10, 20, work=[(30, 40)])
+    export.save(folder / "trace.sqlite")
+    (folder / "profile.csv").write_text(long_form(("k", 1000, "10.0", "50")))
+    (folder / "saxpy.cu").write_text("__global__ void saxpy(float a, float* x) { *x *= a; }")
+    (folder / "build.log").write_text(NEW_LOG)
+    for program in ("app", "bin/make"):
+        (folder / program).parent.mkdir(exist_ok=True)
+        (folder / program).write_text("#!/bin/sh\n")
+        (folder / program).chmod(0o755)
+    return folder
+
+
+@pytest.mark.parametrize(
+    "command", [pytest.param(c, marks=[pytest.mark.nsight] * needs_nsight(c)) for c in COMMANDS]
+)
+def test_a_command_in_the_docs_runs(cli, samples, monkeypatch, command):
+    if needs_nsight(command) and not (find_tool("nsys") and find_tool("ncu")):
+        pytest.skip("needs `pixi run -e profile test`")
+    shutil.copytree(samples, ".", dirs_exist_ok=True)
+    # Every release and checkout stands for this environment, and two cases for many.
+    for module in ("releases.diff", "releases.environments", "sweeps.versions"):
+        monkeypatch.setattr(
+            f"cuda_overhead.{module}.environment_for",
+            lambda spec, launch, _: Environment(spec, launch),
+        )
+    monkeypatch.setattr("cuda_overhead.measure.selection.CORE_CALLS", {"event.event_record": 1})
+    monkeypatch.setattr(
+        "cuda_overhead.proofs.selftest.Effort", lambda: replace(schedule.Effort(), rounds=1)
+    )
+    monkeypatch.setenv("PATH", str(Path("bin").absolute()), prepend=":")
+    words = shlex.split(command.partition(" > ")[0], comments=True)
+    words = [word for word in words if word not in ("--fast", "--rigorous")]
+    words += next((flags.split() for name, flags in LITTLE.items() if command.startswith(name)), [])
+    done = cli(*words)
+    # So little effort decides nothing, and with no GPU ncu can profile nothing.
+    allowed = (
+        {0, 1} if {"--check", "selftest"} & set(words) else {0, 3} if "--run" in words else {0}
+    )
+    assert done.status in allowed, done.err
+    assert done.out or "Wrote" in done.err
+
+
+@pytest.mark.parametrize("name", NAMES)
+def test_each_command_has_an_example_that_parses_and_a_place_in_the_manual(
+    capsys, monkeypatch, name
+):
+    with pytest.raises(SystemExit):
+        main([*name.split(), "--help"])
+    example = shlex.split(capsys.readouterr().out.partition("example:\n")[2])
+    assert example[: 1 + len(name.split())] == ["cuda-overhead", *name.split()]
+    assert any(command.startswith(name) for command in COMMANDS)
+    monkeypatch.chdir(ROOT)
+    assert callable(parse(example[1:]).execute)
+
+
+def test_help_imports_nothing_heavy(python):
+    code = """
+import json, sys
+from cuda_overhead.cli import parse
+parse(["run"])
+heavy = "numpy", "rich", "pyperf", "jinja2", "cuda.bindings"
+print(json.dumps([name for name in heavy if name in sys.modules]))
+"""
+    assert python(code) == []
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    targets = re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text())
+    assert [target for target in targets if not (page.parent / target).exists()] == []
+    assert page.name == "README.md" or f"docs/{page.name}" in PAGES[0].read_text()
