@@ -13,11 +13,11 @@ class Block(ctypes.Structure):
     _fields_ = (("bytes", ctypes.c_ubyte * 2048),)
 
 
-def time_packed_pointers(bench: Bench, name: str, count: int) -> Status:
+def time_packed_pointers(bench: Bench, name: str, count: int, by_address: bool = False) -> Status:
     values = (ctypes.c_uint64 * count)(*map(int, bench.allocations(count, 4)))
     first = ctypes.addressof(values)
     packed = (ctypes.c_void_p * count)(*range(first, first + 8 * count, 8))
-    return time_launch(bench, name, ctypes.addressof(packed))
+    return time_launch(bench, name, ctypes.addressof(packed) if by_address else packed)
 
 
 def time_512(bench: Bench, name: str, value: object, c_type: type) -> Status:
@@ -52,6 +52,11 @@ def launch_512_args(bench: Bench) -> Status:
 @case(calls=LAUNCH, batch=BATCH)
 def launch_16_args_pre_packed(bench: Bench) -> Status:
     return time_packed_pointers(bench, "take_16_pointers", 16)
+
+
+@case(calls=LAUNCH, batch=BATCH)
+def launch_16_args_packed_address(bench: Bench) -> Status:
+    return time_packed_pointers(bench, "take_16_pointers", 16, by_address=True)
 
 
 @case(calls=LAUNCH, batch=BATCH)

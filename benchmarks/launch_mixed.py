@@ -42,8 +42,7 @@ def time_numpy(bench: Bench, count: int) -> Status:
 
 def time_packed(bench: Bench, count: int) -> Status:
     values = c_values(bench, count)
-    packed = pack(values)
-    return time_launch(bench, f"take_{count}_mixed", ctypes.addressof(packed))
+    return time_launch(bench, f"take_{count}_mixed", pack(values))
 
 
 LAUNCH = ["cuLaunchKernel"]

@@ -3,7 +3,7 @@
     python scripts/run_figures.py [--runs N] [--isolated] [--agreement]
 
 It uses the host driver and the core cases. Run nothing beside it. --isolated adds half an hour,
-and --agreement takes ten minutes.
+and --agreement takes seven minutes.
 """
 
 import argparse
@@ -77,7 +77,7 @@ def report_agreement(root: Path) -> None:
     gaps: dict[Side, list[float]] = {side: [] for side in SIDES}
     for name in CORE_CALLS:
         row = run(root, name).rows[name]
-        run(root, name, "--isolated", "-p", "4")
+        run(root, name, "--isolated", "-p", "2")
         for side in SIDES if row["cpp_ns"] else SIDES[1:]:
             stock = load(root / f"results-{side}.json").series[name]
             quiet, best = row[f"{side}_ns"], min(map(min, stock.nanoseconds()))

@@ -10,6 +10,7 @@ an H100 on a CUDA 13.0 driver whose contexts take 2 s to make.
 
 import argparse
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -25,6 +26,7 @@ PACKAGES = [
     "numpy", "pyperf", "rich",
     "uv", "jinja2", "scikit-build-core", "pybind11", "cmake", "ninja", "pytest", "hypothesis",
 ]  # fmt: skip
+STEP_SECONDS = 240
 FIND_NSYS = "from cuda_overhead.tools import find_tool; exit(not find_tool('nsys'))"
 REHEARSAL = {
     "CUDA_OVERHEAD_REHEARSE": "1",
@@ -47,9 +49,15 @@ def make_environment(folder: Path) -> Path:
     """An empty environment that also sees this Python's packages, which it never changes."""
     venv.create(folder, symlinks=True)
     (site,) = folder.glob("lib/python*/site-packages")
-    own = sysconfig.get_path("purelib")
-    (site / "outer.pth").write_text(f"import site; site.addsitedir({own!r})\n")
+    outer = [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
+    (site / "outer.pth").write_text(f"import site; list(map(site.addsitedir, {outer!r}))\n")
     return folder / "bin" / "python"
+
+
+def record(line: str, out: Path) -> None:
+    print(line, flush=True)
+    with (out / "summary.txt").open("a") as summary:
+        print(line, file=summary)
 
 
 def step(name: str, command: list[object], out: Path, environment: Mapping[str, str]) -> bool:
@@ -57,14 +65,12 @@ def step(name: str, command: list[object], out: Path, environment: Mapping[str, 
     started = time.monotonic()
     with (out / "log.txt").open("a") as log:
         print(f"\n## {name}", file=log, flush=True)
-        status = subprocess.run(
-            list(map(str, command)), stdout=log, stderr=log, env=environment, cwd=ROOT
-        ).returncode
-    line = f"{name}: {'ok' if status == 0 else 'FAILED'}, {time.monotonic() - started:.0f} s"
-    print(line, flush=True)
-    with (out / "summary.txt").open("a") as summary:
-        print(line, file=summary)
-    return status == 0
+        # SIGTERM lets a run save what it has.
+        limited = ["timeout", "--kill-after=15", str(STEP_SECONDS), *map(str, command)]
+        done = subprocess.run(limited, stdout=log, stderr=log, env=environment, cwd=ROOT)
+    outcome = "FAILED" if done.returncode else "ok"
+    record(f"{name}: {outcome}, {time.monotonic() - started:.0f} s", out)
+    return done.returncode == 0
 
 
 def validate(wheels: Path, out: Path, rehearse: bool, scratch: Path) -> bool:
@@ -83,20 +89,20 @@ def validate(wheels: Path, out: Path, rehearse: bool, scratch: Path) -> bool:
         "verify": [*tool, "verify"],
         "GPU tests": [python, "-m", "pytest", "-m", "gpu", "-s", "-q", "-p", "no:cacheprovider"],
         "selftest": [*tool, "selftest", "-q", *driver],
-        "suite": [*tool, "run", "-q", *driver, "--output-dir", scratch],
+        "suite": [*tool, "run", "-q", *driver, "--output-dir", out],
     }
+    environment["CUDA_OVERHEAD_SIDE_BY_SIDE"] = str(table := out / "host-beside-gpu.md")
     passed = [step(name, command, out, environment) for name, command in steps.items()]
-    if step("finding nsys", [python, "-c", FIND_NSYS], out, environment):  # it is optional
-        passed.append(
-            step(
-                "trace",
-                [*tool, "trace", "cases", *driver, "--output-dir", scratch],
-                out,
-                environment,
-            )
-        )
-    for file in [*scratch.glob("results-*.json"), *scratch.glob("results/traces/*/cases.json")]:
-        (out / file.name).write_bytes(file.read_bytes())
+    shutil.rmtree(out / "results", ignore_errors=True)  # a second copy of the suite's files
+    if table.exists():
+        record(f"host beside GPU: {table.read_text().splitlines()[-1]}", out)
+    if subprocess.run([python, "-c", FIND_NSYS], env=environment).returncode:
+        record("trace: skipped, since nsys was not found", out)
+    else:
+        trace = [*tool, "trace", "cases", *driver, "--output-dir", scratch]
+        passed.append(step("trace", trace, out, environment))
+        for file in scratch.glob("results/traces/*/cases.json"):
+            shutil.copy(file, out / "trace.json")
     return all(passed)
 
 

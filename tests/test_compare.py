@@ -84,6 +84,16 @@ def test_files_of_nvidias_suite(cli):
     assert swapped.rows[two_calls]["reason"] == "the files look swapped"
 
 
+def test_impossible_pairs_get_no_verdict(cli, pair):
+    times = {"a.quick": [[9e-7]] * 8, "a.slow": [[1e-7]] * 8}
+    Path("theirs").write_text(foreign(times))
+    Path("other").write_text(foreign({"a.quick": [[1e-7]] * 8, "a.slow": [[2e-7]] * 8}))
+    for file, reason in ((pair[1], "drivers differ"), ("theirs", "same"), ("other", "faster than")):
+        assert (
+            reason in cli("compare", "theirs", file, "--format", "json").rows["a.quick"]["reason"]
+        )
+
+
 def test_one_process_gives_a_figure_and_no_verdict(cli):
     Path("c").write_text(foreign({"x": [[1e-7] * 30]}))
     Path("p").write_text(foreign({"x": [[3e-7] * 30]}))

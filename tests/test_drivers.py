@@ -29,9 +29,9 @@ def test_no_device_falls_back():
 
 def test_nvidias_real_library_without_a_device(cli):
     folder = Path(sys.prefix, "cuda-compat")
-    if not folder.exists() or Path("/dev/nvidiactl").exists():
-        pytest.skip("needs conda-forge's cuda-compat, and no GPU")
-    done = cli(*SMOKE, LD_LIBRARY_PATH=folder)
+    if not folder.exists():
+        pytest.skip("needs conda-forge's cuda-compat")
+    done = cli(*SMOKE, LD_LIBRARY_PATH=folder, CUDA_VISIBLE_DEVICES="")
     assert done.status == 0
     assert done.out.startswith("Driver: host, because the NVIDIA driver sees no device")
 

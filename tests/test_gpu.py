@@ -81,3 +81,4 @@ def test_the_host_driver_beside_the_gpu(cli, driver):
     table = subprocess.check_output([sys.executable, script, "host", "gpu"], text=True)
     assert "launch.launch_16_args" in table
     print(table, file=sys.__stdout__)
+    Path(os.environ.get("CUDA_OVERHEAD_SIDE_BY_SIDE", "table.md")).write_text(table)

@@ -36,6 +36,9 @@ RULES = {
     LAUNCH.format("0, 1, 1, 1, 1, 1"): "INVALID_VALUE",
     "cuLaunchKernel(empty, 1, 1, 1, 1, 1, 1, 1 << 20, stream, 0, 0)": "INVALID_VALUE",
     "cuLaunchKernel(mixed, 1, 1, 1, 1, 1, 1, 0, stream, 0, 0)": "INVALID_VALUE",
+    "launch_opted_in(100_000)": "SUCCESS",
+    "launch_opted_in(100_001)": "INVALID_VALUE",
+    "launch_wide()": "SUCCESS",
     "launch_buffer(8)": "INVALID_VALUE",
     "launch_buffer(64)": "SUCCESS",
     "cuModuleLoadData(b'not a cubin' * 9)": "INVALID_IMAGE",
@@ -74,6 +77,18 @@ def tiled(offset, shape, stride, box):
     return cuTensorMapEncodeTiled(
         kind, 2, start + offset, u64(*shape), u64(stride), u32(*box), u32(1, 1), *plain_layout())
 
+def launch_opted_in(size):
+    kernel = bench.kernel(KERNELS, "take_1_mixed")
+    limit = CUfunction_attribute.CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES
+    cuFuncSetAttribute(kernel, limit, 100_000)
+    return cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, size, stream, ((1,), (ctypes.c_int,)), 0)
+
+def launch_wide():
+    kernel = bench.kernel('struct W { char b[9000]; }; extern "C" __global__ void k(W) {}', "k")
+    data = ctypes.create_string_buffer(9000)
+    packed = (ctypes.c_void_p * 1)(ctypes.addressof(data))
+    return cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, stream, ctypes.addressof(packed), 0)
+
 def launch_buffer(size):
     data, length = ctypes.create_string_buffer(size), ctypes.c_size_t(size)
     extra = (ctypes.c_void_p * 5)(1, ctypes.addressof(data), 2, ctypes.addressof(length), 0)
@@ -90,6 +105,14 @@ def statuses(python):
 @pytest.mark.parametrize("call", RULES)
 def test_rules(statuses, call):
     assert statuses[call].removeprefix("CUDA_").removeprefix("ERROR_") == RULES[call]
+
+
+def test_the_limits_that_launchers_ask_for_are_a_real_devices(python):
+    code = """
+names = "WARP_SIZE", "MAX_GRID_DIM_Y", "MAX_SHARED_MEMORY_PER_BLOCK"
+print(json.dumps([session.device.attribute(name) for name in names]))
+"""
+    assert python(SETUP + code) == [32, 65535, 49152]
 
 
 def test_parameters_are_recorded_with_the_sizes_in_the_cubin(python):

@@ -119,8 +119,17 @@ def test_saved_logs_old_and_new(cli):
         92,
     ]
     assert (new["occupancy"], new["limited_by"]) == (0.25, ["registers"])
-    Path("log").write_text(NEW_LOG[:150])
-    assert "cut short" in cli("kernels", "--log", "log").err
+    assert "a device function" in new["reason"]
+    for length in (150, -8):
+        Path("log").write_text(NEW_LOG[:length])
+        assert "cut short" in cli("kernels", "--log", "log").err
+    Path("log").write_text(
+        NEW_LOG.replace("barriers,", "barriers, 256 bytes cumulative stack size,")
+    )
+    assert (
+        cli("kernels", "--log", "log", "--format", "json").json["kernels"][0]["stack_bytes"] == 256
+    )
+    assert "would replace" in cli("kernels", "--log", "log", "--occupancy-file", "log").err
 
 
 def test_a_simulator_gets_its_file_and_variables(cli, source):
@@ -153,10 +162,10 @@ def test_occupancy_equals_nvidias_calculator(tmp_path):
         text=True,
         check=True,
     )
-    assert set(choose_compiler("nvrtc", [], []).architectures) <= MULTIPROCESSORS.keys()
+    known = [50, 52, 61, 70, 101, *choose_compiler("nvrtc", [], []).architectures]
     grid = list(
         itertools.product(
-            MULTIPROCESSORS, (1, 32, 33, 96, 256, 400, 768, 1024), (0, 8, 33, 40, 65, 72, 168, 255),
+            known, (1, 32, 33, 96, 256, 400, 768, 1024), (0, 8, 33, 40, 65, 72, 168, 255),
             (0, 1, 3000, 7169, 20000, 49152, 49153), (0, 1, 3, 16),
         )
     )  # fmt: skip

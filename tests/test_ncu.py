@@ -137,9 +137,8 @@ def test_a_report_is_read_through_the_real_ncu(cli):
     ):
         pytest.skip("needs `pixi run -e profile test`")
     (row,) = cli("ncu", report, "out.csv", "--format", "json").json["kernels"]
-    details = subprocess.check_output(
-        [find_tool("ncu"), "-i", report, "--csv", "--print-units", "base"]
-    )
+    flags = ["--print-units=base", "--print-details=all", "--print-metric-name=label-name"]
+    details = subprocess.check_output([find_tool("ncu"), "-i", report, "--csv", *flags])
     Path("long.csv").write_bytes(details)
     assert cli("ncu", "long.csv", "out.csv", "--format", "json").json["kernels"] == [row]
     assert row["name"] == "Sobel<float>"
@@ -156,6 +155,18 @@ def test_a_sweep_compiles_for_each_architecture_and_resumes(cli):
     assert {75, 90, 120} <= statuses.keys()
     again = cli(*command)
     assert (again.err.count("already"), again.json["rows"]) == (len(statuses), done.json["rows"])
+
+
+def test_a_sweep_follows_an_edited_header(cli):
+    Path("k.cu").write_text(
+        '#include "n.h"\n__global__ void k(int* p) { __shared__ int s[N]; s[*p] = 1; *p = s[0]; }'
+    )
+    for size in (64, 128):
+        Path("n.h").write_text(f"#define N {size}")
+        done = cli(
+            "sweep", "arch", "db.csv", "k.cu", "--cc=75", "--compiler=nvrtc", "--format=json"
+        )
+        assert [row["shared_bytes"] for row in done.json["rows"]] == [4 * size]
 
 
 @pytest.mark.parametrize("real", [False, True])

@@ -70,8 +70,8 @@ def browse():
 def test_any_mix_of_files_makes_one_page(mixed):
     text = mixed.read_text()
     assert (
-        "<h1>Python adds less than 1 µs a call in 2 of 3 cases; 1 misses that target, by up "
-        "to 19.0 µs.</h1>" in text
+        "less than 1 µs a call in 2 of 3 cases, and up to 20.0 µs in the 1 over that target."
+        in text
     )
     for title in ("Diff", "Census", "Trace", "Kernels", "History across releases"):
         assert f"<h2>{title}</h2>" in text

@@ -41,10 +41,10 @@ def test_a_starved_gpu_is_told_from_a_busy_one(read):
     report, ranges = read(launches(10))
     assert (ranges["loop"]["gpu_ns"], ranges["loop"]["gpu_busy_ns"]) == (910, 100)
     assert ranges["loop"]["idle_share"] == pytest.approx(810 / 910)
-    assert (ranges["loop"]["median_kernel_ns"], ranges["loop"]["launch_bound"]) == (10, True)
-    assert "The program is launch-bound" in report["conclusion"]
+    assert (ranges["loop"]["median_kernel_ns"], ranges["loop"]["waits_for_cpu"]) == (10, True)
+    assert "It is launch-bound" in report["conclusion"]
     report, ranges = read(launches(500))
-    assert (ranges["loop"]["idle_share"], ranges["loop"]["launch_bound"]) == (0, False)
+    assert (ranges["loop"]["idle_share"], ranges["loop"]["waits_for_cpu"]) == (0, False)
     assert "not launch-bound" in report["conclusion"]
 
 
@@ -100,6 +100,35 @@ def test_warm_up_batches_are_left_out(read, size, items):
     assert ranges["epoch/batch"]["gpu_per_item_ns"] == 160 / items
     assert report["items_per_second"] == pytest.approx(items / 200e-9)
     assert (report["calls"][0]["count"], report["kernels"][0]["count"]) == (2, 2)
+
+
+def test_throughput_starts_when_the_gpu_has_finished_the_warm_up(read):
+    export = Export()
+    for n in range(10):
+        export.range("batch", 10 * n, 10 * n + 9, size=1)
+        export.call(
+            "cuLaunchKernel", 10 * n, 10 * n + 5, work=[(10**8 * n + 9, 10**8 * (n + 1) + 9)]
+        )
+    assert read(export, "--warmup-batches", "5")[0]["items_per_second"] == pytest.approx(10)
+
+
+def test_items_count_once_however_ranges_nest_and_processes_follow(read):
+    export = Export()
+    for process, start in ((1, 0), (2, 1000)):
+        export.range("batch", start, start + 1000, on=thread(process), size=10)
+        for n in range(4):
+            export.range("part", start + 250 * n, start + 250 * (n + 1), on=thread(process), size=2)
+    report, ranges = read(export)
+    assert (report["items"], report["items_per_second"]) == (20, pytest.approx(1e7))
+    assert [row["cpu_per_item_ns"] for row in ranges.values()] == [100, 100]
+
+
+def test_long_kernels_with_gaps_are_not_called_launch_bound(read):
+    export = Export()
+    for start in (0, 10**9):
+        export.call("cuLaunchKernel", start, start + 5, work=[(start + 9, start + 10**7)])
+    (device,) = read(export)[0]["devices"]
+    assert (device["waits_for_cpu"], device["launch_bound"]) == (True, False)
 
 
 def test_the_binding_cost_of_a_program(read, tmp_path):

@@ -40,6 +40,9 @@ def test_the_example_runs_and_matches_its_twin(smoke, cli):
         ("import sys\nsys.exit(4)\n", "line 4 `sys.exit(4)`: SystemExit"),
         ("x = 1\n", "declares no case"),
         (f"@case(batch=-1)\n{EMPTY}", "line 3 `@case(batch=-1)`: ValueError: batch"),
+        (f"@case(capability=9.0)\n{EMPTY}", "such as (9, 0)"),
+        (f"@case\n{EMPTY}@case\n{EMPTY}", "named mine already"),
+        ("@case\ndef mine():\n    pass\n", "def mine(bench)"),
         (f"@case(bach=1)\n{EMPTY}", "no option bach"),
         (f"@case(twin='event.event_recrod')\n{EMPTY}", "Did you mean event.event_record?"),
         (f"@case(baseline='mine')\n{EMPTY}", "its own baseline"),
@@ -64,6 +67,7 @@ def test_a_file_saved_on_windows(run_file):
         ("for _ in bench.loop(): break", "to its end"),
         ("list(bench.loop()), list(bench.loop())", "one bench.loop()"),
         ("list(bench.loop()); return driver.CUresult(1), None", "CUDA_ERROR_INVALID_VALUE"),
+        ("[bench.once(lambda _: n) for n in (1, 2)]", "cannot tell closures apart"),
         ("bench.cubin('not C++')", "NVRTC_ERROR_COMPILATION"),
     ],
 )
@@ -94,6 +98,20 @@ def test_code_that_needs_a_gpu_is_skipped(run_file, tmp_path, top, line, others_
     assert (done.rows["own.mine"]["verdict"] == "no-twin") == others_run
 
 
+@pytest.mark.parametrize(
+    ("line", "message", "withheld"),
+    [
+        ("pass", "makes no driver call", True),
+        ("driver.cuEventRecord(0, 0)", "CUDA_ERROR_INVALID_HANDLE", True),
+        ("driver.cuCtxGetCurrent()", "does not pass `verify`", False),
+    ],
+)
+def test_a_case_that_times_the_wrong_thing_is_called_out(run_file, line, message, withheld):
+    done = run_file(f"@case(twin='event_record')\n{EMPTY.replace('pass', line)}")
+    assert message in done.err
+    assert (message in done.rows["own.mine"]["reason"]) == withheld
+
+
 def test_the_context_is_drained_after_each_batch(python, tmp_path):
     file = tmp_path / "own.py"
     file.write_text(f"{HEADER}@case(batch=4)\n{EMPTY}".replace("pass", "driver.cuCtxGetDevice()"))
@@ -116,9 +134,9 @@ def test_every_route_runs_and_says_what_it_does(smoke):
         find_spec("cuda.core")
     )
     timed = [row for row in done.json["cases"] if row["overhead_ns"] is not None]
-    assert {route: sum(row["via"] == route for row in timed) for route in routes} == dict.fromkeys(
-        routes, 7
-    )
+    assert {route: sum(row["via"] == route for row in timed) for route in routes} == {
+        route: 7 - (route == "cuda.core") for route in routes
+    }
     assert done.json["routes"]["capi"] == "holds the GIL and returns the status unchecked"
     assert done.json["routes"]["ctypes"].startswith("releases the GIL")
 

@@ -40,11 +40,8 @@ def core_code(bench: Bench) -> Any:
     return bench.once(load_core).ObjectCode.from_cubin(bench.cubin(KERNELS))
 
 
-def ctx_get_current(bench: Bench, _route: str) -> Status:
-    device = bench.once(core_device)
-    for _ in bench.loop():
-        device.context  # noqa: B018 - the property makes the call
-    return None
+def ctx_get_current(_bench: Bench, _route: str) -> Status:
+    raise Unsupported("cuda.core keeps its context, so Device.context makes no driver call")
 
 
 def event_record(bench: Bench, _route: str) -> Status:

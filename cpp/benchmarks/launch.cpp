@@ -46,6 +46,10 @@ TWIN(launch, launch_512_args) { return launch_pointers(bench, "take_512_pointers
 
 TWIN(launch, launch_16_args_pre_packed) { return launch_pointers(bench, "take_16_pointers", 16); }
 
+TWIN(launch, launch_16_args_packed_address) {
+  return launch_pointers(bench, "take_16_pointers", 16);
+}
+
 TWIN(launch, launch_256_args_pre_packed) {
   return launch_pointers(bench, "take_256_pointers", 256);
 }

@@ -13,7 +13,12 @@ EXPORT const char* hostDriverBuild() {
                     "tracing"}[static_cast<int>(Build::HOST_DRIVER_BUILD)];
 }
 
-EXPORT int hostDriverSettingsValid() { return settings.valid && fault.valid(); }
+EXPORT int hostDriverSettingsValid() {
+  const auto is_target = [](const Symbol& symbol) { return symbol.name == fault.call(); };
+  const bool known =
+      fault.call().empty() || std::any_of(kSymbols.begin(), kSymbols.end(), is_target);
+  return settings.valid && fault.valid() && known;
+}
 
 // Returns the number of calls that failed since the last time, and describes the first.
 EXPORT long hostDriverTakeFailures(const char** call, int* status) {

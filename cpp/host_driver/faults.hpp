@@ -22,6 +22,7 @@ class Fault {
   }
 
   bool valid() const { return valid_; }
+  std::string_view call() const { return call_; }
 
   // Returns the status that replaces this call, or success to let it run.
   CUresult inject(std::string_view call) {

@@ -42,6 +42,7 @@ struct Object {
   int priority = 0;                  // of a stream
   bool active = false;               // an event was recorded, or a stream is capturing
   uint64_t source = 0;               // the graph of an executable graph
+  size_t shared_limit = 48 * 1024;   // a function's dynamic shared memory
 };
 
 inline std::map<uint64_t, Object> objects;
@@ -53,6 +54,7 @@ inline const auto kPrimaryContext = reinterpret_cast<CUcontext>(0x6000'0000'1000
 inline const auto kDefaultPool = reinterpret_cast<CUmemoryPool>(0x6000'0000'2000);
 
 inline constexpr int kMultiprocessors = 128;
+inline constexpr int kSharedOptIn = 227 * 1024;
 
 inline bool initialized = false;
 inline long primary_retains = 0;

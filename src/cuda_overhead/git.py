@@ -13,7 +13,11 @@ from cuda_overhead.errors import InputError
 class State(NamedTuple):
     root: Path
     commit: str
-    dirty: bool
+    changes: list[str]  # the paths with uncommitted changes
+
+    @property
+    def dirty(self) -> bool:
+        return bool(self.changes)
 
 
 def git(folder: Path, *arguments: str) -> str | None:
@@ -34,4 +38,4 @@ def state(folder: Path, ignoring: Sequence[Path] = ()) -> State | None:
     inside = [path.resolve() for path in ignoring if path.resolve().is_relative_to(root)]
     paths = [":/", *(f":(exclude,literal){path}" for path in inside)]
     changes = git(folder, "status", "--porcelain", "--untracked-files=all", "--", *paths)
-    return State(Path(root), commit, bool(changes))
+    return State(Path(root), commit, [line[3:] for line in (changes or "").splitlines()])

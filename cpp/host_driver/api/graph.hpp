@@ -39,7 +39,7 @@ inline CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* stat
 
 inline CUresult check_node_parameters(const CUDA_KERNEL_NODE_PARAMS* node) {
   REQUIRE(node && is_launchable(node->func), INVALID_VALUE);
-  REQUIRE_OK(check_shape({node->gridDimX, node->gridDimY, node->gridDimZ},
+  REQUIRE_OK(check_shape(node->func, {node->gridDimX, node->gridDimY, node->gridDimZ},
                          {node->blockDimX, node->blockDimY, node->blockDimZ},
                          node->sharedMemBytes));
   NOTE(node->func);

@@ -10,12 +10,13 @@ struct Extent {
 };
 
 // These limits hold for every compute capability from 7.5 on.
-inline CUresult check_shape(Extent grid, Extent block, unsigned int shared_bytes) {
+inline CUresult check_shape(CUfunction function, Extent grid, Extent block,
+                            unsigned int shared_bytes) {
   REQUIRE(grid.x && grid.y && grid.z && block.x && block.y && block.z, INVALID_VALUE);
   REQUIRE(grid.x <= 0x7fffffff && grid.y <= 65535 && grid.z <= 65535, INVALID_VALUE);
   REQUIRE(block.x <= 1024 && block.y <= 1024 && block.z <= 64, INVALID_VALUE);
   REQUIRE(block.x * block.y * block.z <= 1024, INVALID_VALUE);
-  REQUIRE(shared_bytes <= 48 * 1024, INVALID_VALUE);
+  REQUIRE(shared_bytes <= object(function).shared_limit, INVALID_VALUE);
   return CUDA_SUCCESS;
 }
 
@@ -39,7 +40,7 @@ inline CUresult check_parameters(CUfunction function, void** parameters, void** 
   const auto& sizes = object(function).parameters;
   size_t total = 0;
   for (const size_t size : sizes) total += size;
-  REQUIRE(total <= 4096, INVALID_VALUE);  // what every device and driver allows
+  REQUIRE(total <= 32764, INVALID_VALUE);  // from compute capability 7.0 on
   REQUIRE(!(parameters && extra), INVALID_VALUE);
   if (extra) return check_parameter_buffer(extra, total);
   REQUIRE(parameters || sizes.empty(), INVALID_VALUE);
@@ -57,7 +58,8 @@ inline CUresult cuLaunchKernel(CUfunction function, unsigned int grid_x, unsigne
   REQUIRE(has_context(), INVALID_CONTEXT);
   REQUIRE(is_launchable(function), INVALID_HANDLE);
   REQUIRE_OK(check_stream(stream));
-  REQUIRE_OK(check_shape({grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes));
+  REQUIRE_OK(
+      check_shape(function, {grid_x, grid_y, grid_z}, {block_x, block_y, block_z}, shared_bytes));
   REQUIRE_OK(check_parameters(function, parameters, extra));
   // A user's case compiles its own copy of a kernel, so a kernel goes by its name.
   if constexpr (kChecking) recorder.arguments["f"] = object(function).name;

@@ -77,6 +77,10 @@ inline CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute att
   // Those before this one are read-only.
   REQUIRE(attribute >= CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES, INVALID_VALUE);
   REQUIRE(attribute < CU_FUNC_ATTRIBUTE_MAX && value >= -1, INVALID_VALUE);
+  if (kChecking && attribute == CU_FUNC_ATTRIBUTE_MAX_DYNAMIC_SHARED_SIZE_BYTES) {
+    REQUIRE(value >= 0 && value <= kSharedOptIn, INVALID_VALUE);
+    object(function).shared_limit = value;
+  }
   return CUDA_SUCCESS;
 }
 

@@ -15,7 +15,6 @@ class Measured:
     source: str  # a case's ID, or census
     calls: tuple[str, ...]
     overhead_ns: float
-    python_ns: float | None = None
     driver: str | None = "host"
 
 
@@ -35,8 +34,9 @@ def plain_name(name: str) -> str:
 
 
 def chosen_case(measured: Sequence[Measured], name: str) -> Measured:
-    launches = [m for m in measured if m.source != "census" and len(m.calls) <= 1]
-    launches = [m for m in launches if not m.calls or m.calls[0] in _LAUNCHES]
+    launches = [
+        m for m in measured if m.source != "census" and m.calls in [(n,) for n in _LAUNCHES]
+    ]
     for one in launches:
         if name in (one.source, one.source.partition(".")[2]):
             return one

@@ -25,9 +25,14 @@ class Objection(NamedTuple):
     warning: str
 
 
-def differ(cpp: Result, python: Result, key: str) -> bool:
+def _differ(cpp: Result, python: Result, key: str) -> bool:
     first, second = cpp.text(key), python.text(key)
     return None not in (first, second) and first != second
+
+
+def drivers_differ(one: Result, other: Result) -> bool:
+    """Only our own files can come from the host driver, and they all say so."""
+    return (one.text("driver") == "host") != (other.text("driver") == "host")
 
 
 def sources_differ(twin: Series, own: Series) -> bool:
@@ -57,7 +62,7 @@ def different_settings(one: Result, other: Result) -> list[str]:
         f"The files come from different {what} ({one.text(key)} and {other.text(key)}). "
         "Measure both sides in one run."
         for key, what in _FACTS.items()
-        if differ(one, other, key)
+        if _differ(one, other, key)
     ]
     first, second = one.positive("reference_ns"), other.positive("reference_ns")
     if first and second and max(first, second) > min(first, second) * (1 + UNPAIRED_DRIFT):
@@ -94,17 +99,21 @@ def objection(
     cpp: Result, python: Result, times: Sequence[tuple[float | None, float | None]]
 ) -> Objection | None:
     """`times` holds each case's C++ and Python cost."""
-    if differ(cpp, python, "driver"):
+    if drivers_differ(cpp, python):
         return Objection(
             "the drivers differ, so the driver's own time does not cancel",
-            f"The files come from different drivers ({cpp.text('driver')} and "
-            f"{python.text('driver')}). Measure both sides under one.",
+            f"The files come from different drivers ({cpp.text('driver') or 'not ours'} and "
+            f"{python.text('driver') or 'not ours'}). Measure both sides under one.",
         )
     side = cpp.text("side")
     if side in SIDE_NAMES and side == python.text("side"):
         return Objection(
             "both files hold the same side",
             f"Both files hold the {SIDE_NAMES[side]} side. Give one file of each side.",
+        )
+    if side is None and cpp.series == python.series:
+        return Objection(
+            "both files hold the same timings", "The two files are the same. Give one of each side."
         )
     ratios = [second / first for first, second in times if first and second]
     reversed_times = sum(ratio < 0.95 for ratio in ratios) > len(ratios) / 2

@@ -24,6 +24,7 @@ class Change:
     rounds: int | None = None
     less_twin: bool = False
     failed_in: str | None = None  # base, head or both
+    only_base: bool = False  # BASE can run it, and HEAD cannot
 
 
 def median_interval(values: Sequence[float], cases: int) -> tuple[float, float] | None:
@@ -60,6 +61,8 @@ def check_failure(rows: Sequence[Change], strict: bool) -> str | None:
     verdicts = [row.verdict for row in rows]
     if broken := [row.id for row in rows if row.failed_in == "head"]:
         return f"{', '.join(broken)} failed in HEAD alone"
+    if strict and (lost := [row.id for row in rows if row.only_base]):
+        return f"HEAD lacks {', '.join(lost)}"
     for verdict in ("slower", "inconclusive") if strict else ("slower",):
         if verdict in verdicts:
             return f"{verdicts.count(verdict)} of {len(rows)} {verdict}"

@@ -142,8 +142,10 @@ def _judged(row: Row, baseline: Series, own: Series, paired: bool, target: float
     low, high = found.interval or (None, None)
     row = replace(row, baseline_ns=found.baseline_ns, overhead_ns=found.overhead_ns)
     row = replace(row, low_ns=low, high_ns=high, verdict=verdict, reason=reason)
-    if own.warning or baseline.warning:
-        return _withhold(row, "the GPU is being timed, and not the call. Use a smaller batch")
+    if row.baseline == "cpp" and high is not None and high < -0.05 * found.baseline_ns - 10:
+        return _withhold(row, "Python is clearly faster than C++, so the two do different work")
+    if doubt := own.warning or baseline.warning:
+        return _withhold(row, doubt if own.warning else f"of its baseline: {doubt}")
     return row
 
 

@@ -13,7 +13,7 @@ STANDS_OUT = 0.03
 # An undecided interval wider than this share of the target is blamed on noise.
 _NOISY_WIDTH = 0.3
 
-QUIETER = "Close other programs, use --rigorous or --affinity, or run `pyperf system tune`"
+QUIETER = "Close other programs, raise -p, use --affinity, or run `pyperf system tune`"
 
 
 class Verdict(NamedTuple):
@@ -51,5 +51,5 @@ def judge(found: Estimate, calls: int, target_ns: float) -> Verdict:
     if high - low > _NOISY_WIDTH * max(target_ns, abs(found.overhead_ns)):
         return _inconclusive(f"the timings are too noisy to decide. {QUIETER}")
     return _inconclusive(
-        "the overhead is too close to the limit to decide. --rigorous may narrow the interval"
+        "the overhead is too close to the limit to decide. More rounds (-p) may narrow the interval"
     )

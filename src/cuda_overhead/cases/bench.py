@@ -1,7 +1,7 @@
 """The fixtures that a case asks for."""
 
 import functools
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable, Iterable
 from contextlib import ExitStack
 from typing import Any, TypeVar, cast
 
@@ -42,11 +42,16 @@ class Bench:
         """The timed loop. The clock, batching and draining are inside this iterator."""
         return self._current_loop()
 
-    def once(self, make: Callable[["Bench"], _Made], /) -> _Made:
-        """Call `make(bench)` the first time in each worker, and return the same result later."""
-        key = (getattr(make, "__code__", make),)  # a lambda is a new object in every slice
-        if key not in self._made:
-            self._made[key] = make(self)
+    def once(self, make: Callable[..., _Made], /, *arguments: Hashable) -> _Made:
+        """Call `make(bench, *arguments)` the first time in each worker, and keep its result."""
+        # A lambda is a new object in every slice, so only its code can say which one it is.
+        code = getattr(make, "__code__", None)
+        if code and (code.co_freevars or getattr(make, "__defaults__", None)):
+            raise TypeError("once() cannot tell closures apart. Write once(make, value, ...)")
+        if not (code or isinstance(make, type)):
+            raise TypeError("once() takes a function or a class. Write once(make, value, ...)")
+        if (key := (code or make, *arguments)) not in self._made:
+            self._made[key] = make(self, *arguments)
         return cast(_Made, self._made[key])
 
     def defer(self, release: Callable[..., object], /, *arguments: object) -> None:
@@ -70,14 +75,14 @@ class Bench:
         return self._device.compile_options()
 
     @_fixture
-    def stream(self) -> Any:
-        """A non-blocking stream, idle when the loop starts."""
+    def stream(self, name: Hashable = None, /) -> Any:
+        """A non-blocking stream, idle when the loop starts. Each name gives another."""
         flags = int(driver.CUstream_flags.CU_STREAM_NON_BLOCKING)
         return self._own(checked("cuStreamCreate", flags), "cuStreamDestroy")
 
     @_fixture
-    def event(self) -> Any:
-        """An event without timing, recorded and complete when the loop starts."""
+    def event(self, name: Hashable = None, /) -> Any:
+        """An event without timing, complete when the loop starts. Each name gives another."""
         flags = int(driver.CUevent_flags.CU_EVENT_DISABLE_TIMING)
         event = self._own(checked("cuEventCreate", flags), "cuEventDestroy")
         checked("cuEventRecord", event, self.stream())

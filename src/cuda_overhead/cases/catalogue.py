@@ -39,7 +39,8 @@ def sources(case: Case) -> tuple[str, str, str]:
     """A hash of both sides' source, then the Python and the C++."""
     python = python_source(case.written) if case.written else ""
     cpp = twin_sources().get(case.twin or "", "")
-    return hashlib.sha256((python + cpp).encode()).hexdigest()[:16], python, cpp
+    kernels = str(case.constants.get("KERNELS")) if "KERNELS" in python else ""
+    return hashlib.sha256((python + cpp + kernels).encode()).hexdigest()[:16], python, cpp
 
 
 def _describe(case_id: str, cases: dict[str, Case]) -> CaseInfo:

@@ -1,9 +1,12 @@
 """The decorator that declares a case."""
 
 import inspect
+import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeAlias, overload
+
+from cuda.bindings import driver as cuda
 
 from cuda_overhead.cases.bench import Bench
 
@@ -31,6 +34,7 @@ class Case:
     written: Callable[..., Any] | None = None  # the function whose source stands for the case
     constants: Mapping[str, Any] = field(default_factory=dict)  # what its twin can read
     user_file: str | None = None
+    why_gpu: str | None = None
 
 
 @overload
@@ -78,13 +82,25 @@ def case(body: Body | None = None, /, **options: Any) -> Case | Callable[[Body],
         written = inspect.unwrap(function)
         if not inspect.isfunction(written):
             raise TypeError('@case goes on a function. Give options by name: twin="area.name"')
+        try:
+            inspect.signature(function).bind(None)
+        except TypeError:
+            raise TypeError(f"a case takes one argument: def {written.__name__}(bench)") from None
+        if isinstance(written.__globals__.get(written.__name__), Case):
+            raise ValueError(f"there is a case named {written.__name__} already")
         return Case(function, names, written=written, constants=written.__globals__, **options)
 
     return declare if body is None else declare(body)
 
 
 def _check(options: Mapping[str, Any]) -> None:
-    known = Case.__dataclass_fields__.keys() - {"body", "written", "constants", "user_file"}
+    known = Case.__dataclass_fields__.keys() - {
+        "body",
+        "written",
+        "constants",
+        "user_file",
+        "why_gpu",
+    }
     if unknown := options.keys() - known:
         raise TypeError(f"@case has no option {min(unknown)}. It has {', '.join(sorted(known))}")
     calls, batch = options.get("calls"), options.get("batch")
@@ -96,5 +112,11 @@ def _check(options: Mapping[str, Any]) -> None:
     for name in ("twin", "baseline", "faster", "attribute"):
         if not isinstance(options.get(name), str | None):
             raise TypeError(f"{name} must be a name in quotes")
+    for name in ("capability", "driver"):
+        if not re.fullmatch(r"\(\d+, \d+\)", repr(options.get(name, (0, 0)))):
+            raise TypeError(f"{name} must be a pair of whole numbers, such as (9, 0)")
+    attribute = options.get("attribute")
+    if attribute and not hasattr(cuda.CUdevice_attribute, f"CU_DEVICE_ATTRIBUTE_{attribute}"):
+        raise ValueError('attribute must be what follows CU_DEVICE_ATTRIBUTE_, as "MANAGED_MEMORY"')
     if options.get("twin") and options.get("baseline"):
         raise ValueError("a case has one baseline: give twin or baseline, not both")

@@ -16,9 +16,12 @@ _TWIN = re.compile(r"^TWIN\((\w+), (\w+)\)", re.MULTILINE)
 def _with_helpers(name: str, definitions: Mapping[str, str]) -> str:
     needed = [name]
     for current in needed:
-        words = dict.fromkeys(re.findall(r"\w+", definitions[current]))
+        code = re.sub(
+            r'(?<!f)"[^"\n]*"', "", definitions[current]
+        )  # a name in quotes is no use of it
+        words = dict.fromkeys(re.findall(r"\w+", code))
         needed += [word for word in words if word in definitions and word not in needed]
-    return "\n\n".join(definitions[word] for word in reversed(needed))
+    return "\n\n".join(definitions[word] for word in needed)
 
 
 @cache

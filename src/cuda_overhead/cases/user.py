@@ -58,13 +58,21 @@ def _load(path: Path, on_host: bool) -> dict[str, Case]:
             raise InputError(f"cannot read {path}: {error}. Name a Python file in UTF-8.") from None
         cause = describe_exception(error, str(path))
         if not (tree and on_host and runtime.is_cause_of(error)):
-            raise InputError(f"{cause.rstrip('.')}. Correct the file and run again.") from None
-        cases = {name: Case(lambda _: None, needs_gpu=True) for name in runtime.case_names(tree)}
+            missing = isinstance(error, ModuleNotFoundError)
+            remedy = (
+                "Install it, or set PYTHONPATH" if missing else "Correct the file and run again"
+            )
+            raise InputError(f"{cause.rstrip('.')}. {remedy}.") from None
+        why = f"{runtime.NEEDS_GPU}. Here the file does not even import: {cause}"
+        cases = {
+            name: Case(lambda _: None, needs_gpu=True, why_gpu=why)
+            for name in runtime.case_names(tree)
+        }
     if not cases:
         raise InputError(f"{path} declares no case. Put @case on a function: see docs/cases.md.")
     names = runtime.imported_names(tree)
     return {
-        name: replace(case, needs_gpu=True)
+        name: replace(case, needs_gpu=True, why_gpu=runtime.NEEDS_GPU)
         if case.written and runtime.is_used(names, python_source(case.written))
         else case
         for name, case in cases.items()

@@ -58,6 +58,7 @@ def execute(options: argparse.Namespace) -> int:
     from cuda_overhead.report.kernels import kernels_report
     from cuda_overhead.report.progress import Messages
     from cuda_overhead.report.render import render
+    from cuda_overhead.results.safe import require_writable
 
     if options.rest and not shutil.which(options.rest[0]):
         raise InputError(f"{options.rest[0]} is not a program. No shell runs the command after --.")
@@ -73,6 +74,7 @@ def execute(options: argparse.Namespace) -> int:
         origin = sources.compiler.name
     file = options.occupancy_file or Path("occupancy.txt")
     if options.occupancy_file or options.rest:
+        require_writable(file, [options.log] if options.log else options.files)
         simulator.write_occupancy_file(file, kernels)
     render(kernels_report(kernels, origin, options.block_size), options.format, sys.stdout)
     if not options.rest:

@@ -44,9 +44,11 @@ def execute(options: argparse.Namespace) -> int:
     from cuda_overhead.report.render import render
     from cuda_overhead.results.safe import require_writable, write_together
 
-    if options.output.resolve() == options.input.resolve():
-        raise InputError("the output would replace the profile. Name another file.")
-    require_writable(options.output)
+    if options.output.suffix == ".ncu-rep":
+        raise InputError(
+            f"the output would replace the profile {options.output}. Name a .csv file."
+        )
+    require_writable(options.output, [options.input, *options.costs])
     costs = shared.costs_from(options)
     launch = None if costs is None else chosen_case(costs, options.launch_case or _DEFAULT_LAUNCH)
     model = Model(options.num_sm, options.num_threads_per_sm, options.event_delimiter_kernel)

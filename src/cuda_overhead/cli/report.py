@@ -3,8 +3,6 @@
 import argparse
 from pathlib import Path
 
-from cuda_overhead.errors import InputError
-
 EXAMPLE = "cuda-overhead report results-cpp.json results-python.json census.json -o report.html"
 
 
@@ -26,9 +24,7 @@ def execute(options: argparse.Namespace) -> int:
     from cuda_overhead.report.progress import Messages
     from cuda_overhead.results.safe import require_writable, write_together
 
-    if options.output.resolve() in (path.resolve() for path in expand(options.files)):
-        raise InputError(f"the page would replace {options.output}. Give -o another name.")
-    require_writable(options.output)
+    require_writable(options.output, list(expand(options.files)))
     inputs = read_inputs(options.files)
     write_together(
         {options.output: render_page(inputs, installed_sources() if inputs.runs else {})}

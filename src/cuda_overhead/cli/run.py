@@ -90,7 +90,7 @@ def execute(options: argparse.Namespace) -> int:
     from cuda_overhead.measure.plan import Plan
     from cuda_overhead.measure.selection import choose_cases
     from cuda_overhead.measure.suite import Run
-    from cuda_overhead.proofs.route_facts import describe_routes
+    from cuda_overhead.proofs.preflight import describe_routes, doubts
     from cuda_overhead.protocol import SIDES, Setup
     from cuda_overhead.releases.checkout import source_checkout
     from cuda_overhead.releases.environments import environment_for
@@ -136,7 +136,7 @@ def execute(options: argparse.Namespace) -> int:
     )
     with Messages(options.verbosity) as messages:
         messages.say(plan.driver.announcement)
-        run = Run(plan, messages)
+        run = Run(replace(plan, doubts=doubts(cases, setup, launch, messages.warn)), messages)
         status = _measure(run, store, messages, options.format, options.check)
     if nsys:
         _trace(nsys, run, setup, options.output_dir, options.format)

@@ -1,6 +1,7 @@
 """Compiling a file for one architecture, for the sake of the compiler's log."""
 
 import importlib.util
+import os
 import platform
 import re
 import subprocess
@@ -39,10 +40,25 @@ class Compiler:
             remedy = (
                 "Correct it" if self.nvcc else "Correct it, or install nvcc if it has host code"
             )
+            if not self.nvcc and re.search(r'source file "(cuda|coop|mma)', log):
+                remedy = "Give CUDA's headers with -I, or run `pip install nvidia-cuda-runtime`"
             raise InputError(
                 f"{self.name} cannot compile {source} for {arch}. {remedy}.", log.strip()
             )
         return log
+
+    def texts(self, source: Path) -> list[str]:
+        """The source, and the headers beside it or under -I that it may include."""
+        folders = [Path(flag[2:]) for flag in self.flags if flag.startswith("-I")]
+        files, texts = [source.resolve()], []
+        for file in files:
+            texts.append(read_text(file))
+            for name in re.findall(r'#\s*include\s*["<]([^">\n]+)', texts[-1]):
+                found = ((folder / name).resolve() for folder in (file.parent, *folders))
+                files += [
+                    path for path in dict.fromkeys(found) if path.is_file() and path not in files
+                ]
+        return texts
 
     def _nvcc(self, source: Path, arch: str) -> tuple[bool, str]:
         with tempfile.TemporaryDirectory(prefix="cuda-overhead-") as folder:
@@ -74,6 +90,7 @@ class Compiler:
 
         roots = [Path(sys.prefix, f"targets/{platform.machine()}-linux/include")]
         roots += [Path(entry, "nvidia/cu13/include") for entry in sys.path]
+        roots.append(Path(os.environ.get("CUDA_HOME", "/usr/local/cuda"), "include"))
         folders = [
             source.parent,
             *(f for root in roots for f in (root, root / "cccl") if f.is_dir()),

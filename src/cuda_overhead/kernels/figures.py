@@ -23,6 +23,7 @@ class Kernel:
     spill_store_bytes: int | None
     spill_load_bytes: int | None
     barriers: int | None
+    callee_spills: bool
     occupancy: float | None
     limited_by: list[str]
     reason: str | None
@@ -49,6 +50,8 @@ def kernels_in(
             )
         elif not fit.blocks:
             reason = "a block of this size cannot be launched"
+        elif found.callee_spills:
+            reason = "a device function that it may call spills, which is not in these figures"
         rows.append(
             Kernel(
                 **asdict(found) | {"arch": arch},

@@ -31,6 +31,7 @@ MULTIPROCESSORS = {
     100: Multiprocessor(2048, 32, 228, 2),
     101: Multiprocessor(1536, 24, 228, 1),  # CUDA 13 calls it 110
     103: Multiprocessor(2048, 32, 228, 2),
+    107: Multiprocessor(1024, 16, 228, 2),
     110: Multiprocessor(1536, 24, 228, 1),
     120: Multiprocessor(1536, 24, 100, 1),
     121: Multiprocessor(1536, 24, 100, 1),

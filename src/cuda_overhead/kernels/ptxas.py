@@ -20,6 +20,7 @@ class Resources:
     spill_store_bytes: int | None = None
     spill_load_bytes: int | None = None
     barriers: int | None = None
+    callee_spills: bool = False  # a device function that is listed with it spills
 
 
 def _amount(line: str, unit: str) -> int | None:
@@ -30,6 +31,10 @@ def _amount(line: str, unit: str) -> int | None:
 
 def parse_log(text: str) -> list[Resources]:
     kernels: list[Resources] = []
+    # A last line that is cut inside an item would read as if the item were 0.
+    whole, _, last = text.rpartition("\n")
+    if "Used" in last and not re.search(r"(registers|barriers|mem|\]|size|textures)\s*$", last):
+        text = whole
     described = None  # a device function's block may lie between a kernel's lines
     for line in re.sub(r"[ \t\xa0]+", " ", re.sub(r"\x1b\[[0-9;]*[mK]", "", text)).splitlines():
         if entry := _ENTRY.search(line):
@@ -46,6 +51,8 @@ def parse_log(text: str) -> list[Resources]:
             kernels[-1] = replace(
                 kernels[-1], stack_bytes=stack, spill_store_bytes=stores, spill_load_bytes=loads
             )
+        elif _amount(line, "bytes spill stores"):
+            kernels[-1] = replace(kernels[-1], callee_spills=True)
         elif re.search(r"Used \d+ registers", line) and kernels[-1].registers is None:
             kernel = kernels[-1]
             stack = (
@@ -55,7 +62,7 @@ def parse_log(text: str) -> list[Resources]:
                 kernel,
                 registers=_amount(line, "registers"),
                 shared_bytes=_amount(line, "bytes smem") or 0,  # ptxas leaves out a 0
-                stack_bytes=stack,
+                stack_bytes=_amount(line, "bytes cumulative stack size") or stack,
                 barriers=_amount(line, "barriers"),
             )
     return list(dict.fromkeys(kernels))

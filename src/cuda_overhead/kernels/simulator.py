@@ -9,14 +9,15 @@ from pathlib import Path
 from cuda_overhead.errors import InputError
 from cuda_overhead.kernels.figures import Kernel
 from cuda_overhead.kernels.occupancy import capability
-from cuda_overhead.results.safe import require_writable, write_together
+from cuda_overhead.results.safe import write_together
 
 
 def write_occupancy_file(path: Path, kernels: Sequence[Kernel]) -> None:
     if len({kernel.arch for kernel in kernels}) > 1:
         raise InputError("an occupancy file is for one architecture. Choose it with --arch.")
     lines = dict.fromkeys(f"{k.mangled_name} {k.registers} {k.shared_bytes}\n" for k in kernels)
-    require_writable(path)
+    if len(lines) > len({kernel.mangled_name for kernel in kernels}):
+        raise InputError("two different kernels have one name. Give their files one at a time.")
     write_together({path: "".join(lines).encode()})
 
 

@@ -28,6 +28,7 @@ class Plan:
     case_files: Sequence[str] = ()
     facts: Mapping[str, str] = field(default_factory=dict)  # about the bindings' checkout
     routes: Mapping[str, str] = field(default_factory=dict)  # what each does besides the call
+    doubts: Mapping[str, str] = field(default_factory=dict)  # why a case can get no verdict
 
     def arms(self, case: CaseInfo) -> list[Arm]:
         if case.unavailable:

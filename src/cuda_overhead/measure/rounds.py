@@ -23,9 +23,6 @@ from cuda_overhead.protocol import (
 )
 from cuda_overhead.results.model import Round, Series
 
-# pyperf needs positive values. Only a slice of a few iterations can come out this low.
-_LEAST_NS = 0.01
-
 
 class Requester(Protocol):
     def request(self, name: str, /, **arguments: object) -> Any: ...
@@ -184,7 +181,9 @@ class Sampler:
 
 
 def net_seconds(elapsed_ns: float, batches: int, batch_cost: float, loops: int) -> float:
-    return max(_LEAST_NS, (elapsed_ns - batches * batch_cost) / loops) / 1e9
+    """A slice of a few iterations may be shorter than the usual batch. It stays as it was timed."""
+    net = elapsed_ns - batches * batch_cost
+    return (net if net >= 1 else max(1, elapsed_ns)) / loops / 1e9
 
 
 def _to_round(number: int, raw: RawRound, batch_cost: float) -> Round:

@@ -85,7 +85,7 @@ class Run:
                     continue
                 if arm in rounds and arm.case not in self._sampler.lost:
                     result.unmeasured.pop(arm.case, None)
-                    result.series[arm.case] = _series(case, arm, rounds)
+                    result.series[arm.case] = _series(case, arm, rounds, self.plan.doubts)
                 else:
                     result.unmeasured[arm.case] = self._why_unmeasured(case, arm)
         return results
@@ -114,6 +114,9 @@ class Run:
         }
         if plan.driver.kind == "host":
             metadata["host_driver_build"] = plan.driver.build
+        if plan.effort.loops == 1:
+            smoke = "Each value is a single cold iteration, so these times mean little."
+            metadata["warning"] = f"{metadata.get('warning', '')} {smoke}".strip()
         if plan.launch.affinity:
             metadata["cpu_affinity"] = ",".join(map(str, sorted(plan.launch.affinity)))
         if not self.complete:
@@ -134,7 +137,9 @@ class Run:
         }
 
 
-def _series(case: CaseInfo, arm: Arm, rounds: Mapping[Arm, tuple[Round, ...]]) -> Series:
+def _series(
+    case: CaseInfo, arm: Arm, rounds: Mapping[Arm, tuple[Round, ...]], doubts: Mapping[str, str]
+) -> Series:
     series = Series(rounds[arm], len(case.calls), batch=case.batch, twin=case.twin)
     if arm.case != case.id:  # the twin of a route
         return series
@@ -143,4 +148,4 @@ def _series(case: CaseInfo, arm: Arm, rounds: Mapping[Arm, tuple[Round, ...]]) -
         series = replace(series, functions=" ".join(case.calls).strip() or None)
     small = rounds.get(Arm(case.id + SMALL_BATCHES, arm.side))
     growth = small and batch_growth(series, Series(small, batch=case.small_batch))
-    return replace(series, faster=case.faster, warning=growth or None)
+    return replace(series, faster=case.faster, warning=growth or doubts.get(case.id))

@@ -6,27 +6,32 @@ import numpy as np
 
 from cuda_overhead.errors import InputError
 from cuda_overhead.nsight.events import Events, Ints, Trace
-from cuda_overhead.nsight.projection import launching_calls
+from cuda_overhead.nsight.projection import launching_calls, outermost
 
 
 def with_batches(trace: Trace, name: str | None, needed: bool) -> Trace:
     """Make plain NVTX ranges into batches of one item: those called `name`, or, if there must be
     batches and none is marked, the repeated range that takes the most time."""
     ranges = trace.ranges
-    if name is None and (not needed or ranges.size.any()):
-        return trace
-    if name is None:
+    if name is None and needed and not ranges.size.any():
         times = np.bincount(ranges.name, ranges.end - ranges.start, 1)
         times[np.bincount(ranges.name, minlength=1) < 2] = 0
-        if not times.any():
+        own = [index for index in np.flatnonzero(times) if ":" not in trace.names[index]]
+        if not own:  # a library's ranges, in its own domain, are no batches of the program
             raise InputError(
-                "the trace has no batches, and no range repeats. Drop --warmup-batches."
+                "the trace marks no batch, and none of the program's ranges repeats. Name one with "
+                "--batch-range, or drop --warmup-batches."
             )
-        name = trace.names[times.argmax()]
-    chosen = ranges.name == (trace.names.index(name) if name in trace.names else -1)
-    if not chosen.any():
-        raise InputError(f"the trace has no range named {name!r}. Check --batch-range.")
-    return replace(trace, ranges=replace(ranges, size=chosen * np.maximum(ranges.size, 1)))
+        name = trace.names[max(own, key=lambda index: times[index])]
+    size = ranges.size.copy()
+    if name is not None:
+        chosen = ranges.name == (trace.names.index(name) if name in trace.names else -1)
+        if not chosen.any():
+            raise InputError(f"the trace has no range named {name!r}. Check --batch-range.")
+        size = chosen * np.maximum(size, 1)
+    batches = np.flatnonzero(size)
+    size[batches[~outermost(ranges.take(batches))]] = 0  # its items are the outer batch's too
+    return replace(trace, ranges=replace(ranges, size=size), batch_range=name)
 
 
 def without_warmup(trace: Trace, count: int) -> Trace:
@@ -49,8 +54,12 @@ def without_warmup(trace: Trace, count: int) -> Trace:
     ranges = trace.ranges.take(trace.ranges.end > cut_for(trace.ranges))
     launcher = launching_calls(trace.calls, trace.work)
     launched = np.where(launcher >= 0, np.append(trace.calls.start, 0)[launcher], trace.work.start)
+    warmup = trace.work.take(launched < cut_for(trace.work))
     return replace(
         trace,
+        warm_at={
+            int(p): int(warmup.end[warmup.process == p].max()) for p in np.unique(warmup.process)
+        },
         ranges=replace(ranges, start=np.maximum(ranges.start, cut_for(ranges))),
         calls=trace.calls.take(trace.calls.start >= cut_for(trace.calls)),
         work=trace.work.take(launched >= cut_for(trace.work)),

@@ -47,10 +47,12 @@ def read_costs(paths: Sequence[Path]) -> list[Measured]:
             raise InputError(
                 f"{path} and the file beside it are no pair: {comparison.objection}. Run again."
             )
+        if not any(series.functions for series in pair[1].series.values()):
+            raise InputError(
+                f"{path} does not name its cases' calls. Use a file from `cuda-overhead run`."
+            )
         for row in comparison.rows:
             if row.via == BINDINGS and row.baseline == "cpp" and row.overhead_ns is not None:
                 calls = tuple((pair[1].series[row.id].functions or "").split())
-                found.append(
-                    Measured(row.id, calls, row.overhead_ns, row.python_ns, comparison.driver)
-                )
+                found.append(Measured(row.id, calls, max(0, row.overhead_ns), comparison.driver))
     return found

@@ -1,6 +1,7 @@
 """A trace's events, a column to an array. Times are nanoseconds from the start of the trace."""
 
-from dataclasses import dataclass, fields, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, fields, replace
 from typing import TypeVar
 
 import numpy as np
@@ -28,7 +29,7 @@ class Events:
         return replace(self, **{f.name: getattr(self, f.name)[chosen] for f in fields(self)})
 
     def joined(self: _Table, other: _Table) -> _Table:
-        names = [field.name for field in fields(self)]
+        names = [column.name for column in fields(self)]
         return replace(self, **{n: np.append(getattr(self, n), getattr(other, n)) for n in names})
 
 
@@ -60,3 +61,6 @@ class Trace:
     calls: Calls
     work: Work
     host_driver: bool = False  # its calls are the host driver's marks
+    batch_range: str | None = None  # the plain range that stands for a batch
+    # By process, when the GPU finished the warm-up that was left out.
+    warm_at: Mapping[int, int] = field(default_factory=dict)

@@ -171,24 +171,27 @@ class _Reader:
 
         keys = (column.data for column in (threads >> 24, domains, label))
         names = np.fromiter(map(name_of, *keys), np.int64, len(start))
-        start, unclosed = self._mend_unclosed(start, end)
+        start, end, unclosed = self._mend_unclosed(start, end)
         return Ranges(start, end, np.maximum(names, ~names), threads, sizes, unclosed), names < 0
 
-    def _mend_unclosed(self, start: Ints, end: Ints) -> tuple[Ints, Ints]:
+    def _mend_unclosed(self, start: Ints, end: Ints) -> tuple[Ints, Ints, Ints]:
         """Some versions give an unclosed range no end. Others give it times on the raw clock."""
         unclosed = end < start
         if {"startTime", "duration"} <= self._columns("ANALYSIS_DETAILS"):
             origins, durations = self._arrays("ANALYSIS_DETAILS", ["startTime", "duration"])
             if len(origins) and origins[0] > 2 * durations[0] > 0:
                 raw = start >= origins[0]
-                start, unclosed = start - raw * origins[0], unclosed | raw
-        return start, unclosed.astype(np.int64)
+                start, end, unclosed = (
+                    start - raw * origins[0],
+                    end - raw * origins[0],
+                    unclosed | raw,
+                )
+        return start, np.maximum(start, end), unclosed.astype(np.int64)
 
 
 def _close(ranges: Ranges, calls: Calls, work: Work) -> Ranges:
     """End each unclosed range with the last event of its process."""
     end, unclosed = ranges.end.copy(), ranges.unclosed > 0
-    end[unclosed] = ranges.start[unclosed]
     for process in np.unique(ranges.process[unclosed]):
         ends = (
             times[table.process == process]

@@ -45,8 +45,11 @@ def _rows(text: str, origin: str) -> Iterator[tuple[int, int, dict[str, str]]]:
     for number, line in enumerate(lines, 1):
         if header := _header(line):
             table, (delimiter, names) = table + 1, header
-        elif names and len(cells := _cells(line, delimiter) or []) > names.index("kernel name"):
-            yield table, number, dict(zip(names, cells, strict=False))
+        elif names:
+            row = dict(zip(names, _cells(line, delimiter) or [], strict=False))
+            # `--print-details all` puts small tables of its own between the rows.
+            if ("metric name" if "metric name" in names else "kernel name") in row:
+                yield table, number, row
     if not table:
         said = next(
             (f" ({line[:200]})" for line in lines if line.startswith(("==ERROR", "==WARN"))), ""
@@ -72,7 +75,7 @@ def read_launches(text: str, origin: str) -> list[RawLaunch]:
         }
         if "metric name" in row:
             launch.metrics.setdefault(
-                row["metric name"].lower(),
+                re.sub(r" \(\w+__[\w.]+\)$", "", row["metric name"].lower()),
                 (row.get("metric value", ""), row.get("metric unit", "")),
             )
         else:

@@ -125,8 +125,9 @@ def profile(
     for job, status in zip(jobs, statuses, strict=True):
         log, export = job.folder / "output.txt", job.folder / "trace.sqlite"
         if status and log.exists():
+            cause = f" ({signal.strsignal(status - 128)})" if 128 < status < 160 else ""
             raise MeasurementError(
-                f"the program exited with status {status}. All its output is in {log}.",
+                f"the program exited with status {status}{cause}. All its output is in {log}.",
                 last_lines(log.read_bytes()),
             )
         if status or not export.exists():

@@ -22,7 +22,7 @@ class Instances:
     ranges: Ranges
     paths: list[Path]
     path: Ints
-    items: Ints  # of the batch that it is, or lies in
+    items: Ints  # of the batch that it is or lies in, if it is the first of its path there
     api_ns: Ints
     gpu_end: Ints
     gpu_ns: Ints
@@ -72,8 +72,8 @@ def fresh_time(start: Ints, end: Ints, groups: Ints) -> Ints:
     return np.maximum(0, end - np.maximum(start, covered))
 
 
-def outermost(calls: Calls) -> NDArray[np.bool_]:
-    """Whether each call lies in no other, as a driver call that the runtime makes does."""
+def outermost(calls: Events) -> NDArray[np.bool_]:
+    """Whether each event lies in no other. A driver call that the runtime makes lies in one."""
     timeline = Timeline(calls)
     order = timeline.ordered(calls)
     end = timeline.of(calls)[1][order]
@@ -114,16 +114,22 @@ def _nest(
     known: dict[tuple[int, int], int] = {}
     paths: list[Path] = []
     path, items = np.empty(len(ranges), np.int64), np.empty(len(ranges), np.int64)
-    stack: list[tuple[int, int, int]] = []
+    stack: list[tuple[int, int, int]] = []  # each open range's end, path and batch
+    counted: dict[int, int] = {}  # by path, the last batch whose items it has
     rows = zip(start.data, end.data, ranges.name.data, ranges.size.data, strict=True)
     for index, (begins, ends, name, size) in enumerate(rows):
         while stack and (stack[-1][0] < ends or stack[-1][0] == begins):
             stack.pop()
-        _, parent, outer_items = stack[-1] if stack else (0, -1, 0)
+        _, parent, batch = stack[-1] if stack else (0, -1, -1)
         if (own := known.setdefault((parent, name), len(paths))) == len(paths):
             paths.append((*(paths[parent] if stack else ()), names[name]))
-        path[index], items[index] = own, size or outer_items
-        stack.append((ends, own, size or outer_items))
+        batch = index if size else batch
+        path[index], items[index] = (
+            own,
+            ranges.size[batch] if counted.get(own, -1) != batch and batch >= 0 else 0,
+        )
+        counted[own] = batch
+        stack.append((ends, own, batch))
     return paths, path, items
 
 

@@ -13,6 +13,8 @@ from cuda_overhead.nsight.projection import Instances, Path
 
 # The GPU is said to wait for the CPU when it does so for this share of the time.
 WAITING_SHARE = 0.25
+# Beside longer work, no launch is slow enough to matter: the GPU waits for something else.
+SHORT_WORK_NS = 100_000
 
 
 @dataclass(frozen=True, slots=True)
@@ -32,7 +34,7 @@ class RangeSummary:
     idle_share: float | None
     waiting_share: float | None
     median_kernel_ns: float | None
-    launch_bound: bool | None
+    waits_for_cpu: bool | None
     items: int | None
     unclosed: int
 
@@ -58,6 +60,7 @@ class DeviceSummary:
     span_ns: int
     busy_ns: int
     waiting_share: float
+    waits_for_cpu: bool
     launch_bound: bool
 
 
@@ -72,6 +75,7 @@ class Summary:
     items_per_second: float | None
     processes: int
     host_driver: bool
+    batch_range: str | None
 
 
 def _sums(groups: Ints, values: Ints, size: int) -> Ints:
@@ -159,7 +163,7 @@ def _range(
         idle_share=1 - busy / gpu if gpu else None,
         waiting_share=waiting,
         median_kernel_ns=median,
-        launch_bound=None if waiting is None else waiting >= WAITING_SHARE,
+        waits_for_cpu=None if waiting is None else waiting >= WAITING_SHARE,
         items=items or None,
         unclosed=unclosed,
     )
@@ -220,18 +224,25 @@ def _devices(number: int, trace: Trace) -> list[DeviceSummary]:
         span = int(work.end.max() - work.start[0])
         busy = int(projection.fresh_time(work.start, work.end, np.zeros_like(work.start)).sum())
         waiting = int(starved[chosen].sum()) / max(span, 1)
-        found.append(DeviceSummary(number, device, span, busy, waiting, waiting >= WAITING_SHARE))
+        waits, short = waiting >= WAITING_SHARE, busy < SHORT_WORK_NS * len(work)
+        found.append(DeviceSummary(number, device, span, busy, waiting, waits, waits and short))
     return found
 
 
-def _throughput(found: Instances) -> float:
-    """Each process's items over the time from its first batch to the end of its last one's work."""
-    ranges, rate = found.ranges, 0.0
-    for process in np.unique(ranges.process[ranges.size > 0]):
+def _throughput(trace: Trace, found: Instances) -> float:
+    """The items over the time in which any process was between its first batch and its last."""
+    ranges, spans = found.ranges, []
+    for process in np.unique(ranges.process[ranges.size > 0]).tolist():
         own = (ranges.size > 0) & (ranges.process == process)
-        span = np.maximum(ranges.end, found.gpu_end)[own].max() - ranges.start[own].min()
-        rate += float(ranges.size[own].sum() / max(span, 1) * 1e9)
-    return rate
+        first, last = ranges.start[own].min(), np.maximum(ranges.end, found.gpu_end)[own].max()
+        # The CPU may be far ahead, and the first batch cannot start until the warm-up has left.
+        warm_at = trace.warm_at.get(process, first)
+        spans.append((warm_at if first < warm_at < last else first, last))
+    if not spans:
+        return 0
+    start, end = np.array(sorted(spans)).T
+    time = projection.fresh_time(start, end, np.zeros_like(start)).sum()
+    return float(ranges.size.sum() / max(time, 1) * 1e9)
 
 
 def summarise(traces: Sequence[Trace]) -> Summary:
@@ -243,7 +254,8 @@ def summarise(traces: Sequence[Trace]) -> Summary:
         [device for number, trace in enumerate(traces) for device in _devices(number, trace)],
         sum(int(np.count_nonzero(trace.ranges.size)) for trace in traces),
         sum(int(trace.ranges.size.sum()) for trace in traces),
-        sum(map(_throughput, found)) or None,
+        sum(map(_throughput, traces, found)) or None,
         sum(len(np.union1d(t.ranges.process, t.calls.process)) for t in traces),
         any(trace.host_driver for trace in traces),
+        traces[0].batch_range,
     )

@@ -23,6 +23,7 @@ class Finding:
     calls_compared: int = 0
     holds_gil: bool | None = None  # whether the Python side holds it inside a call
     reason: str | None = None
+    spoils_timing: bool = False  # it fails in a way that leaves nothing worth timing
 
 
 def _batches(case: CaseInfo) -> list[int]:
@@ -77,7 +78,7 @@ def _undeclared(case: CaseInfo, calls: Sequence[Call]) -> str | None:
 def examine(case: CaseInfo, record: Mapping[str, Any]) -> Finding:
     failed = Finding(case.id, "failed")
     if record["failure"]:
-        return replace(failed, reason=record["failure"])
+        return replace(failed, reason=record["failure"], spoils_timing=True)
     is_core = split_route(case.id)[1] == "cuda.core"  # it keeps its context and libraries
     for where, leaked in record["leaks"].items():
         if leaked and not is_core:
@@ -87,8 +88,12 @@ def examine(case: CaseInfo, record: Mapping[str, Any]) -> Finding:
     own = [call for call in python if call["name"] != _DRAIN or _DRAIN in case.calls]
     gil = any(call["gil"] for call in own if call["name"] != _DRAIN) if own else None
     found = Finding(case.id, "not-compared", holds_gil=gil)
+    drains = [index for index, call in enumerate(python) if call["name"] == _DRAIN]
+    in_loop = drains[-1] - drains[0] > len(_batches(case))
+    if cpp and len(cpp) > len(drains) and not in_loop:
+        return replace(failed, reason="its loop makes no driver call", spoils_timing=True)
     if is_core:
-        names = ", ".join(dict.fromkeys(call["name"] for call in own)) or "none"
+        names = ", ".join(dict.fromkeys(call["name"] for call in own))
         return replace(found, reason=f"cuda.core chooses its own calls: {names}")
     difference = _first_difference(cpp, python) if cpp else None
     counted = case.twin or all(case.calls)

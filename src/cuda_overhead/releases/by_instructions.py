@@ -1,5 +1,6 @@
 """A diff by instructions, which callgrind counts the same on a noisy machine as on a quiet one."""
 
+import math
 import re
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
@@ -16,8 +17,13 @@ from cuda_overhead.releases.pair import Pair, blaming
 
 # Counts repeat within this share, which therefore serves as the interval.
 REPEATABILITY = 0.005
-_LOOPS = 64
 _SLOWDOWN = 20
+
+
+def _loops(case: CaseInfo, in_a_slice: int) -> int:
+    """Whole batches, and enough of a quick case that the harness's own variation is lost."""
+    wanted = 1 if case.slow else 1024 if in_a_slice >= 1024 else 256 if in_a_slice >= 128 else 32
+    return math.ceil(wanted / (case.batch or 1)) * (case.batch or 1)
 
 
 def _take_counts(folder: Path) -> list[int]:
@@ -27,7 +33,7 @@ def _take_counts(folder: Path) -> list[int]:
         if total := re.search(rb"^(?:summary|totals): (\d+)", dump.read_bytes(), re.MULTILINE):
             counts.append(int(total[1]))
         dump.unlink()
-    if len(counts) != 3:
+    if len(counts) != 7:
         raise MeasurementError("callgrind wrote no counts. Check that valgrind is 3.19 or later.")
     return counts
 
@@ -54,11 +60,11 @@ def _count(
                 worker.request("open", setup=asdict(sampler.setup))
                 try:
                     for case, arm in left:
-                        loops = 1 if case.slow else max(_LOOPS, case.batch or 0)
+                        loops = _loops(case, sampler.loops[arm])
                         function = "cuda_overhead.worker.counting:run_marked"
                         worker.request("call", function=function, **arm._asdict(), loops=loops)
-                        _, once, twice = _take_counts(Path(folder))
-                        counts[arm] = (twice - once) / loops
+                        found = _take_counts(Path(folder))
+                        counts[arm] = (min(found[2::2]) - min(found[1::2])) / loops
                 except CaseFailure as failure:
                     sampler.lose(failure)
     return counts
@@ -68,7 +74,7 @@ def count_changes(
     pair: Pair, valgrind: Path, threshold: float, progress: Progress
 ) -> dict[str, Change]:
     cases, stop = pair.comparable(), Event()
-    progress.say(f"Counting the instructions of {len(cases)} cases under callgrind")
+    progress.say(f"Counting instructions under callgrind. Cases: {len(cases)}")
     with ThreadPoolExecutor() as pool:  # a count does not mind a neighbour
         try:
             sides = list(pool.map(lambda who: _count(pair, who, valgrind, cases, stop), (0, 1)))

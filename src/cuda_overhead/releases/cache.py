@@ -60,6 +60,7 @@ def uv(what: str, *arguments: object, environment: Mapping[str, str] | None = No
     if status:
         (cache_folder() / "last-failure.log").write_bytes(output)
         lines = output.decode(errors="replace").splitlines()
+        lines = [line for line in lines if not line.startswith("Using ")]
         errors = [line for line in lines if "error:" in line.lower() or ".pyx:" in line]
         cause = " ".join(" ".join(errors[:3] if len(lines) > 12 and errors else lines).split())
         raise InstallError(

@@ -9,6 +9,7 @@ from cuda_overhead.measure.drivers import Choice, choose_driver
 from cuda_overhead.measure.plan import Plan
 from cuda_overhead.measure.process import Launch
 from cuda_overhead.measure.rounds import Progress
+from cuda_overhead.measure.schedule import Effort
 from cuda_overhead.measure.selection import choose_cases, select
 from cuda_overhead.measure.suite import Run
 from cuda_overhead.protocol import CaseInfo, Setup
@@ -32,10 +33,11 @@ class Scope:
     device: int
     launch: Launch
     routes: Sequence[str] = ()
+    why_host: str | None = None
 
     def resolve(self, progress: Progress) -> tuple[Choice, Setup, list[CaseInfo]]:
         choice = choose_driver(self.driver, self.launch)
-        progress.say(choice.announcement)
+        progress.say(replace(choice, why=self.why_host or choice.why).announcement)
         setup = Setup(choice.build, self.device, self.case_files)
         cases = choose_cases(self.launch, setup, self.patterns, self.routes)
         return choice, setup, [case for case in cases if not case.unavailable]
@@ -51,9 +53,10 @@ def diff(
                 "instructions are counted in two environments under the host driver. Drop "
                 f"{'the saved result' if saved else '--driver gpu'}, or use --metric time."
             )
-        scope, valgrind = replace(scope, driver="host"), require_tool("valgrind")
+        scope = replace(scope, driver="host", why_host="instructions are counted under it")
+        valgrind = require_tool("valgrind")
     if saved:
-        return _diff_saved(specs, saved, scope, patience.threshold, progress)
+        return _diff_saved(specs, saved, scope, patience, progress)
     choice, setup, cases = scope.resolve(progress)
     pair = Pair([environment_for(spec, scope.launch, progress.say) for spec in specs], cases, setup)
     pair.prepare()
@@ -75,14 +78,16 @@ def _diff_saved(
     specs: Sequence[str],
     results: dict[str, Result],
     scope: Scope,
-    threshold: float,
+    patience: Patience,
     progress: Progress,
 ) -> Diff:
     names = sorted({name for r in results.values() for name in (*r.series, *r.unmeasured)})
     for spec in {*specs} - {*results}:
         choice, _, cases = scope.resolve(progress)
         environment = environment_for(spec, scope.launch, progress.say)
-        plan = Plan(cases, choice, ("python",), scope.device, launch=environment.launch)
+        plan = Plan(
+            cases, choice, ("python",), scope.device, Effort(patience.rounds), environment.launch
+        )
         run = Run(replace(plan, case_files=scope.case_files, facts=environment.facts), progress)
         with blaming(environment):
             run.measure()
@@ -92,4 +97,4 @@ def _diff_saved(
     if scope.patterns and len(results) == sum(map(is_result_file, {*specs})):
         listed = [CaseInfo(name, [], None, None, False, "") for name in names]
         names = [case.id for case in select(listed, scope.patterns)]
-    return diff_results([results[spec] for spec in specs], specs, names, threshold)
+    return diff_results([results[spec] for spec in specs], specs, names, patience.threshold)

@@ -44,6 +44,10 @@ def environment_for(spec: str, launch: Launch, say: Say) -> Environment:
     path, abi = Path(spec).expanduser(), OWN_ABI
     facts: dict[str, str] = {}
     if (match := VERSION.fullmatch(spec)) and not path.is_file():
+        if any((path / name).exists() for name in ("cuda_bindings", "pyproject.toml", "setup.py")):
+            raise InputError(
+                f"{spec} is both a version and a checkout. Write ./{spec} for the folder."
+            )
         python = _install(f"cuda-bindings=={match[1]}", match[1], spec, say)
     elif spec and path.is_dir():
         wheel, facts = build_wheel(path, say)
@@ -60,7 +64,7 @@ def environment_for(spec: str, launch: Launch, say: Say) -> Environment:
         )
     # Bytecode goes to the cache, so that not even that is written in a user's environment.
     variables = {
-        "PYTHONPATH": str(kit_for(python, abi)),
+        "PYTHONPATH": str(kit_for(python, abi, say)),
         "PYTHONPYCACHEPREFIX": str(cache_folder() / "bytecode"),
     }
     launch = replace(launch, command=(str(python),), variables=variables)

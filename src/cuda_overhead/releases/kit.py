@@ -4,6 +4,7 @@ import importlib
 import shutil
 import sysconfig
 import tempfile
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 
@@ -40,11 +41,12 @@ def _own_files() -> dict[str, Path]:
     }
 
 
-def kit_for(python: Path, abi: str) -> Path:
+def kit_for(python: Path, abi: str, say: Callable[[str], None]) -> Path:
     """Another version of Python needs the C++ compiled again."""
 
     def build(folder: Path) -> None:
         if abi != OWN_ABI:
+            say(f"Compiling the twins for {abi}, which takes a minute")
             with tempfile.TemporaryDirectory() as scratch:
                 project = shutil.copytree(built_file("cpp"), Path(scratch, "project"))
                 (project / "pyproject.toml").write_text(_PROJECT)

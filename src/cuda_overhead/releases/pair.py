@@ -6,7 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from cuda_overhead.analysis.change import Change
-from cuda_overhead.errors import MeasurementError
+from cuda_overhead.errors import OverheadError
 from cuda_overhead.measure.process import CaseSkipped, Worker
 from cuda_overhead.measure.rounds import Sampler
 from cuda_overhead.measure.schedule import Effort, Group
@@ -32,8 +32,8 @@ def blaming(environment: Environment) -> Iterator[None]:
     """Say which environment an error comes from."""
     try:
         yield
-    except MeasurementError as error:
-        raise MeasurementError(f"in {environment.label}, {error}") from None
+    except OverheadError as error:
+        raise type(error)(f"in {environment.label}, {error}") from None
 
 
 class Pair:
@@ -79,7 +79,7 @@ class Pair:
         reasons = (
             f"{loss.verdict} in {role.upper()}: {loss.reason}" for role, loss in losses.items()
         )
-        row = Change(case.id, reason="; ".join(reasons))
+        row = Change(case.id, reason="; ".join(reasons), only_base=list(losses) == ["head"])
         return replace(row, failed_in="both" if len(failed) == 2 else failed[0]) if failed else row
 
     def finish(self, rows: dict[str, Change], metric: str, driver: str) -> Diff:

@@ -25,14 +25,16 @@ def _row(name: str, results: Sequence[Result], threshold: float) -> Change:
             elif name not in result.series:
                 reasons.append(f"{role.upper()} lacks it")
         failed_in = "both" if len(failed) == 2 else failed[0] if failed else None
-        return Change(name, reason="; ".join(reasons), failed_in=failed_in)
+        return Change(
+            name, reason="; ".join(reasons), failed_in=failed_in, only_base=base is not None
+        )
     found = estimate(base.nanoseconds(), head.nanoseconds(), paired=False)
     row = Change(
         name, found.baseline_ns, found.arm_ns, rounds=min(len(base.rounds), len(head.rounds))
     )
     if caveats.sources_differ(base, head):
         return replace(row, reason="its source changed")
-    if caveats.differ(results[0], results[1], "driver"):
+    if caveats.drivers_differ(*results):
         return replace(row, reason="the drivers differ")
     row = replace(row, change=found.overhead_ns / found.baseline_ns)
     if not found.interval:

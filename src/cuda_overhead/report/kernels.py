@@ -27,7 +27,7 @@ def _kernel_line(k: Kernel) -> Line:
 
 def kernels_report(kernels: Sequence[Kernel], compiler: str, block_size: int) -> Report:
     titles = ("registers", "shared", "stack", "spill stores", "spill loads", "occupancy")
-    spilling = sum(bool(kernel.spill_store_bytes) for kernel in kernels)
+    spilling = sum(bool(kernel.spill_store_bytes or kernel.callee_spills) for kernel in kernels)
     return Report(
         [f"From {compiler}. Sizes are in bytes. Occupancy is for blocks of {block_size} threads."],
         [

@@ -51,10 +51,10 @@ def _range_lines(ranges: Sequence[RangeSummary]) -> list[Line]:
                 *map(format_ns, (row.cpu_ns, row.gpu_ns, row.gpu_busy_ns)),
                 _share(row.idle_share),
                 format_ns(row.median_kernel_ns),
-                {True: "waits for the CPU", False: "kept busy", None: ""}[row.launch_bound],
+                {True: "waits for the CPU", False: "kept busy", None: ""}[row.waits_for_cpu],
             ],
-            "never closed, so it is taken to end with its process" if row.unclosed else None,
-            "unsure" if row.launch_bound else "plain",
+            "never closed, so it lasted at least this long" if row.unclosed else None,
+            "unsure" if row.waits_for_cpu else "plain",
         )
         for row in ranges
         if row.path in kept
@@ -83,7 +83,9 @@ def _cost_line(cost: Cost) -> Line:
 def _device_sentence(device: DeviceSummary, several_traces: bool) -> str:
     name = f"GPU {device.device}" + (f" of process {device.trace}" if several_traces else "")
     worked = f"{name} worked for {format_ns(device.busy_ns)} of {format_ns(device.span_ns)}"
-    verdict = "The program is launch-bound" if device.launch_bound else "It is not launch-bound"
+    verdict = "It is launch-bound" if device.launch_bound else "It is not launch-bound"
+    if device.waits_for_cpu and not device.launch_bound:
+        verdict += ": its work is long, so look at what else the CPU does"
     return (
         f"{worked}, and waited for the CPU {_share(device.waiting_share)} of that time. {verdict}."
     )
@@ -99,9 +101,11 @@ def trace_report(summary: Summary, costs: Sequence[Cost] | None) -> Report:
     endings += [] if summary.ranges else ["It holds no NVTX range."]
     if summary.items_per_second:
         endings.append(
-            f"{summary.items} items in {summary.batches} batches: "
-            f"{summary.items_per_second:,.1f} items a second."
+            f"Batches: {summary.batches}. Items: {summary.items}, at "
+            f"{summary.items_per_second:,.1f} a second."
         )
+    if summary.batch_range:
+        heading.append(f"Each range named {summary.batch_range} is a batch. See --batch-range.")
     lines = _range_lines(summary.ranges)
     if len(lines) < len(summary.ranges):
         heading.append(_title("Ranges", len(lines), len(summary.ranges)))
@@ -117,7 +121,7 @@ def trace_report(summary: Summary, costs: Sequence[Cost] | None) -> Report:
         else None,
         **{
             key: getattr(summary, key)
-            for key in ("processes", "batches", "items", "items_per_second")
+            for key in ("processes", "batches", "batch_range", "items", "items_per_second")
         },
         "conclusion": " ".join(endings),
         **{

@@ -32,7 +32,7 @@ class Series:
     baseline: str | None = None  # another series of the same result, in place of a twin
     functions: str | None = None  # the calls of an iteration, with spaces between
     faster: str | None = None
-    warning: str | None = None
+    warning: str | None = None  # why its time can get no verdict
 
     def nanoseconds(self) -> list[list[float]]:
         return [[value * 1e9 for value in round_.values] for round_ in self.rounds]

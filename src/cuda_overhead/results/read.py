@@ -98,7 +98,7 @@ def _parse(document: Any) -> Result:
         raise Unreadable("its pyperf format version is unknown. Upgrade cuda-overhead")
     root = _metadata(document, "the file")
     version = root.get(FORMAT_KEY, FORMAT_VERSION)
-    if version != FORMAT_VERSION:
+    if version not in (FORMAT_VERSION, str(FORMAT_VERSION)):
         raise Unreadable(
             f"its format version is {str(version)[:20]}, and this release reads "
             f"{FORMAT_VERSION}. Upgrade cuda-overhead"
@@ -138,7 +138,9 @@ def _file_metadata(root: Metadata) -> Metadata:
 
 def _count(facts: Mapping[str, Any], key: str) -> int | None:
     value = facts.get(key)
-    return value if type(value) is int and 0 <= value < 2**63 else None
+    if not isinstance(value, int | float) or not 0 <= value < 2**63:
+        return None
+    return int(value) if value == int(value) else None
 
 
 def _series(benchmark: Any, root: Metadata) -> tuple[str, Series]:

@@ -7,15 +7,17 @@ import shutil
 import signal
 import tempfile
 import uuid
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
 from cuda_overhead.errors import InputError
 
 
-def require_writable(path: Path) -> None:
+def require_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
     """Refuse a destination now, rather than after the measurement. This creates nothing."""
     try:
+        if path.resolve() in (other.resolve() for other in inputs):
+            raise InputError(f"the output would replace the input {path}. Give it another name.")
         if path.exists() and not path.is_file():
             raise InputError(f"{path} is not a plain file. Choose another output name.")
         folder = next(parent for parent in path.absolute().parents if os.path.lexists(parent))
@@ -51,8 +53,13 @@ def write_together(files: Mapping[Path, bytes]) -> None:
     """Replace files in one folder, keeping each earlier one as NAME.bak."""
     folder = next(iter(files)).parent
     folder.mkdir(parents=True, exist_ok=True)
-    with exclusive(folder):
-        replace_files(files)
+    try:
+        with exclusive(folder):
+            replace_files(files)
+    except OSError:
+        with contextlib.suppress(OSError):
+            folder.rmdir()  # only if it is empty
+        raise
 
 
 def replace_files(files: Mapping[Path, bytes]) -> None:

@@ -12,7 +12,6 @@ from cuda_overhead.kernels.figures import Sources
 from cuda_overhead.measure.rounds import Progress
 from cuda_overhead.sweeps.database import Database, Layout, Record
 from cuda_overhead.sweeps.profiling import Profiler
-from cuda_overhead.text_files import read_text
 
 _MEASURED = ("throughput", "throughput_dev", "rec_throughput", "rec_throughput_dev")
 _COMPILED = (
@@ -59,7 +58,7 @@ def compiling(sources: Sources, capabilities: Sequence[int]) -> Steps:
         kernels = sources.kernels(f"sm_{cc}")
         return [asdict(k) | {"kernel": k.name, "block_size": sources.block_size} for k in kernels]
 
-    texts, compiler = [read_text(file) for file in sources.files], sources.compiler
+    texts, compiler = [sources.compiler.texts(file) for file in sources.files], sources.compiler
     return Steps(
         "compiled",
         _setting(texts, compiler.name, compiler.flags, sources.block_size),
@@ -78,6 +77,11 @@ def profiling(
         return [asdict(row) | {"kernel": row.name} for row in rows]
 
     profiler.check()
+    words = " ".join([*profiler.build, *profiler.run])
+    if not profiler.build and "{cc}" not in words and len(capabilities) > 1:
+        progress.warn("with no --build and no {cc}, every step may profile the same binary.")
+    if profiler.events != 1 and "{events}" not in words:
+        progress.warn("--events has no effect, since no command holds {events}.")
     setting = _setting(profiler.build, profiler.run, profiler.events, profiler.model, machine)
     return Steps("profiled", setting, capabilities, take)
 
@@ -87,8 +91,9 @@ def commit_of(folder: Path, database: Path, allow_dirty: bool) -> str:
     state = git.state(folder, ignoring=[database, database.with_name(database.name + ".bak")])
     if state and state.dirty and not allow_dirty:
         raise InputError(
-            f"{state.root} has uncommitted changes, so the commit would not say what was measured. "
-            "Commit them, or use --allow-dirty."
+            f"{state.root} has uncommitted changes ({state.changes[0]}), so the commit would not "
+            "say what was measured. Commit them, put build products in .gitignore, or use "
+            "--allow-dirty."
         )
     return f"g{state.commit}{'-dirty' if state.dirty else ''}" if state else "none"
 
@@ -101,6 +106,8 @@ def sweep_architectures(path: Path, steps: Steps, commit: str, progress: Progres
         return record["cc"] in capabilities and all(record[k] == v for k, v in shared.items())
 
     done = {r["cc"] for r in database.open() if is_ours(r) and r["status"] == "ok"}
+    if done and steps.kind == "profiled" and commit == "none":
+        progress.warn("outside git, a changed program goes unnoticed. Then name a new database.")
     for cc in steps.capabilities:
         # Nothing says whether a dirty tree is the one that was measured.
         if cc in done and not commit.endswith("-dirty"):

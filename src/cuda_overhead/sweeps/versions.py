@@ -1,5 +1,6 @@
 """The overhead of each case in each release."""
 
+import platform
 from collections.abc import Sequence
 from datetime import date
 from pathlib import Path
@@ -64,8 +65,15 @@ def measure_release(
     found = pair.finish(rows, "time", setup.driver)
     for warning in found.warnings:
         progress.warn(warning)
-    python = {"python": f"v{found.settings[1]['python_version']}"}
-    return [_record(c, row, times[c.id]) | python for c, row in zip(cases, found.rows, strict=True)]
+    records = {c.id: _record(c, row, times[c.id]) for c, row in zip(cases, found.rows, strict=True)}
+    anchor, release = pair.samplers
+    if alone := [case for case in cases if case.id in anchor.lost.keys() - release.lost.keys()]:
+        no_ratio = dict.fromkeys(("ratio", "ratio_low", "ratio_high"))
+        if environments[0] is not environments[1]:
+            for record in measure_release([environments[1]] * 2, alone, setup, rounds, progress):
+                reason = record["reason"] or "the anchor cannot run it, so it has no ratio"
+                records[record["case"]] = record | no_ratio | {"reason": reason}
+    return list(records.values())
 
 
 def sweep_versions(
@@ -84,6 +92,7 @@ def sweep_versions(
     choice, setup, cases = scope.resolve(progress)
     machine = machine_metadata()
     where = {"machine": f"m{machine['machine_id']}", "driver": choice.kind}
+    where["python"] = f"v{platform.python_version()}"
 
     def is_ours(record: Record) -> bool:
         return all(record[key] == value for key, value in where.items())

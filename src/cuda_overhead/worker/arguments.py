@@ -61,7 +61,8 @@ def _choices(name: str, kind: str) -> list[str]:
         return [f"{kind}()"]
     if real := {"CUcontext": "context", "CUdevice": "device"}.get(kind):
         return [real]
-    return [f"{kind}(1)"] if re.search("int|enum|^Vdp(?!Get)", kind) else [f"{kind}({_HANDLE})"]
+    small = [f"{kind}(1)"]
+    return small if re.search("int|enum|^Vdp(?!Get)", kind) else [f"{kind}({_HANDLE})", *small]
 
 
 def candidates(function: Any) -> Iterator[tuple[str, ...]]:
@@ -71,8 +72,11 @@ def candidates(function: Any) -> Iterator[tuple[str, ...]]:
     yield tuple(likeliest)
     # The docstrings give the same type, Any, to pointers and to some small numbers.
     yield tuple("1" if usual == "address" else usual for usual in likeliest)
-    for changes in range(1, len(choices) + 1):
-        for places in itertools.combinations(range(len(choices)), changes):
-            for others in itertools.product(*(choices[place][1:] for place in places)):
-                changed = dict(zip(places, others, strict=True))
-                yield tuple(changed.get(place, usual) for place, usual in enumerate(likeliest))
+    # A count of 0 would time a call that does nothing, so numbers change last.
+    others = [place for place, usual in enumerate(likeliest) if usual not in ("0", "1")]
+    for free in (others, list(range(len(choices)))):
+        for changes in (1, 2, 3):
+            for places in itertools.combinations(free, changes):
+                for values in itertools.product(*(choices[place][1:] for place in places)):
+                    changed = dict(zip(places, values, strict=True))
+                    yield tuple(changed.get(place, usual) for place, usual in enumerate(likeliest))

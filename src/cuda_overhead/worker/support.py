@@ -44,7 +44,7 @@ class Support:
     def require(self, case: Case) -> None:
         version = dotted(self.driver_version)
         if case.needs_gpu and self.on_host:
-            raise Unsupported(runtime.NEEDS_GPU)
+            raise Unsupported(case.why_gpu or "it needs a GPU")
         if self.device.capability < case.capability:
             raise Unsupported(
                 f"needs compute capability {dotted(case.capability)}, "
@@ -56,7 +56,10 @@ class Support:
             raise Unsupported(f"needs a device with {case.attribute}")
         for call in filter(None, case.calls or ()):
             if not hasattr(nvrtc if call.startswith("nvrtc") else driver, call):
-                raise Unsupported(f"cuda.bindings {cuda.bindings.__version__} lacks {call}")
+                lacks = f"cuda.bindings {cuda.bindings.__version__} lacks {call}"
+                raise (
+                    CaseError(f"{lacks}. Check the name") if case.user_file else Unsupported(lacks)
+                )
             if call.startswith("cu") and not hasattr(self.library, call):
                 raise Unsupported(f"the CUDA {version} driver lacks {call}")
 

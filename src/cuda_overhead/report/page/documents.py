@@ -117,7 +117,7 @@ def _trace(data: Data, limit: int) -> View:
         *times("CPU", "cpu_ns", "GPU", "gpu_ns", "GPU busy", "gpu_busy_ns"),
     ]
     columns += [Field("idle", "idle_share", share), *times("median kernel", "median_kernel_ns")]
-    columns.append(Field("launch-bound", "launch_bound"))
+    columns.append(Field("waits for the CPU", "waits_for_cpu"))
     totals = [Field("name", "name"), _COUNT, *times("total", "total_ns", "median", "median_ns")]
     costs = [
         Field("call", "name"),
@@ -240,9 +240,14 @@ def views(document: Document, limit: int) -> list[View]:
         if "rows" in data and not data["rows"]:
             raise InputError(f"{document.path} holds no rows. Run the sweep first.")
         if "rows" in data and "version" in data["rows"][0]:
-            machines = dict.fromkeys((row["machine"], row["driver"]) for row in data["rows"])
+            machines = dict.fromkeys(
+                (row["machine"], row["driver"], row["python"]) for row in data["rows"]
+            )
             return [
-                _history([r for r in data["rows"] if (r["machine"], r["driver"]) == m], limit)
+                _history(
+                    [r for r in data["rows"] if (r["machine"], r["driver"], r["python"]) == m],
+                    limit,
+                )
                 for m in machines
             ]
         for key, build in (

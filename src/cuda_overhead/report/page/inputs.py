@@ -7,6 +7,7 @@ from typing import Any
 
 from cuda_overhead.analysis.comparison import Comparison, compare
 from cuda_overhead.errors import InputError
+from cuda_overhead.nsight.batches import with_batches
 from cuda_overhead.nsight.export import SQLITE_MAGIC
 from cuda_overhead.nsight.nsys import REPORT_MAGIC, open_trace
 from cuda_overhead.nsight.summary import summarise
@@ -59,7 +60,7 @@ def _read(path: Path) -> Result | Document:
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
     if start.startswith((SQLITE_MAGIC, REPORT_MAGIC)):
-        report = trace_report(summarise([open_trace(path)]), None)
+        report = trace_report(summarise([with_batches(open_trace(path), None, False)]), None)
         return Document(path, {**report.facts, report.records_key: report.records})
     is_json = start.replace(b"\0", b"").lstrip(b"\xef\xbb\xbf\xff\xfe \t\r\n")[:1] in (
         b"{",

@@ -88,14 +88,10 @@ def answer(rows: Sequence[Row], target_ns: float) -> str:
         return f"No case could be judged against the target of {target} a call."
     text = f"Python adds less than {target} a call in {len(within)} of {len(judged)} cases"
     if over:
-        worst = max(over, key=lambda row: (row.overhead_ns or 0) / (row.calls or 1))
-        verb = "misses" if len(over) == 1 else "miss"
-        text += (
-            f"; {len(over)} {verb} that target, by up to "
-            f"{format_ns((worst.overhead_ns or 0) / (worst.calls or 1) - target_ns)}"
-        )
+        worst = format_ns(max((row.overhead_ns or 0) / (row.calls or 1) for row in over))
+        text += f", and up to {worst} in the {len(over)} over that target"
     undecided = len(judged) - len(within) - len(over)
-    return text + (f"; {undecided} undecided." if undecided else ".")
+    return text + (f" ({undecided} undecided)." if undecided else ".")
 
 
 def _launch_chart(found: Comparison) -> charts.LineChart | None:
