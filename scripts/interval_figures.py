@@ -2,8 +2,9 @@
 
     python scripts/interval_figures.py [--minutes 10] [--busy]
 
-It repeats short runs of planted delays under the host driver. The truth is each delay's length by
-plain timing, outside the harness, over the whole time. Run nothing beside it.
+It repeats short runs of planted delays, each after a call of the bindings, under the host driver.
+The truth is each delay's length by plain timing, outside the harness, over the whole time. Run
+nothing beside it.
 """
 
 import argparse
@@ -34,7 +35,7 @@ def collect(minutes: float) -> tuple[list[list[Trial]], dict[Delay, float]]:
     plain: dict[Delay, list[float]] = defaultdict(list)
     deadline = time.monotonic() + 60 * minutes
     while time.monotonic() < deadline:
-        trials, times = run_trials(tuned, setup, spawn, Effort(), Messages(-1))
+        trials, times = run_trials(tuned, setup, spawn, Effort(), Messages(-1), with_call=True)
         runs.append([trial for trial in trials if trial.nominal_ns])
         for delay, values in times.items():
             plain[delay] += values

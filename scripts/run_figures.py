@@ -103,6 +103,9 @@ def main() -> None:
         if options.agreement:
             report_agreement(root)
             return
+        started = time.monotonic()
+        subprocess.check_output([sys.executable, "-m", "cuda_overhead", "--help"])
+        print(f"--help: {time.monotonic() - started:.2f} s")
         for preset in ("--debug-single-value", "--fast"):
             print(f"{preset}: {run(root, 'core', preset).seconds:.1f} s", flush=True)
         runs = [run(root, "core") for _ in range(max(2, options.runs))]

@@ -112,6 +112,14 @@ def test_a_case_that_times_the_wrong_thing_is_called_out(run_file, line, message
     assert (message in done.rows["own.mine"]["reason"]) == withheld
 
 
+def test_a_full_queue_is_noticed(cli):
+    loop = "driver.cuEventRecord(bench.event(), 0)"
+    Path("own.py").write_text(f"{HEADER}@case(batch=128)\n{EMPTY.replace('pass', loop)}")
+    flags = ("--driver", "host", "--cases", "own.py", "-p", "8", "-n", "2")
+    done = cli("run", *flags, CUDA_OVERHEAD_HOST_FAULT="cuEventRecord:queue:16")
+    assert "the GPU is being timed" in done.out
+
+
 def test_the_context_is_drained_after_each_batch(python, tmp_path):
     file = tmp_path / "own.py"
     file.write_text(f"{HEADER}@case(batch=4)\n{EMPTY}".replace("pass", "driver.cuCtxGetDevice()"))

@@ -90,13 +90,14 @@ def run_trials(
     spawn: Spawn,
     effort: Effort,
     progress: Progress,
+    with_call: bool = False,
 ) -> tuple[list[Trial], dict[Delay, list[float]]]:
     """Time the delays with the harness, and plainly at the end of each round."""
     cases: dict[str, list[object]] = {}
     groups = []
     for delays, batch in product(tuned, BATCHES):
         named = [(None, delays[0]), *delays.items()]
-        own = {_name(d.kind, nominal, batch): [*d, batch] for nominal, d in named}
+        own = {_name(d.kind, nominal, batch): [*d, batch, with_call] for nominal, d in named}
         groups += [Group(tuple(Arm(name, side) for name in own)) for side in SIDES]
         cases |= own
     distinct = list(dict.fromkeys(delay for delays in tuned for delay in delays.values()))

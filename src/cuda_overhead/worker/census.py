@@ -15,6 +15,7 @@ from cuda_overhead.worker.arguments import UnknownType, candidates, function_nam
 from cuda_overhead.worker.session import Session
 
 _MOST_TRIES = 400
+_REFUSED = "the bindings raise"
 _BUFFER = ctypes.create_string_buffer(1 << 16)
 # The same loop as a hand-written case has: every argument is a local, and nothing is unpacked.
 _LOOP = """
@@ -41,7 +42,7 @@ def _problem(session: Session, name: str, expressions: tuple[str, ...]) -> str |
     except Exception as error:  # noqa: BLE001 - the bindings refuse arguments in many ways
         if "not found" in str(error):
             return "the host driver's headers lack it at the version that the bindings ask for"
-        return f"the bindings raise {type(error).__name__}: {error}"
+        return f"{_REFUSED} {type(error).__name__}: {error}"
     finally:
         session.host.take_failure()
     if session.host.calls() == before:
@@ -55,13 +56,15 @@ def list_functions(_session: Session) -> list[str]:
 
 def find_arguments(session: Session, case: str) -> tuple[str, ...]:
     """The first arguments with which the call reaches the driver and succeeds, twice running."""
-    first_problem = None
+    first_problem = ""
     try:
         for expressions in itertools.islice(candidates(getattr(driver, case)), _MOST_TRIES):
             problem = _problem(session, case, expressions) or _problem(session, case, expressions)
             if problem is None:
                 return expressions
-            first_problem = first_problem or problem
+            # The bindings' refusal of a made-up argument says less than anything after it.
+            if not first_problem or (_REFUSED in first_problem and _REFUSED not in problem):
+                first_problem = problem
     except UnknownType as error:
         first_problem = str(error)
     raise Unsupported(first_problem)

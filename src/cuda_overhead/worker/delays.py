@@ -21,17 +21,30 @@ def _delayed_call(delay: Any, setting: int, bench: Bench) -> Status:
     return status
 
 
+def _delay_alone(delay: Any, setting: int, bench: Bench) -> Status:
+    for _ in bench.loop():
+        delay(setting)
+    return driver.cuCtxGetCurrent()
+
+
 def make_cases(session: Session, delays: dict[str, list[Any]]) -> dict[str, Case]:
-    """`delays` holds each case's kind of delay, its setting and its batch size."""
+    """`delays` holds each case's kind of delay, its setting, its batch size, and whether a
+    call of the bindings goes before it. A delay evicts that call from the branch predictors, so
+    that it then adds more than its own length.
+    """
     return {
         name: Case(
-            partial(_delayed_call, getattr(session.native, f"{kind}_delay"), setting),
+            partial(
+                _delayed_call if with_call else _delay_alone,
+                getattr(session.native, f"{kind}_delay"),
+                setting,
+            ),
             ("cuCtxGetCurrent",),
             batch,
             twin="controls.delay",
             constants={"KIND": kind, "SETTING": str(setting)},
         )
-        for name, (kind, setting, batch) in delays.items()
+        for name, (kind, setting, batch, with_call) in delays.items()
     }
 
 

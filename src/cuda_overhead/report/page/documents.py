@@ -205,11 +205,8 @@ def _history(rows: Sequence[Data], limit: int) -> View:
     chart = charts.line_chart(
         lines, ticks, 1, lambda y: f"× {y:g}" if y >= 1 else f"÷ {1 / y:g}", 2
     )
-    records = [
-        {"case": c, **{v: r["overhead_ns"] or r["python_ns"] for v, r in by_case[c].items()}}
-        for c in ranked
-    ]
-    columns = [Field("case", "case"), *(Field(v[1:], v, format_ns) for v in releases)]
+    records = [{"case": c, **{v: r["ratio"] for v, r in by_case[c].items()}} for c in ranked]
+    columns = [Field("case", "case"), *(Field(v[1:], v, "{:.2f}".format) for v in releases)]
     failed = [
         Field("release", "version"),
         Field("case", "case"),
@@ -217,7 +214,7 @@ def _history(rows: Sequence[Data], limit: int) -> View:
         _REASON,
     ]
     tables = [
-        table("Overhead in each release", columns, records, limit),
+        table("Cost in each release, as a ratio to the anchor", columns, records, limit),
         table("Not measured", failed, [row for row in rows if not row["ratio"]], limit),
     ]
     changed = sum(spread(case) > math.log(1.25) for case in ranked)
