@@ -51,11 +51,7 @@ def main() -> None:
         ]
         (cases := Path(scratch, "planted.py")).write_text(PLANTED.format(extra=5 if by_time else 1))
         flags = ["--metric", options.metric, "--cases", str(cases), "-b", "planted", "-q"]
-        flags += (
-            ["-b", "core"]
-            if by_time
-            else ["-b", "event_record", "-b", "launch_16_args", "--threshold", "1%"]
-        )
+        flags += ["-b", "core"] if by_time else ["-b", "event_record", "--threshold", "1%"]
         command = [sys.executable, "-m", "cuda_overhead", "diff", "--driver=host", "--format=json"]
         for _ in range(options.runs):
             started = time.monotonic()

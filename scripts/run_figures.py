@@ -3,7 +3,7 @@
     python scripts/run_figures.py [--runs N] [--isolated] [--agreement]
 
 It uses the host driver and the core cases. Run nothing beside it. --isolated adds half an hour,
-and --agreement takes seven minutes.
+and --agreement takes five minutes.
 """
 
 import argparse
@@ -13,14 +13,13 @@ import subprocess
 import sys
 import tempfile
 import time
+from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from cuda_overhead.core_cases import CORE_CALLS
-from cuda_overhead.protocol import SIDE_NAMES, SIDES, Side
 from cuda_overhead.results.read import load
 
 # One worker lives at a time, so the two peaks added up are an upper bound for both together.
@@ -73,23 +72,25 @@ def report_repeatability(runs: list[Outcome]) -> None:
 
 
 def report_agreement(root: Path) -> None:
-    """A shared machine's speed drifts over minutes, so each case runs both ways in turn."""
-    gaps: dict[Side, list[float]] = {side: [] for side in SIDES}
-    for name in CORE_CALLS:
-        row = run(root, name).rows[name]
-        run(root, name, "--isolated", "-p", "2")
-        for side in SIDES if row["cpp_ns"] else SIDES[1:]:
-            stock = load(root / f"results-{side}.json").series[name]
-            quiet, best = row[f"{side}_ns"], min(map(min, stock.nanoseconds()))
-            gaps[side].append(abs(quiet / best - 1))
-            if gaps[side][-1] > 0.1:
-                print(f"  {name}, {side}: quiet cost {quiet:.1f} ns, best value {best:.1f} ns")
-    for side, sizes in gaps.items():
-        print(
-            f"{SIDE_NAMES[side]} quiet cost against the best value of --isolated: median "
-            f"{np.median(sizes):.1%}, largest {max(sizes):.1%}, "
-            f"{sum(size <= 0.1 for size in sizes)} of {len(sizes)} within 10%"
-        )
+    """A shared machine's speed changes for minutes at a time, so the two ways take turns.
+
+    It compares the Python side. Most C++ times are a nanosecond or two under the host driver.
+    """
+    quiet: dict[str, list[float]] = defaultdict(list)
+    stock: dict[str, list[float]] = defaultdict(list)
+    for _ in range(3):
+        for name, row in run(root, "core", "--side", "python").rows.items():
+            quiet[name].append(row["python_ns"])
+        run(root, "core", "--side", "python", "--isolated", "-p", "1", "-n", "2")
+        for name, series in load(root / "results-python.json").series.items():
+            stock[name] += series.nanoseconds()[0]
+    gaps = {name: min(quiet[name]) / min(stock[name]) - 1 for name in quiet}
+    sizes = np.abs(list(gaps.values()))
+    print(
+        f"least quiet cost against the best value of --isolated: median {np.median(sizes):.1%}, "
+        f"largest {sizes.max():.1%}, {(sizes <= 0.1).sum()} of {len(sizes)} within 10%"
+    )
+    print(", ".join(f"{name} {gap:+.0%}" for name, gap in gaps.items() if abs(gap) > 0.1))
 
 
 def main() -> None:

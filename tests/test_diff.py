@@ -108,6 +108,16 @@ def test_only_undecided_cases_get_more_rounds_until_the_budget_ends():
     assert 16 == rows["a.clear"].rounds < rows["a.noisy"].rounds < rows["a.edge"].rounds == 100
 
 
+def test_a_worker_copies_the_bindings_code_and_they_still_work(python):
+    code = """
+from cuda.bindings import driver
+from cuda_overhead.worker.placement import copy_code
+print([copy_code(None), int(driver.CUstream(5))])
+"""
+    copied, handle = python(code)
+    assert (copied > 1_000_000, handle) == (True, 5)
+
+
 def test_what_fails_a_check():
     same, unsure = Change("a", verdict="same"), Change("b", verdict="inconclusive")
     assert check_failure([same, unsure, Change("c", failed_in="base")], strict=False) is None

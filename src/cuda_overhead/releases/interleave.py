@@ -62,6 +62,7 @@ def _attempt(pair: Pair, cases: list[CaseInfo], number: int) -> dict[str, Times]
         for who, worker in workers.items():
             with watching(who):
                 worker.receive()
+                worker.request("call", function="cuda_overhead.worker.placement:copy_code")
             worker.pin({cpus[number // 2 % len(cpus)]})
         for case in random.Random(number).sample(cases, len(cases)):
             for who, side, counts in turns(case, order[0]):
