@@ -79,6 +79,14 @@ def test_any_mix_of_files_makes_one_page(mixed):
     assert "Remedy: do as <code>a.quick</code> does, which adds 100 ns." in text
 
 
+def test_the_answer_counts_only_cases_that_are_set_beside_cpp(cli):
+    costs = {"a.slow": series(40_000, twin=None), "a.less": series(30_000, baseline="a.slow")}
+    Path("own.json").write_bytes(to_json(result("python", costs)))
+    cli("report", "own.json", "-o", "page.html")
+    assert "<h1>No case could be judged beside C++" in Path("page.html").read_text()
+    assert "other baseline" in Path("page.html").read_text()
+
+
 def test_the_reference_page_is_whole_and_small(reference):
     text = reference.read_text()
     assert len(text.encode()) < 3_000_000

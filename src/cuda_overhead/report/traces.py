@@ -82,13 +82,11 @@ def _cost_line(cost: Cost) -> Line:
 
 def _device_sentence(device: DeviceSummary, several_traces: bool) -> str:
     name = f"GPU {device.device}" + (f" of process {device.trace}" if several_traces else "")
-    worked = f"{name} worked for {format_ns(device.busy_ns)} of {format_ns(device.span_ns)}"
+    worked = f"Over {format_ns(device.span_ns)}, {name} worked for {format_ns(device.busy_ns)}"
     verdict = "It is launch-bound" if device.launch_bound else "It is not launch-bound"
     if device.waits_for_cpu and not device.launch_bound:
-        verdict += ": its work is long, so look at what else the CPU does"
-    return (
-        f"{worked}, and waited for the CPU {_share(device.waiting_share)} of that time. {verdict}."
-    )
+        verdict += ": its work averages over 100 µs a piece, so look at what else the CPU does"
+    return f"{worked} and waited for the CPU {_share(device.waiting_share)} of the time. {verdict}."
 
 
 def trace_report(summary: Summary, costs: Sequence[Cost] | None) -> Report:

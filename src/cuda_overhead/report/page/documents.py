@@ -9,10 +9,9 @@ from typing import Any
 
 from cuda_overhead.analysis.comparison import Row
 from cuda_overhead.errors import InputError
-from cuda_overhead.naming import with_route
 from cuda_overhead.report.page import charts
 from cuda_overhead.report.page.inputs import Document
-from cuda_overhead.report.page.runs import CASE_FIELDS, answer
+from cuda_overhead.report.page.runs import CASE_FIELDS, answer, case_record
 from cuda_overhead.report.page.tables import (
     Field,
     Table,
@@ -24,7 +23,7 @@ from cuda_overhead.report.page.tables import (
     times,
 )
 from cuda_overhead.report.traces import ESTIMATE
-from cuda_overhead.report.verdicts import describe_setting, note
+from cuda_overhead.report.verdicts import describe_setting
 from cuda_overhead.units import format_ns, format_target
 
 Data = Mapping[str, Any]
@@ -101,7 +100,7 @@ def _diff(data: Data, limit: int) -> View:
 
 def _verdicts(data: Data, limit: int) -> View:
     rows = [Row(**{f.name: r[f.name] for f in fields(Row) if f.name in r}) for r in data["cases"]]
-    records = [vars(row) | {"name": with_route(row.id, row.via), "note": note(row)} for row in rows]
+    records = list(map(case_record, rows))
     return View(
         "Verdicts",
         answer(rows, data["target_ns"]),

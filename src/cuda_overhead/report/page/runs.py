@@ -19,6 +19,8 @@ CASE_FIELDS = [
     *times(
         "C++",
         "cpp_ns",
+        "other baseline",
+        "other_ns",
         "Python",
         "python_ns",
         "overhead",
@@ -80,12 +82,17 @@ class RunView:
     route_facts: dict[str, object]
 
 
+def case_record(row: Row) -> dict[str, object]:
+    other = None if row.baseline == "cpp" else row.baseline_ns
+    return asdict(row) | {"name": with_route(row.id, row.via), "note": note(row), "other_ns": other}
+
+
 def answer(rows: Sequence[Row], target_ns: float) -> str:
-    judged = [row for row in rows if row.overhead_ns is not None and row.verdict != "skipped"]
+    judged = [row for row in rows if row.overhead_ns is not None and row.baseline == "cpp"]
     within, over = ([row for row in judged if row.verdict == name] for name in ("within", "over"))
     target = format_target(target_ns)
     if not within and not over:
-        return f"No case could be judged against the target of {target} a call."
+        return f"No case could be judged beside C++, against the target of {target} a call."
     text = f"Python adds less than {target} a call in {len(within)} of {len(judged)} cases"
     if over:
         worst = format_ns(max((row.overhead_ns or 0) / (row.calls or 1) for row in over))
@@ -135,9 +142,7 @@ def run_view(run: Run, sources: Mapping[str, Source], limit: int) -> RunView:
     routed = {row.id for row in found.rows if row.via != BINDINGS and row.overhead_ns is not None}
     by_cost = sorted(plain, key=lambda row: -(row.overhead_ns or 0))
     by_id = {row.id: row for row in plain}
-    records = [
-        asdict(row) | {"name": with_route(row.id, row.via), "note": note(row)} for row in ranked
-    ]
+    records = list(map(case_record, ranked))
     return RunView(
         run.name,
         answer(plain or ranked, found.target_ns),
