@@ -12,7 +12,7 @@ import pytest
 
 from cuda_overhead.analysis.change import Change, check_failure, judged, median_interval
 from cuda_overhead.releases.by_time import Patience, measure_changes, summarise
-from cuda_overhead.releases.interleave import turns
+from cuda_overhead.releases.interleave import shared_slice, turns
 from cuda_overhead.results.write import to_json
 from cuda_overhead.tools import find_tool
 from fakes import Silent, info, result, series
@@ -88,6 +88,11 @@ def test_a_shared_twin_is_taken_off():
 def test_each_side_gets_the_same_places_in_the_order():
     order = [who for who, side, counts in turns(info("a.x"), 0) if counts and side == "python"]
     assert order == [0, 1, 1, 0, 1, 0, 0, 1] * 3
+
+
+@pytest.mark.parametrize("calibrated", [(29, 33), (33, 29), (29, 600)])
+def test_both_sides_run_one_slice_with_a_lead(calibrated):
+    assert shared_slice(info("a.x"), "python", calibrated) == ("a.x", "python", 7, 1)
 
 
 def test_only_undecided_cases_get_more_rounds_until_the_budget_ends():

@@ -1,5 +1,6 @@
 """One round of a diff: a worker for each side, taking turns slice by slice."""
 
+import math
 import os
 import random
 from collections import defaultdict
@@ -29,6 +30,17 @@ def turns(case: CaseInfo, first: int) -> Iterator[tuple[int, Side, bool]]:
     )
     if case.twin:
         yield from ((who, "cpp", True) for who in (a, b))
+
+
+def shared_slice(case: CaseInfo, side: Side, calibrated: Sequence[int]) -> Slice:
+    """The slice that both sides run, from the loop counts that each would choose alone.
+
+    A slice starts on caches that the other worker has used, so its length and lead affect its time
+    per iteration. It is shorter than a run's, to keep the two sides close in time.
+    """
+    step = case.batch or 1
+    loops = step * max(1, min(calibrated) // step // 4)
+    return Slice(case.id, side, loops, 0 if case.slow else math.ceil(loops / 8))
 
 
 def time_round(pair: Pair, cases: Sequence[CaseInfo], number: int) -> dict[str, Times]:
@@ -66,15 +78,13 @@ def _attempt(pair: Pair, cases: list[CaseInfo], number: int) -> dict[str, Times]
             worker.pin({cpus[number // 2 % len(cpus)]})
         for case in random.Random(number).sample(cases, len(cases)):
             for who, side, counts in turns(case, order[0]):
-                # Shorter slices than a run's keep the two sides closer in time.
-                step = case.batch or 1
-                loops = step * max(1, pair.samplers[who].loops[Arm(case.id, side)] // step // 4)
-                request = Slice(case.id, side, loops, loops // 8)
+                calibrated = [sampler.loops[Arm(case.id, side)] for sampler in pair.samplers]
+                request = shared_slice(case, side, calibrated)
                 with watching(who):
                     timing = Timing(*workers[who].request("time", slices=[request])[0])
                 if counts:
                     seconds = net_seconds(
-                        timing.elapsed_ns, timing.batches, costs[who][side], loops
+                        timing.elapsed_ns, timing.batches, costs[who][side], request.loops
                     )
                     found[case.id][who, side].append(seconds * 1e9)
         for who, worker in workers.items():
