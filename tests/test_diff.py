@@ -85,9 +85,37 @@ def test_a_shared_twin_is_taken_off():
     assert summarise("a", rounds, False, 1, 0.05).verdict == "same"
 
 
+def test_a_slow_machine_does_not_hide_a_change_behind_a_heavy_twin():
+    states = [1, 1.8, 1.8, 1.8]
+    costs = {(0, "python"): 2200, (1, "python"): 2220, (0, "cpp"): 2000, (1, "cpp"): 2000}
+    one = {key: [cost * state for state in states] for key, cost in costs.items()}
+    row = summarise("a", [one] * 16, True, 1, 0.05)
+    assert (row.verdict, row.change) == ("slower", pytest.approx(0.1))
+
+
+def test_an_overhead_lost_in_the_twins_noise_is_never_the_same():
+    noise = random.Random(1)
+    rounds = [times(noise.gauss(9010, 50), noise.gauss(9010, 50), twin=9000) for _ in range(16)]
+    row = summarise("a", rounds, True, 1, 0.05)
+    assert (row.verdict, row.less_twin) == ("inconclusive", True)
+    assert "twin" in row.reason
+
+
+def test_a_row_with_no_shared_twin_is_marked(cli):
+    flags = ("-b", "nvrtc_create_program", "-b", "device_get", "-p", "1", "--budget", "0.01")
+    done = cli("diff", sys.executable, sys.executable, *flags, "--driver=host", "--format=md")
+    assert "nvrtc_create_program † |" in done.out.replace("\\", "")
+    assert done.out.count("†") == 2  # that row, and the key
+
+
 def test_each_side_gets_the_same_places_in_the_order():
-    order = [who for who, side, counts in turns(info("a.x"), 0) if counts and side == "python"]
-    assert order == [0, 1, 1, 0, 1, 0, 0, 1] * 3
+    def order(language, heavy):
+        found = turns(info("a.x"), 0, heavy)
+        return [who for who, side, counts in found if counts and side == language]
+
+    assert order("python", False) == [0, 1, 1, 0, 1, 0, 0, 1] * 3
+    assert order("python", True) == order("cpp", True) == order("python", False)
+    assert order("cpp", False) == [0, 1]
 
 
 @pytest.mark.parametrize("calibrated", [(29, 33), (33, 29), (29, 600)])

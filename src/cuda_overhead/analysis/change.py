@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 VERDICTS = ("slower", "faster", "same", "inconclusive", "not-compared")
 DECIDED = ("slower", "faster", "same")
+_LEAST_NS = 1.0
 
 
 @dataclass(frozen=True)
@@ -52,9 +53,12 @@ def judged(row: Change, threshold: float, undecided: str) -> Change:
     return replace(row, verdict="inconclusive", reason=undecided)
 
 
-def round_change(base: Sequence[float], head: Sequence[float], twin: float) -> float:
-    """The n-th slices of the two sides ran next to each other, and shared the machine's state."""
-    return statistics.median((h - twin) / (b - twin) for b, h in zip(base, head, strict=True)) - 1
+def round_change(base: Sequence[float], head: Sequence[float]) -> float:
+    """The n-th slices of the two sides ran next to each other, and shared the machine's state.
+
+    Noise can take a time less its twin's below zero. The change then keeps its sign, and is large.
+    """
+    return statistics.median((h - b) / max(b, _LEAST_NS) for b, h in zip(base, head, strict=True))
 
 
 def check_failure(rows: Sequence[Change], strict: bool) -> str | None:

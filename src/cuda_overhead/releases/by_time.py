@@ -1,5 +1,6 @@
 """A diff by time: rounds for every case, then further ones for the undecided."""
 
+import itertools
 import statistics
 import time
 from collections import defaultdict
@@ -9,7 +10,7 @@ from dataclasses import dataclass
 from cuda_overhead.analysis.change import Change, judged, median_interval, round_change
 from cuda_overhead.analysis.estimate import pooled_quiet_cost
 from cuda_overhead.measure.rounds import Progress
-from cuda_overhead.protocol import CaseInfo
+from cuda_overhead.protocol import CaseInfo, Side
 from cuda_overhead.releases.interleave import Times, time_round
 from cuda_overhead.releases.pair import Pair
 
@@ -24,25 +25,35 @@ class Patience:
     budget_seconds: float = 120
 
 
+def _compared(times: Times, who: int, less_twin: bool) -> list[float]:
+    """A side's Python slices, each less its own worker's twin. A light twin has one slice."""
+    twins = itertools.cycle(times[who, "cpp"] if less_twin else [0.0])
+    return [python - twin for python, twin in zip(times[who, "python"], twins, strict=False)]
+
+
 def summarise(
     case_id: str, rounds: Sequence[Times], shared_twin: bool, cases: int, threshold: float
 ) -> Change:
-    base, head = ([times[who, "python"] for times in rounds] for who in (0, 1))
-    twin = 0.0
-    if shared_twin:
-        twin = pooled_quiet_cost([times[who, "cpp"] for times in rounds for who in (0, 1)])
-        if twin >= min(map(min, [*base, *head])):  # the overhead is lost in the driver's time
-            twin = 0.0
-    changes = [round_change(b, h, twin) for b, h in zip(base, head, strict=True)]
+    def quiet(who: int, side: Side) -> float:
+        return pooled_quiet_cost([times[who, side] for times in rounds])
+
+    changes = [
+        round_change(_compared(times, 0, shared_twin), _compared(times, 1, shared_twin))
+        for times in rounds
+    ]
     low, high = median_interval(changes, cases) or (None, None)
-    costs = [pooled_quiet_cost(side) - twin for side in (base, head)]
+    base, head = (quiet(w, "python") - (quiet(w, "cpp") if shared_twin else 0) for w in (0, 1))
     row = Change(
-        case_id, costs[0], costs[1], statistics.median(changes), low, high,
-        rounds=len(rounds), less_twin=twin > 0,
+        case_id, base, head, statistics.median(changes), low, high,
+        rounds=len(rounds), less_twin=shared_twin,
     )  # fmt: skip
     if low is None:
-        return judged(row, threshold, "there are too few rounds for an interval. Raise --budget")
-    return judged(row, threshold, "the interval spans the threshold. Raise --budget or --threshold")
+        why = "there are too few rounds for an interval. Raise --budget"
+    elif shared_twin and quiet(0, "cpp") > base:
+        why = "most of the time is the twin's, whose noise hides a change. Raise --threshold"
+    else:
+        why = "the interval spans the threshold. Raise --budget or --threshold"
+    return judged(row, threshold, why)
 
 
 def measure_changes(

@@ -21,14 +21,17 @@ class _StartAgain(Exception):
     """A case failed, and may have spoiled its worker."""
 
 
-def turns(case: CaseInfo, first: int) -> Iterator[tuple[int, Side, bool]]:
-    """Who runs next, in which language, and whether it counts. ABBA cancels a steady drift."""
+def turns(case: CaseInfo, first: int, heavy_twin: bool) -> Iterator[tuple[int, Side, bool]]:
+    """Who runs next, in which language, and whether it counts. ABBA cancels a steady drift.
+
+    A heavy twin gets a slice for each of Python's, so that both meet one state of the machine.
+    """
     a, b = first, 1 - first
-    yield from ((who, "python", False) for who in (a, b))
-    yield from (
-        (who, "python", True) for who in ((a, b) if case.slow else (a, b, b, a, b, a, a, b) * 3)
-    )
-    if case.twin:
+    sides: tuple[Side, ...] = ("python", "cpp") if heavy_twin else ("python",)
+    yield from ((who, side, False) for side in sides for who in (a, b))
+    for block in [(a, b)] if case.slow else [(a, b, b, a), (b, a, a, b)] * 3:
+        yield from ((who, side, True) for side in sides for who in block)
+    if case.twin and not heavy_twin:
         yield from ((who, "cpp", True) for who in (a, b))
 
 
@@ -77,7 +80,7 @@ def _attempt(pair: Pair, cases: list[CaseInfo], number: int) -> dict[str, Times]
                 worker.request("call", function="cuda_overhead.worker.placement:copy_code")
             worker.pin({cpus[number // 2 % len(cpus)]})
         for case in random.Random(number).sample(cases, len(cases)):
-            for who, side, counts in turns(case, order[0]):
+            for who, side, counts in turns(case, order[0], pair.has_heavy_twin(case)):
                 calibrated = [sampler.loops[Arm(case.id, side)] for sampler in pair.samplers]
                 request = shared_slice(case, side, calibrated)
                 with watching(who):

@@ -62,12 +62,21 @@ class Pair:
         return [c for c in self.cases if not any(c.id in s.lost for s in self.samplers)]
 
     def shares_twin(self, case: CaseInfo) -> bool:
-        """Whether both sides run the same compiled loop against the same library."""
+        """Whether both sides run the same compiled loop against the same library.
+
+        Each side has its own NVRTC, whose time also moves with the heap by more than the overhead.
+        """
         same_build = len({environment.abi for environment in self.environments}) == 1
-        same_nvrtc = len({sampler.environment["nvrtc_version"] for sampler in self.samplers}) == 1
-        uses_nvrtc = any(call.startswith("nvrtc") for call in case.calls)
+        calls_driver = case.twin is not None and not case.twin.startswith("nvrtc.")
         # Beside a call of many milliseconds, the overhead is too small to have a ratio.
-        return bool(case.twin) and same_build and (same_nvrtc or not uses_nvrtc) and not case.slow
+        return calls_driver and same_build and not case.slow
+
+    def has_heavy_twin(self, case: CaseInfo) -> bool:
+        """Whether a shared twin takes a tenth of Python's time or more, as on a GPU."""
+        return self.shares_twin(case) and any(
+            sampler.loops[Arm(case.id, "cpp")] <= 10 * sampler.loops[Arm(case.id, "python")]
+            for sampler in self.samplers
+        )
 
     def lost_row(self, case: CaseInfo) -> Change:
         losses = {

@@ -16,15 +16,20 @@ def percent(share: float | None) -> str:
     return "" if share is None else f"{round(100 * share, 1) + 0.0:+.1f}%"
 
 
-def _line(row: Change, metric: str) -> Line:
+def _is_whole(row: Change, diff: Diff) -> bool:
+    return diff.paired and row.base is not None and not row.less_twin
+
+
+def _line(row: Change, diff: Diff) -> Line:
+    name = f"{row.id} †" if _is_whole(row, diff) else row.id
     figures = [
-        format_ns(value) if metric == "time" or value is None else f"{value:,.0f}"
+        format_ns(value) if diff.metric == "time" or value is None else f"{value:,.0f}"
         for value in (row.base, row.head)
     ]
     interval = "" if row.low is None else f"{percent(row.low)} to {percent(row.high)}"
     verdict = "slower ◀" if row.verdict == "slower" else row.verdict
     tone = "bad" if row.failed_in == "head" else _TONES.get(row.verdict, "plain")
-    return Line([row.id, *figures, percent(row.change), interval, verdict], row.reason, tone)
+    return Line([name, *figures, percent(row.change), interval, verdict], row.reason, tone)
 
 
 def diff_report(diff: Diff, threshold: float) -> Report:
@@ -34,8 +39,10 @@ def diff_report(diff: Diff, threshold: float) -> Report:
         f"{role.upper()}: {label} ({describe_setting(setting) or 'no versions recorded'})"
         for role, label, setting in zip(ROLES, diff.labels, diff.settings, strict=True)
     ]
-    less = ", less the C++ twin's where it is shared" if diff.paired else ", of the Python side"
+    less = ", less the C++ twin's" if diff.paired else ", of the Python side"
     heading.append(f"Threshold: {100 * threshold:g}%. {what} are per iteration{less}.")
+    if any(_is_whole(row, diff) for row in diff.rows):
+        heading.append("† The sides share no twin, so nothing is taken off.")
     heading += [f"Warning: {warning}" for warning in diff.warnings]
     counts = {name: sum(row.verdict == name for row in diff.rows) for name in VERDICTS}
     facts = {
@@ -54,7 +61,7 @@ def diff_report(diff: Diff, threshold: float) -> Report:
     return Report(
         heading,
         [Column("case"), *numbers, Column("verdict")],
-        [_line(row, diff.metric) for row in diff.rows],
+        [_line(row, diff) for row in diff.rows],
         f"{cases_count(len(diff.rows))}: {count_line(counts, VERDICTS[:4])}",
         facts,
         "cases",
