@@ -36,6 +36,7 @@ def broken(bench):
     assert not IS_HEAD
     list(bench.loop())
 """
+ONE_ROUND = ("-p", "1", "--budget", "0.01", "--driver", "host", "--format", "json")
 
 
 def times(base, head, twin=10):
@@ -201,6 +202,31 @@ def test_two_interpreters_and_a_case_that_fails_in_head_alone(cli, interpreters)
         2,
         False,
     )
+
+
+@pytest.mark.parametrize("having", [0, 1])
+def test_a_case_file_that_imports_on_one_side_only(cli, interpreters, having):
+    (folder,) = interpreters[having].parents[1].glob("lib/*/site-packages")
+    (folder / "launcher.py").touch()
+    Path("own.py").write_text(f"import launcher\n{CASES}")
+    flags = ("--cases", "own.py", "-b", "planted", "-b", "device_get", *ONE_ROUND)
+    rows = cli("diff", *interpreters, *flags).rows
+    assert rows["own.planted"]["failed_in"] == ("head", "base")[having]
+    assert "own.py, line 1 `import launcher`" in rows["own.planted"]["reason"]
+    assert rows["ctx_device.device_get"]["rounds"] == 1
+
+
+def test_a_case_file_that_imports_on_neither_side(cli, interpreters):
+    Path("own.py").write_text("import launcher")
+    done = cli("diff", *interpreters, "--cases", "own.py", *ONE_ROUND)
+    assert (done.status, "No module named 'launcher'" in done.err) == (2, True)
+
+
+def test_a_case_that_only_head_declares_is_listed(cli, interpreters):
+    Path("own.py").write_text(f"{CASES}\nif not IS_HEAD:\n    del planted\n")
+    done = cli("diff", *interpreters, "--cases", "own.py", "-b", "planted", *ONE_ROUND)
+    assert (done.status, done.rows["own.planted"]["verdict"]) == (0, "not-compared")
+    assert done.rows["own.planted"]["reason"].startswith("skipped in BASE: its file does not")
 
 
 @pytest.mark.skipif(not find_tool("valgrind"), reason="needs valgrind")

@@ -10,12 +10,12 @@ from cuda_overhead.measure.plan import Plan
 from cuda_overhead.measure.process import Launch
 from cuda_overhead.measure.rounds import Progress
 from cuda_overhead.measure.schedule import Effort
-from cuda_overhead.measure.selection import choose_cases, select
+from cuda_overhead.measure.selection import read_catalogue, select
 from cuda_overhead.measure.suite import Run
 from cuda_overhead.protocol import CaseInfo, Setup
 from cuda_overhead.releases.by_instructions import count_changes
 from cuda_overhead.releases.by_time import Patience, measure_changes
-from cuda_overhead.releases.environments import environment_for, is_result_file
+from cuda_overhead.releases.environments import Environment, environment_for, is_result_file
 from cuda_overhead.releases.pair import Diff, Pair, blaming
 from cuda_overhead.releases.saved import diff_results
 from cuda_overhead.results.model import Result
@@ -35,12 +35,35 @@ class Scope:
     routes: Sequence[str] = ()
     why_host: str | None = None
 
-    def resolve(self, progress: Progress) -> tuple[Choice, Setup, list[CaseInfo]]:
+    def open(self, progress: Progress) -> tuple[Choice, Setup]:
         choice = choose_driver(self.driver, self.launch)
         progress.say(replace(choice, why=self.why_host or choice.why).announcement)
         setup = Setup(choice.build, self.device, self.case_files)
-        cases = choose_cases(self.launch, setup, self.patterns, self.routes)
-        return choice, setup, [case for case in cases if not case.unavailable]
+        if not self.case_files:
+            self.cases(setup)  # refuse a typo before any long build
+        return choice, setup
+
+    def cases(self, setup: Setup, sides: Sequence[Environment] = ()) -> list[CaseInfo]:
+        """A user's file may need what only the sides have, so it is they that list its cases."""
+        if sides and self.case_files:
+            catalogue = _listed_by_any(sides, setup)
+        else:
+            catalogue = read_catalogue(self.launch, setup)
+        return [c for c in select(catalogue, self.patterns, self.routes) if not c.unavailable]
+
+
+def _listed_by_any(sides: Sequence[Environment], setup: Setup) -> list[CaseInfo]:
+    found: dict[str, CaseInfo] = {}
+    errors = []
+    for side in sides:
+        try:
+            with blaming(side):
+                found |= {case.id: case for case in read_catalogue(side.launch, setup)}
+        except InputError as error:
+            errors.append(error)
+    if len(errors) == len(sides):
+        raise errors[0]
+    return list(found.values())
 
 
 def diff(
@@ -57,8 +80,9 @@ def diff(
         valgrind = require_tool("valgrind")
     if saved:
         return _diff_saved(specs, saved, scope, patience, progress)
-    choice, setup, cases = scope.resolve(progress)
-    pair = Pair([environment_for(spec, scope.launch, progress.say) for spec in specs], cases, setup)
+    choice, setup = scope.open(progress)
+    sides = [environment_for(spec, scope.launch, progress.say) for spec in specs]
+    pair = Pair(sides, scope.cases(setup, sides), setup)
     pair.prepare()
     if metric == "instructions":
         rows = count_changes(pair, valgrind, patience.threshold, progress)
@@ -83,8 +107,9 @@ def _diff_saved(
 ) -> Diff:
     names = sorted({name for r in results.values() for name in (*r.series, *r.unmeasured)})
     for spec in {*specs} - {*results}:
-        choice, _, cases = scope.resolve(progress)
+        choice, setup = scope.open(progress)
         environment = environment_for(spec, scope.launch, progress.say)
+        cases = scope.cases(setup, [environment])
         plan = Plan(
             cases, choice, ("python",), scope.device, Effort(patience.rounds), environment.launch
         )

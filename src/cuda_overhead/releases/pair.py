@@ -6,10 +6,11 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 
 from cuda_overhead.analysis.change import Change
-from cuda_overhead.errors import OverheadError
-from cuda_overhead.measure.process import CaseSkipped, Worker
+from cuda_overhead.errors import InputError, OverheadError
+from cuda_overhead.measure.process import CaseFailure, CaseSkipped, Worker
 from cuda_overhead.measure.rounds import Sampler
 from cuda_overhead.measure.schedule import Effort, Group
+from cuda_overhead.measure.selection import read_catalogue
 from cuda_overhead.protocol import SIDES, Arm, CaseInfo, Setup
 from cuda_overhead.releases.environments import Environment
 
@@ -55,8 +56,24 @@ class Pair:
         """Calibrate, find the cases that fail, and measure what a batch costs."""
         for environment, sampler in zip(self.environments, self.samplers, strict=True):
             with blaming(environment):
+                if sampler.setup.case_files:
+                    self._drop_absent(environment, sampler)
                 sampler.prepare()
                 sampler.run_round()
+
+    def _drop_absent(self, environment: Environment, sampler: Sampler) -> None:
+        """A user's file may declare other cases on this side, or fail to import there."""
+        own = [case.id for case in self.cases if case.from_user]
+        try:
+            listed = {case.id for case in read_catalogue(environment.launch, sampler.setup)}
+        except InputError as error:
+            sampler.setup = replace(sampler.setup, case_files=[])
+            losses = [CaseFailure(name, f"the case files do not load: {error}") for name in own]
+        else:
+            why = "its file does not declare it there"
+            losses = [CaseSkipped(name, why) for name in own if name not in listed]
+        for loss in losses:
+            sampler.lose(loss)
 
     def comparable(self) -> list[CaseInfo]:
         return [c for c in self.cases if not any(c.id in s.lost for s in self.samplers)]

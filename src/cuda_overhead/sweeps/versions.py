@@ -47,6 +47,8 @@ def _record(case: CaseInfo, row: Change, rounds: Sequence[Times]) -> Record:
     if case.twin:
         low, high = found.interval or (None, None)
         record |= {"overhead_ns": found.overhead_ns, "low_ns": low, "high_ns": high}
+    if row.change <= -1:
+        return record | {"reason": "the twin's noise hides its overhead, so it has no ratio"}
     ratios = (None if change is None else 1 + change for change in (row.change, row.low, row.high))
     return record | dict(zip(("ratio", "ratio_low", "ratio_high"), ratios, strict=True))
 
@@ -89,7 +91,8 @@ def sweep_versions(
     database = Database(path, LAYOUT)
     held = database.open()
     require_tool("uv")
-    choice, setup, cases = scope.resolve(progress)
+    choice, setup = scope.open(progress)
+    cases = scope.cases(setup)
     machine = machine_metadata()
     where = {"machine": f"m{machine['machine_id']}", "driver": choice.kind}
     where["python"] = f"v{platform.python_version()}"
