@@ -21,6 +21,12 @@ def pack(values: Sequence[Any]) -> "ctypes.Array[ctypes.c_void_p]":
     return (ctypes.c_void_p * len(values))(*map(ctypes.addressof, values))
 
 
+def pack_pointers(pointers: Sequence[int]) -> tuple[Any, "ctypes.Array[ctypes.c_void_p]"]:
+    """One array of the pointers, and an array of its items' addresses. Keep both alive."""
+    values = (ctypes.c_uint64 * len(pointers))(*pointers)
+    return values, pack([ctypes.c_uint64.from_buffer(values, 8 * n) for n in range(len(values))])
+
+
 def time_launch(bench: Bench, name: str, parameters: object) -> Status:
     kernel, stream, launch = bench.kernel(KERNELS, name), bench.stream(), driver.cuLaunchKernel
     for _ in bench.loop():

@@ -4,7 +4,12 @@ import ctypes
 
 from cuda_overhead.cases import BATCH, Bench, Status, case
 
-from ._kernels import KERNELS, pointer_parameters, time_launch  # noqa: F401 - twins read KERNELS
+from ._kernels import (
+    KERNELS,  # noqa: F401 - twins read it
+    pack_pointers,
+    pointer_parameters,
+    time_launch,
+)
 
 LAUNCH = ["cuLaunchKernel"]
 
@@ -14,9 +19,7 @@ class Block(ctypes.Structure):
 
 
 def time_packed_pointers(bench: Bench, name: str, count: int, by_address: bool = False) -> Status:
-    values = (ctypes.c_uint64 * count)(*map(int, bench.allocations(count, 4)))
-    first = ctypes.addressof(values)
-    packed = (ctypes.c_void_p * count)(*range(first, first + 8 * count, 8))
+    _values, packed = pack_pointers(list(map(int, bench.allocations(count, 4))))
     return time_launch(bench, name, ctypes.addressof(packed) if by_address else packed)
 
 

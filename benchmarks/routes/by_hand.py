@@ -8,7 +8,7 @@ from typing import Any
 
 from cuda_overhead.cases import Bench, Status
 
-from .._kernels import KERNELS
+from .._kernels import KERNELS, pack_pointers
 
 
 @cache
@@ -82,9 +82,7 @@ def time_launch(bench: Bench, route: str, name: str, allocations: tuple[Any, ...
         for _ in bench.loop():
             status = launch(kernel, 1, 1, 1, 1, 1, 1, 0, stream, None, None)
     else:
-        values: Any = (ctypes.c_uint64 * len(pointers))()
-        first = ctypes.addressof(values)
-        packed = (ctypes.c_void_p * len(pointers))(*range(first, first + 8 * len(pointers), 8))
+        values, packed = pack_pointers(pointers)
         for _ in bench.loop():
             values[:] = pointers
             status = launch(kernel, 1, 1, 1, 1, 1, 1, 0, stream, packed, None)
