@@ -3,7 +3,7 @@
     python scripts/run_figures.py [--runs N] [--isolated] [--agreement]
 
 It uses the host driver and the core cases. Run nothing beside it. --isolated adds half an hour,
-and --agreement takes five minutes.
+and --agreement takes three minutes for each of --runs.
 """
 
 import argparse
@@ -20,6 +20,8 @@ from typing import Any
 
 import numpy as np
 
+from cuda_overhead.analysis.estimate import pooled_quiet_cost
+from cuda_overhead.protocol import SIDES
 from cuda_overhead.results.read import load
 
 # One worker lives at a time, so the two peaks added up are an upper bound for both together.
@@ -71,26 +73,28 @@ def report_repeatability(runs: list[Outcome]) -> None:
     )
 
 
-def report_agreement(root: Path) -> None:
-    """A shared machine's speed changes for minutes at a time, so the two ways take turns.
-
-    It compares the Python side. Most C++ times are a nanosecond or two under the host driver.
-    """
-    quiet: dict[str, list[float]] = defaultdict(list)
-    stock: dict[str, list[float]] = defaultdict(list)
-    for _ in range(3):
-        for name, row in run(root, "core", "--side", "python").rows.items():
-            quiet[name].append(row["python_ns"])
-        run(root, "core", "--side", "python", "--isolated", "-p", "1", "-n", "2")
-        for name, series in load(root / "results-python.json").series.items():
-            stock[name] += series.nanoseconds()[0]
-    gaps = {name: min(quiet[name]) / min(stock[name]) - 1 for name in quiet}
-    sizes = np.abs(list(gaps.values()))
-    print(
-        f"least quiet cost against the best value of --isolated: median {np.median(sizes):.1%}, "
-        f"largest {sizes.max():.1%}, {(sizes <= 0.1).sum()} of {len(sizes)} within 10%"
-    )
-    print(", ".join(f"{name} {gap:+.0%}" for name, gap in gaps.items() if abs(gap) > 0.1))
+def report_agreement(root: Path, turns: int) -> None:
+    """A shared machine's speed changes for minutes at a time, so the two ways take turns."""
+    quiet: dict[str, dict[str, list[float]]] = {side: defaultdict(list) for side in SIDES}
+    stock: dict[str, dict[str, list[float]]] = {side: defaultdict(list) for side in SIDES}
+    for _ in range(turns):
+        for found, flags in ((quiet, ()), (stock, ("--isolated", "-p", "1", "-n", "3"))):
+            run(root, "core", *flags)
+            for side in SIDES:
+                for name, series in load(root / f"results-{side}.json").series.items():
+                    rounds = series.nanoseconds()
+                    found[side][name] += rounds[0] if flags else [pooled_quiet_cost(rounds)]
+    for side in SIDES:
+        costs = {name: (min(quiet[side][name]), min(stock[side][name])) for name in quiet[side]}
+        gaps = {name: abs(ours / theirs - 1) for name, (ours, theirs) in costs.items()}
+        apart = [name for name, gap in gaps.items() if gap > 0.1]
+        print(
+            f"{side}: least quiet cost against the best value of --isolated: median "
+            f"{np.median(list(gaps.values())):.1%}, largest {max(gaps.values()):.1%}, "
+            f"{len(gaps) - len(apart)} of {len(gaps)} within 10%"
+        )
+        for name in apart:
+            print(f"  {name}: {costs[name][0]:.2f} against {costs[name][1]:.2f} ns")
 
 
 def main() -> None:
@@ -102,7 +106,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch:
         root = Path(scratch)
         if options.agreement:
-            report_agreement(root)
+            report_agreement(root, options.runs)
             return
         started = time.monotonic()
         subprocess.check_output([sys.executable, "-m", "cuda_overhead", "--help"])
