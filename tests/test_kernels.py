@@ -162,13 +162,17 @@ def test_occupancy_equals_nvidias_calculator(tmp_path):
         text=True,
         check=True,
     )
+    version = int(re.search(r"#define CUDA_VERSION (\d+)", (include / "cuda.h").read_text())[1])
     known = [50, 52, 61, 70, 101, *choose_compiler("nvrtc", [], []).architectures]
+    known += [107] if version >= 13040 else []
     grid = list(
         itertools.product(
             known, (1, 32, 33, 96, 256, 400, 768, 1024), (0, 8, 33, 40, 65, 72, 168, 255),
             (0, 1, 3000, 7169, 20000, 49152, 49153), (0, 1, 3, 16),
         )
     )  # fmt: skip
+    if version < 13030:  # NVIDIA then changed the number of sm_103's barriers
+        grid = [point for point in grid if point[0] != 103 or not point[-1]]
     lines = (
         f"{cc} {MULTIPROCESSORS[cc].threads} {MULTIPROCESSORS[cc].shared_kib} "
         f"{' '.join(map(str, rest))}"
@@ -196,3 +200,9 @@ def test_multiprocessor_limits_equal_cccls():
         assert MULTIPROCESSORS[cc][:3] == tuple(
             limits[cc][k] for k in ("threads", "blocks", "shared_memory")
         ), cc
+
+
+@pytest.mark.parametrize(("number", "blocks"), [(100, 16), (103, 8), (107, 4)])
+def test_barriers_limit_blocks_as_in_cuda_13_5(number, blocks):
+    found = occupancy(number, block_size=32, registers=8, shared=0, barriers=4)
+    assert (found.blocks, found.limited_by) == (blocks, ["barriers"])

@@ -30,8 +30,8 @@ MULTIPROCESSORS = {
     90: Multiprocessor(2048, 32, 228, 2),
     100: Multiprocessor(2048, 32, 228, 2),
     101: Multiprocessor(1536, 24, 228, 1),  # CUDA 13 calls it 110
-    103: Multiprocessor(2048, 32, 228, 2),
-    107: Multiprocessor(1024, 16, 228, 2),
+    103: Multiprocessor(2048, 32, 228, 1),  # headers before CUDA 13.3 give it 2 barriers
+    107: Multiprocessor(1024, 16, 228, 1),
     110: Multiprocessor(1536, 24, 228, 1),
     120: Multiprocessor(1536, 24, 100, 1),
     121: Multiprocessor(1536, 24, 100, 1),
