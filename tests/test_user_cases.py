@@ -5,6 +5,8 @@ from pathlib import Path
 
 import pytest
 
+from cuda_overhead.results.read import load
+
 HEADER = "from cuda.bindings import driver\nfrom cuda_overhead import case\n"
 EMPTY = "def mine(bench):\n    for _ in bench.loop():\n        pass\n"
 EXAMPLE = Path(__file__).parents[1] / "examples" / "launcher.py"
@@ -163,3 +165,26 @@ def test_a_route_that_lacks_a_case_gives_its_reason(smoke):
         ("capi", "skipped"),
     ]
     assert "no capi form" in done.json["cases"][1]["reason"]
+
+
+@pytest.mark.parametrize("edit", [("range(3)", "range(4)"), ("SIZE = 1", "SIZE = 2")])
+def test_an_edit_inside_a_condition_changes_the_source_hash(smoke, edit):
+    text = """
+from cuda.bindings import driver
+from cuda_overhead import case
+try:
+    SIZE = 1
+except ValueError:
+    pass
+if hasattr(driver, "cuCtxGetCurrent"):
+    @case
+    def query(bench):
+        for _ in bench.loop():
+            driver.cuCtxGetCurrent(), range(3), SIZE
+"""
+    hashes = set()
+    for version in (text, text.replace(*edit)):
+        Path("own.py").write_text(version)
+        smoke("--cases", "own.py")
+        hashes.add(load(Path("results-python.json")).series["own.query"].source_hash)
+    assert len(hashes) == 2

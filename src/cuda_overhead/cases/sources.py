@@ -24,6 +24,16 @@ def _with_helpers(name: str, definitions: Mapping[str, str]) -> str:
     return "\n\n".join(definitions[word] for word in needed)
 
 
+def _bound_names(node: ast.AST) -> list[str]:
+    """What a statement such as `if` or `try` defines, apart from its functions' variables."""
+    if isinstance(node, ast.FunctionDef | ast.ClassDef):
+        return [node.name]
+    if isinstance(node, ast.Name):
+        return [node.id] if isinstance(node.ctx, ast.Store) else []
+    inside = (name for child in ast.iter_child_nodes(node) for name in _bound_names(child))
+    return list(dict.fromkeys(inside))
+
+
 @cache
 def _python_definitions(path: Path) -> dict[str, str]:
     try:
@@ -41,6 +51,11 @@ def _python_definitions(path: Path) -> dict[str, str]:
                 definitions[name] = ast.get_source_segment(text, node) or ""
         elif isinstance(node, ast.ImportFrom) and node.level and node.module:
             definitions |= _python_definitions(path.parents[node.level - 1] / f"{node.module}.py")
+        elif not isinstance(node, ast.Import | ast.ImportFrom):
+            block = ast.get_source_segment(text, node) or ""
+            if not block.startswith("if __name__"):
+                for name in _bound_names(node) or [f"line {node.lineno}"]:
+                    definitions[name] = f"{definitions.get(name, '')}\n{block}".lstrip()
     return definitions
 
 
