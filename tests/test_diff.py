@@ -12,7 +12,7 @@ import pytest
 
 from cuda_overhead.analysis.change import Change, check_failure, judged, median_interval
 from cuda_overhead.releases.by_time import Patience, measure_changes, summarise
-from cuda_overhead.releases.interleave import shared_slice, turns
+from cuda_overhead.releases.interleave import slice_for, turns
 from cuda_overhead.results.write import to_json
 from cuda_overhead.tools import find_tool
 from fakes import Silent, info, result, series
@@ -30,6 +30,12 @@ def planted(bench):
     for _ in bench.loop():
         for _ in calls:
             call()
+
+@case(twin="graph.no_graph_8_kernels")
+def cached(bench):
+    for _ in bench.loop():
+        if IS_HEAD:
+            driver.cuCtxGetCurrent()
 
 @case
 def broken(bench):
@@ -119,9 +125,17 @@ def test_each_side_gets_the_same_places_in_the_order():
     assert order("cpp", False) == [0, 1]
 
 
-@pytest.mark.parametrize("calibrated", [(29, 33), (33, 29), (29, 600)])
-def test_both_sides_run_one_slice_with_a_lead(calibrated):
-    assert shared_slice(info("a.x"), "python", calibrated) == ("a.x", "python", 7, 1)
+@pytest.mark.parametrize(
+    ("own", "other", "expected"),
+    [(29, 33, (7, 1)), (33, 29, (7, 1)), (3, 4000, (1, 1)), (4000, 3, (1000, 125))],
+)
+def test_the_sides_run_one_slice_unless_they_are_far_apart(own, other, expected):
+    assert slice_for(info("a.x"), "python", own, other)[2:] == expected
+
+
+def test_a_case_that_does_less_than_its_twin_is_compared_whole():
+    row = summarise("a", [times(20, 30, twin=25)] * 16, True, 1, 0.05)
+    assert (row.less_twin, row.base, row.change) == (False, 20, 0.5)
 
 
 def test_only_undecided_cases_get_more_rounds_until_the_budget_ends():
@@ -209,11 +223,12 @@ def test_a_case_file_that_imports_on_one_side_only(cli, interpreters, having):
     (folder,) = interpreters[having].parents[1].glob("lib/*/site-packages")
     (folder / "launcher.py").touch()
     Path("own.py").write_text(f"import launcher\n{CASES}")
-    flags = ("--cases", "own.py", "-b", "planted", "-b", "device_get", *ONE_ROUND)
+    Path("good.py").write_text(CASES)
+    flags = ("--cases", "own.py", "--cases", "good.py", "-b", "planted", *ONE_ROUND)
     rows = cli("diff", *interpreters, *flags).rows
     assert rows["own.planted"]["failed_in"] == ("head", "base")[having]
     assert "own.py, line 1 `import launcher`" in rows["own.planted"]["reason"]
-    assert rows["ctx_device.device_get"]["rounds"] == 1
+    assert rows["good.planted"]["rounds"] == 1
 
 
 def test_a_case_file_that_imports_on_neither_side(cli, interpreters):
@@ -229,12 +244,28 @@ def test_a_case_that_only_head_declares_is_listed(cli, interpreters):
     assert done.rows["own.planted"]["reason"].startswith("skipped in BASE: its file does not")
 
 
+def test_a_case_that_the_sides_declare_differently_is_not_compared(cli, interpreters):
+    Path("own.py").write_text(CASES.replace("@case\n", "@case(batch=8 + IS_HEAD)\n"))
+    rows = cli("diff", *interpreters, "--cases", "own.py", "-b", "planted", *ONE_ROUND).rows
+    assert "its source differs" in rows["own.planted"]["reason"]
+
+
+@pytest.mark.parametrize("patterns", [(), ("-b", "gone")])
+def test_a_saved_case_that_head_lacks_is_listed(cli, patterns):
+    Path("own.py").write_text(CASES)
+    Path("base.json").write_bytes(to_json(result("python", {"own.gone": 100, "a.other": 100})))
+    rows = cli("diff", "base.json", sys.executable, "--cases=own.py", *patterns, *ONE_ROUND).rows
+    assert (rows["own.gone"]["reason"], "a.other" in rows) == ("HEAD lacks it", False)
+
+
 @pytest.mark.skipif(not find_tool("valgrind"), reason="needs valgrind")
 def test_instructions_find_two_percent(cli, interpreters):
     flags = ("--cases", "own.py", "-b", "planted", "-b", "event_record", "--threshold", "1%")
+    flags += ("-b", "cached")
     done = cli("diff", *interpreters, *flags, "--metric", "instructions", "--format", "json")
     assert done.rows["own.planted"]["change"] == pytest.approx(0.02, abs=0.002)
-    assert [row["verdict"] for row in done.rows.values()] == ["same", "slower"]
+    assert [row["verdict"] for row in done.rows.values()] == ["same", "slower", "slower"]
+    assert not done.rows["own.cached"]["less_twin"]
     assert 500 < done.rows["event.event_record"]["base"] < 10_000
 
 

@@ -1,5 +1,7 @@
 """How an arm's name shows its case and its route: `event.event_record[ctypes]`."""
 
+from pathlib import Path
+
 BINDINGS = "bindings"
 # What each route does about a failed call.
 ROUTES = {
@@ -11,6 +13,11 @@ ROUTES = {
 }
 # This suffix names a user's case in smaller batches, which is timed but gets no row.
 SMALL_BATCHES = "@small"
+
+
+def area_of(case_file: str | Path) -> str:
+    """What the IDs of a user's cases start with."""
+    return "".join(c if c.isalnum() or c in "_-" else "_" for c in Path(case_file).stem)
 
 
 def with_route(case_id: str, route: str) -> str:

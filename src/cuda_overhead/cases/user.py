@@ -14,7 +14,7 @@ from cuda_overhead.cases import runtime
 from cuda_overhead.cases.declare import BATCH, Case
 from cuda_overhead.cases.sources import python_source
 from cuda_overhead.errors import InputError
-from cuda_overhead.naming import SMALL_BATCHES
+from cuda_overhead.naming import SMALL_BATCHES, area_of
 
 _SMALL_BATCH = 8
 
@@ -112,7 +112,7 @@ def _link(case_id: str, cases: dict[str, Case], seen: tuple[str, ...] = ()) -> C
 def add_user_cases(cases: dict[str, Case], paths: Sequence[Path], on_host: bool) -> None:
     added = []
     for path in paths:
-        area = "".join(c if c.isalnum() or c in "_-" else "_" for c in path.stem)
+        area = area_of(path)
         for name, case in _load(path, on_host).items():
             if (case_id := f"{area}.{name}") in cases or area == "controls":
                 raise InputError(f"the ID {case_id} is taken. Rename {path.name} or the function.")

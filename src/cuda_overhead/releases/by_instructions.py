@@ -13,7 +13,8 @@ from cuda_overhead.errors import MeasurementError
 from cuda_overhead.measure.process import CaseFailure, Worker
 from cuda_overhead.measure.rounds import Progress
 from cuda_overhead.protocol import SIDES, Arm, CaseInfo
-from cuda_overhead.releases.pair import Pair, blaming
+from cuda_overhead.releases.environments import blaming
+from cuda_overhead.releases.pair import Pair
 
 # Counts repeat within this share, which therefore serves as the interval.
 REPEATABILITY = 0.005
@@ -82,8 +83,11 @@ def count_changes(
             stop.set()
     rows = {}
     for case in pair.comparable():
-        base, head = (s[Arm(case.id, "python")] - s.get(Arm(case.id, "cpp"), 0) for s in sides)
-        row = Change(case.id, base, head, less_twin=pair.shares_twin(case))
+        python, cpp = Arm(case.id, "python"), Arm(case.id, "cpp")
+        # A case that does less than its twin has no overhead to take a ratio of.
+        less_twin = pair.shares_twin(case) and all(s[python] > s[cpp] for s in sides)
+        base, head = (s[python] - (s[cpp] if less_twin else 0) for s in sides)
+        row = Change(case.id, base, head, less_twin=less_twin)
         if base > 0:
             ratio, spread = head / base, REPEATABILITY * head / base
             row = replace(row, change=ratio - 1, low=ratio - 1 - spread, high=ratio - 1 + spread)

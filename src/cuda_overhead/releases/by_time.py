@@ -31,25 +31,34 @@ def _compared(times: Times, who: int, less_twin: bool) -> list[float]:
     return [python - twin for python, twin in zip(times[who, "python"], twins, strict=False)]
 
 
+def _does_less_than_twin(rounds: Sequence[Times]) -> bool:
+    """As when it caches a call. Noise alone does not keep a side below its twin in every round."""
+    return any(
+        all(statistics.median(_compared(times, who, True)) <= 0 for times in rounds)
+        for who in (0, 1)
+    )
+
+
 def summarise(
     case_id: str, rounds: Sequence[Times], shared_twin: bool, cases: int, threshold: float
 ) -> Change:
     def quiet(who: int, side: Side) -> float:
         return pooled_quiet_cost([times[who, side] for times in rounds])
 
+    less_twin = shared_twin and not _does_less_than_twin(rounds)
     changes = [
-        round_change(_compared(times, 0, shared_twin), _compared(times, 1, shared_twin))
+        round_change(_compared(times, 0, less_twin), _compared(times, 1, less_twin))
         for times in rounds
     ]
     low, high = median_interval(changes, cases) or (None, None)
-    base, head = (quiet(w, "python") - (quiet(w, "cpp") if shared_twin else 0) for w in (0, 1))
+    base, head = (quiet(w, "python") - (quiet(w, "cpp") if less_twin else 0) for w in (0, 1))
     row = Change(
         case_id, base, head, statistics.median(changes), low, high,
-        rounds=len(rounds), less_twin=shared_twin,
+        rounds=len(rounds), less_twin=less_twin,
     )  # fmt: skip
     if low is None:
         why = "there are too few rounds for an interval. Raise --budget"
-    elif shared_twin and quiet(0, "cpp") > base:
+    elif less_twin and quiet(0, "cpp") > base:
         why = "most of the time is the twin's, whose noise hides a change. Raise --threshold"
     else:
         why = "the interval spans the threshold. Raise --budget or --threshold"

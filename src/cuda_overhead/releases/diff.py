@@ -12,11 +12,18 @@ from cuda_overhead.measure.rounds import Progress
 from cuda_overhead.measure.schedule import Effort
 from cuda_overhead.measure.selection import read_catalogue, select
 from cuda_overhead.measure.suite import Run
+from cuda_overhead.naming import area_of
 from cuda_overhead.protocol import CaseInfo, Setup
 from cuda_overhead.releases.by_instructions import count_changes
 from cuda_overhead.releases.by_time import Patience, measure_changes
-from cuda_overhead.releases.environments import Environment, environment_for, is_result_file
-from cuda_overhead.releases.pair import Diff, Pair, blaming
+from cuda_overhead.releases.environments import (
+    Environment,
+    blaming,
+    environment_for,
+    is_result_file,
+)
+from cuda_overhead.releases.listing import listed_by_any
+from cuda_overhead.releases.pair import Diff, Pair
 from cuda_overhead.releases.saved import diff_results
 from cuda_overhead.results.model import Result
 from cuda_overhead.results.read import load
@@ -38,32 +45,22 @@ class Scope:
     def open(self, progress: Progress) -> tuple[Choice, Setup]:
         choice = choose_driver(self.driver, self.launch)
         progress.say(replace(choice, why=self.why_host or choice.why).announcement)
-        setup = Setup(choice.build, self.device, self.case_files)
-        if not self.case_files:
-            self.cases(setup)  # refuse a typo before any long build
-        return choice, setup
+        return choice, Setup(choice.build, self.device, self.case_files)
 
-    def cases(self, setup: Setup, sides: Sequence[Environment] = ()) -> list[CaseInfo]:
-        """A user's file may need what only the sides have, so it is they that list its cases."""
-        if sides and self.case_files:
-            catalogue = _listed_by_any(sides, setup)
-        else:
-            catalogue = read_catalogue(self.launch, setup)
+    def cases(
+        self, setup: Setup, sides: Sequence[Environment] = (), saved: Sequence[str] = ()
+    ) -> list[CaseInfo]:
+        """The chosen ones of those that any side has, or that a saved result names."""
+        own = sides and self.case_files
+        catalogue = listed_by_any(sides, setup) if own else read_catalogue(self.launch, setup)
+        known = {case.id for case in catalogue}
+        catalogue += [self.named(name) for name in saved if name not in known]
         return [c for c in select(catalogue, self.patterns, self.routes) if not c.unavailable]
 
-
-def _listed_by_any(sides: Sequence[Environment], setup: Setup) -> list[CaseInfo]:
-    found: dict[str, CaseInfo] = {}
-    errors = []
-    for side in sides:
-        try:
-            with blaming(side):
-                found |= {case.id: case for case in read_catalogue(side.launch, setup)}
-        except InputError as error:
-            errors.append(error)
-    if len(errors) == len(sides):
-        raise errors[0]
-    return list(found.values())
+    def named(self, name: str) -> CaseInfo:
+        """A case of which only the ID is known. It has no source, so it cannot run."""
+        from_user = name.partition(".")[0] in map(area_of, self.case_files)
+        return CaseInfo(name, [], None, None, False, "", from_user=from_user)
 
 
 def diff(
@@ -81,6 +78,8 @@ def diff(
     if saved:
         return _diff_saved(specs, saved, scope, patience, progress)
     choice, setup = scope.open(progress)
+    if not scope.case_files:
+        scope.cases(setup)  # refuse a typo before any long build
     sides = [environment_for(spec, scope.launch, progress.say) for spec in specs]
     pair = Pair(sides, scope.cases(setup, sides), setup)
     pair.prepare()
@@ -109,7 +108,8 @@ def _diff_saved(
     for spec in {*specs} - {*results}:
         choice, setup = scope.open(progress)
         environment = environment_for(spec, scope.launch, progress.say)
-        cases = scope.cases(setup, [environment])
+        chosen = scope.cases(setup, [environment], names)
+        cases = [case for case in chosen if case.source_hash]
         plan = Plan(
             cases, choice, ("python",), scope.device, Effort(patience.rounds), environment.launch
         )
@@ -117,9 +117,8 @@ def _diff_saved(
         with blaming(environment):
             run.measure()
         results[spec] = run.results()["python"]
-        chosen = [case.id for case in cases]
-        names = chosen if scope.patterns or scope.case_files else sorted({*names, *chosen})
+        ids = [case.id for case in chosen]
+        names = ids if scope.patterns or scope.case_files else sorted({*names, *ids})
     if scope.patterns and len(results) == sum(map(is_result_file, {*specs})):
-        listed = [CaseInfo(name, [], None, None, False, "") for name in names]
-        names = [case.id for case in select(listed, scope.patterns)]
+        names = [case.id for case in select(list(map(scope.named, names)), scope.patterns)]
     return diff_results([results[spec] for spec in specs], specs, names, patience.threshold)

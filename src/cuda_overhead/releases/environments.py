@@ -5,12 +5,13 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 
-from cuda_overhead.errors import InputError
+from cuda_overhead.errors import InputError, OverheadError
 from cuda_overhead.measure.process import Launch
 from cuda_overhead.releases.cache import InstallError, cache_folder, cached, content_hash, uv
 from cuda_overhead.releases.checkout import build_wheel
@@ -30,6 +31,15 @@ class Environment:
     launch: Launch
     abi: str = OWN_ABI
     facts: Mapping[str, str] = field(default_factory=dict)
+
+
+@contextmanager
+def blaming(environment: Environment) -> Iterator[None]:
+    """Say which environment an error comes from."""
+    try:
+        yield
+    except OverheadError as error:
+        raise type(error)(f"in {environment.label}, {error}") from None
 
 
 def is_result_file(spec: str) -> bool:

@@ -11,10 +11,12 @@ from dataclasses import asdict
 from cuda_overhead.measure.process import CaseFailure, Worker
 from cuda_overhead.measure.rounds import net_seconds
 from cuda_overhead.protocol import Arm, CaseInfo, Side, Slice, Timing
-from cuda_overhead.releases.pair import Pair, blaming
+from cuda_overhead.releases.environments import blaming
+from cuda_overhead.releases.pair import Pair
 
 # Nanoseconds per iteration, by side of the diff (0 or 1) and by language.
 Times = dict[tuple[int, Side], list[float]]
+_FAR_APART = 4  # more than the states of a noisy machine differ by
 
 
 class _StartAgain(Exception):
@@ -35,14 +37,16 @@ def turns(case: CaseInfo, first: int, heavy_twin: bool) -> Iterator[tuple[int, S
         yield from ((who, "cpp", True) for who in (a, b))
 
 
-def shared_slice(case: CaseInfo, side: Side, calibrated: Sequence[int]) -> Slice:
-    """The slice that both sides run, from the loop counts that each would choose alone.
+def slice_for(case: CaseInfo, side: Side, own: int, other: int) -> Slice:
+    """A side's slice, from the loop count that each side would choose alone.
 
     A slice starts on caches that the other worker has used, so its length and lead affect its time
-    per iteration. It is shorter than a run's, to keep the two sides close in time.
+    per iteration. Both sides therefore run the same one, unless that would cut one side's very
+    short. It is shorter than a run's, to keep the two sides close in time.
     """
     step = case.batch or 1
-    loops = step * max(1, min(calibrated) // step // 4)
+    count = own if own > _FAR_APART * other else min(own, other)
+    loops = step * max(1, count // step // 4)
     return Slice(case.id, side, loops, 0 if case.slow else math.ceil(loops / 8))
 
 
@@ -81,8 +85,8 @@ def _attempt(pair: Pair, cases: list[CaseInfo], number: int) -> dict[str, Times]
             worker.pin({cpus[number // 2 % len(cpus)]})
         for case in random.Random(number).sample(cases, len(cases)):
             for who, side, counts in turns(case, order[0], pair.has_heavy_twin(case)):
-                calibrated = [sampler.loops[Arm(case.id, side)] for sampler in pair.samplers]
-                request = shared_slice(case, side, calibrated)
+                own, other = (pair.samplers[n].loops[Arm(case.id, side)] for n in (who, 1 - who))
+                request = slice_for(case, side, own, other)
                 with watching(who):
                     timing = Timing(*workers[who].request("time", slices=[request])[0])
                 if counts:

@@ -1,18 +1,16 @@
 """Two environments, prepared to run the same cases."""
 
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
 
 from cuda_overhead.analysis.change import Change
-from cuda_overhead.errors import InputError, OverheadError
-from cuda_overhead.measure.process import CaseFailure, CaseSkipped, Worker
+from cuda_overhead.measure.process import CaseSkipped, Worker
 from cuda_overhead.measure.rounds import Sampler
 from cuda_overhead.measure.schedule import Effort, Group
-from cuda_overhead.measure.selection import read_catalogue
 from cuda_overhead.protocol import SIDES, Arm, CaseInfo, Setup
-from cuda_overhead.releases.environments import Environment
+from cuda_overhead.releases.environments import Environment, blaming
+from cuda_overhead.releases.listing import list_cases
 
 ROLES = ("base", "head")
 
@@ -26,15 +24,6 @@ class Diff:
     labels: Sequence[str]
     settings: Sequence[dict[str, str]]  # of each side
     warnings: list[str] = field(default_factory=list)
-
-
-@contextmanager
-def blaming(environment: Environment) -> Iterator[None]:
-    """Say which environment an error comes from."""
-    try:
-        yield
-    except OverheadError as error:
-        raise type(error)(f"in {environment.label}, {error}") from None
 
 
 class Pair:
@@ -63,17 +52,12 @@ class Pair:
 
     def _drop_absent(self, environment: Environment, sampler: Sampler) -> None:
         """A user's file may declare other cases on this side, or fail to import there."""
-        own = [case.id for case in self.cases if case.from_user]
-        try:
-            listed = {case.id for case in read_catalogue(environment.launch, sampler.setup)}
-        except InputError as error:
-            sampler.setup = replace(sampler.setup, case_files=[])
-            losses = [CaseFailure(name, f"the case files do not load: {error}") for name in own]
-        else:
-            why = "its file does not declare it there"
-            losses = [CaseSkipped(name, why) for name in own if name not in listed]
-        for loss in losses:
-            sampler.lose(loss)
+        listing = list_cases(environment, sampler.setup)
+        files = [path for path in sampler.setup.case_files if path not in listing.errors]
+        sampler.setup = replace(sampler.setup, case_files=files)
+        for case in self.cases:
+            if case.from_user and (loss := listing.loss(case)):
+                sampler.lose(loss)
 
     def comparable(self) -> list[CaseInfo]:
         return [c for c in self.cases if not any(c.id in s.lost for s in self.samplers)]

@@ -39,7 +39,7 @@ def _row(name: str, results: Sequence[Result], threshold: float) -> Change:
     row = replace(row, change=found.overhead_ns / found.baseline_ns)
     if not found.interval:
         return judged(row, threshold, "an interval needs 8 rounds on each side")
-    low, high = (end / found.baseline_ns for end in found.interval)
+    low, high = (max(-1.0, end / found.baseline_ns) for end in found.interval)
     undecided = "the widened interval spans the threshold. Compare two environments instead"
     return judged(replace(row, low=low, high=high), threshold, undecided)
 

@@ -42,7 +42,7 @@ def diff_report(diff: Diff, threshold: float) -> Report:
     less = ", less the C++ twin's" if diff.paired else ", of the Python side"
     heading.append(f"Threshold: {100 * threshold:g}%. {what} are per iteration{less}.")
     if any(_is_whole(row, diff) for row in diff.rows):
-        heading.append("† The sides share no twin, so nothing is taken off.")
+        heading.append("† Nothing is taken off: the sides share no twin, or one does less than it.")
     heading += [f"Warning: {warning}" for warning in diff.warnings]
     counts = {name: sum(row.verdict == name for row in diff.rows) for name in VERDICTS}
     facts = {

@@ -2,12 +2,14 @@
 
 import platform
 from collections.abc import Sequence
+from contextlib import suppress
 from datetime import date
 from pathlib import Path
 
 from cuda_overhead.analysis.change import Change
 from cuda_overhead.analysis.estimate import estimate
 from cuda_overhead.errors import InputError, MeasurementError
+from cuda_overhead.measure.process import CaseFailure
 from cuda_overhead.measure.rounds import Progress
 from cuda_overhead.protocol import CaseInfo, Setup
 from cuda_overhead.releases.by_time import Patience, measure_changes
@@ -37,10 +39,12 @@ def _tagged(version: str) -> str:
     return f"v{match[1]}{'.0' if match[1].count('.') == 1 else ''}"
 
 
-def _record(case: CaseInfo, row: Change, rounds: Sequence[Times]) -> Record:
-    record: Record = {"case": case.id, "source": f"h{case.source_hash}", "reason": row.reason}
+def _record(
+    case: CaseInfo, row: Change, rounds: Sequence[Times], loss: CaseFailure | None
+) -> Record:
+    record: Record = {"case": case.id, "source": f"h{case.source_hash}"}
     if row.change is None:
-        return record | {"status": "failed" if row.failed_in else "skipped"}
+        return record | {"status": loss and loss.verdict, "reason": loss and loss.reason}
     python = [times[1, "python"] for times in rounds]
     found = estimate([t[1, "cpp"] for t in rounds] if case.twin else python, python, paired=True)
     record |= {"status": "ok", "reason": None, "python_ns": found.arm_ns}
@@ -67,8 +71,12 @@ def measure_release(
     found = pair.finish(rows, "time", setup.driver)
     for warning in found.warnings:
         progress.warn(warning)
-    records = {c.id: _record(c, row, times[c.id]) for c, row in zip(cases, found.rows, strict=True)}
     anchor, release = pair.samplers
+    losses = anchor.lost | release.lost
+    records = {
+        case.id: _record(case, row, times[case.id], losses.get(case.id))
+        for case, row in zip(cases, found.rows, strict=True)
+    }
     if alone := [case for case in cases if case.id in anchor.lost.keys() - release.lost.keys()]:
         no_ratio = dict.fromkeys(("ratio", "ratio_low", "ratio_high"))
         if environments[0] is not environments[1]:
@@ -92,7 +100,7 @@ def sweep_versions(
     held = database.open()
     require_tool("uv")
     choice, setup = scope.open(progress)
-    cases = scope.cases(setup)
+    cases = scope.cases(setup, _installed(versions, scope, progress) if scope.case_files else ())
     machine = machine_metadata()
     where = {"machine": f"m{machine['machine_id']}", "driver": choice.kind}
     where["python"] = f"v{platform.python_version()}"
@@ -126,6 +134,14 @@ def sweep_versions(
         )
     wanted = {(version, name) for version in versions for name in ("", *(c.id for c in cases))}
     return [r for r in database.read() if is_ours(r) and (r["version"], r["case"]) in wanted]
+
+
+def _installed(versions: Sequence[str], scope: Scope, progress: Progress) -> list[Environment]:
+    found = []
+    for version in versions:
+        with suppress(MeasurementError):  # its own step records why
+            found.append(environment_for(version, scope.launch, progress.say))
+    return found
 
 
 def _choose_anchor(wanted: str | None, held: Sequence[Record]) -> str | None:
