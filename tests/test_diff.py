@@ -231,6 +231,15 @@ def test_a_case_file_that_imports_on_one_side_only(cli, interpreters, having):
     assert rows["good.planted"]["rounds"] == 1
 
 
+def test_a_file_may_take_a_later_ones_baseline_beside_one_that_fails(cli, interpreters):
+    Path("first.py").write_text(CASES.replace("@case\n", '@case(baseline="last.planted")\n'))
+    Path("own.py").write_text(f"{CASES}\nassert IS_HEAD")
+    Path("last.py").write_text(CASES)
+    files = [f"--cases={name}.py" for name in ("first", "own", "last")]
+    rows = cli("diff", *interpreters, *files, "-b", "planted", *ONE_ROUND).rows
+    assert (rows["first.planted"]["rounds"], rows["own.planted"]["failed_in"]) == (1, "base")
+
+
 def test_a_case_file_that_imports_on_neither_side(cli, interpreters):
     Path("own.py").write_text("import launcher")
     done = cli("diff", *interpreters, "--cases", "own.py", *ONE_ROUND)

@@ -153,7 +153,7 @@ sys.exit(5)
     assert [file.read_text() for file in Path("results").glob("macsim.*/*")] == ["kept"]
 
 
-def test_occupancy_equals_nvidias_calculator(tmp_path):
+def test_occupancy_equals_nvidias_calculator(tmp_path, monkeypatch):
     include, program = header("cuda_occupancy.h").parent, tmp_path / "calculator"
     compiler = os.environ.get("CXX") or shutil.which("c++")
     subprocess.run(
@@ -172,7 +172,8 @@ def test_occupancy_equals_nvidias_calculator(tmp_path):
         )
     )  # fmt: skip
     if version < 13030:  # NVIDIA then changed the number of sm_103's barriers
-        grid = [point for point in grid if point[0] != 103 or not point[-1]]
+        older = MULTIPROCESSORS[103]._replace(barriers_per_block=2)
+        monkeypatch.setitem(MULTIPROCESSORS, 103, older)
     lines = (
         f"{cc} {MULTIPROCESSORS[cc].threads} {MULTIPROCESSORS[cc].shared_kib} "
         f"{' '.join(map(str, rest))}"

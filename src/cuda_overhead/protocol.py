@@ -53,6 +53,10 @@ class CaseInfo:
     small_batch: int | None = None  # it is also timed in batches of this size
     unavailable: str | None = None  # why it cannot run
 
+    @property
+    def sides(self) -> tuple[Side, ...]:
+        return SIDES if self.twin else ("python",)
+
 
 @dataclass(frozen=True)
 class Setup:

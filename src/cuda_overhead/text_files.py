@@ -20,13 +20,17 @@ _NUMBER = {
 }
 
 
-def read_text(path: Path) -> str:
-    """Decode UTF-8, UTF-16 or Windows-1252. Every line ends in a line feed."""
+def first_bytes(path: Path, count: int) -> bytes:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            return file.read(count)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def read_text(path: Path) -> str:
+    """Decode UTF-8, UTF-16 or Windows-1252. Every line ends in a line feed."""
+    data = first_bytes(path, MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise InputError(f"cannot read {path}: it is over the limit of 256 MB. Split it.")
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):

@@ -33,7 +33,7 @@ class Plan:
     def arms(self, case: CaseInfo) -> list[Arm]:
         if case.unavailable:
             return []
-        arms = [arm_of(case, side) for side in self.sides if side == "python" or case.twin]
+        arms = [arm_of(case, side) for side in self.sides if side in case.sides]
         if case.small_batch and "python" in self.sides and self.stock_flags is None:
             arms.append(Arm(case.id + SMALL_BATCHES, "python"))
         return arms

@@ -64,7 +64,7 @@ def trace_cases(
     folder: Path,
     warn: Callable[[str], None],
 ) -> list[TracedCase]:
-    sides = {c.id: [side for side in SIDES if side == "python" or c.twin] for c in cases}
+    sides = {c.id: c.sides for c in cases}
     # An untraced worker compiles the kernels and finds the cases that cannot run.
     groups = [Group(tuple(Arm(name, side) for side in own)) for name, own in sides.items()]
     trial = Sampler(groups, setup, Effort(loops=1), partial(Worker, launch))

@@ -10,7 +10,7 @@ from pathlib import Path
 from cuda_overhead.analysis.throughput import KernelLaunch
 from cuda_overhead.errors import InputError
 from cuda_overhead.nsight.ncu_table import RawLaunch, read_launches
-from cuda_overhead.text_files import decimal_marks, parse_number, read_text
+from cuda_overhead.text_files import decimal_marks, first_bytes, parse_number, read_text
 from cuda_overhead.tools import require_tool
 
 COLLECT = [
@@ -39,12 +39,7 @@ _EXPORT = "LC_ALL=C ncu -i REPORT --csv --page raw --print-units base"
 
 
 def _text_of(path: Path, ncu: Path | None) -> str:
-    try:
-        with path.open("rb") as file:
-            is_report = file.read(4) == b"NVR\0"
-    except OSError:
-        is_report = False  # read_text says why
-    if not is_report:
+    if first_bytes(path, 4) != b"NVR\0":
         return read_text(path)
     flags = ["--csv", "--page", "raw", "--print-units", "base"]
     command = [str(require_tool("ncu", ncu)), "-i", str(path.absolute()), *flags]

@@ -20,6 +20,7 @@ from cuda_overhead.measure.process import kill_group
 from cuda_overhead.nsight.events import Trace
 from cuda_overhead.nsight.export import SQLITE_MAGIC, read_export
 from cuda_overhead.nsight.secrets import LOADER_VARIABLES, allowed_environment, screen
+from cuda_overhead.text_files import first_bytes
 from cuda_overhead.tools import require_tool
 
 _FLAGS = ["--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none", "--export=sqlite"]
@@ -141,11 +142,7 @@ def profile(
 
 def open_trace(path: Path, nsys: Path | None = None) -> Trace:
     """Read an export, or a report by way of a temporary export."""
-    try:
-        with path.open("rb") as file:
-            start = file.read(64)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
+    start = first_bytes(path, 64)
     if start.startswith(SQLITE_MAGIC):
         return read_export(path)
     if not start.startswith(REPORT_MAGIC):

@@ -105,9 +105,10 @@ def _diff_saved(
     progress: Progress,
 ) -> Diff:
     names = sorted({name for r in results.values() for name in (*r.series, *r.unmeasured)})
-    for spec in {*specs} - {*results}:
+    live = next((spec for spec in specs if spec not in results), None)
+    if live is not None:
         choice, setup = scope.open(progress)
-        environment = environment_for(spec, scope.launch, progress.say)
+        environment = environment_for(live, scope.launch, progress.say)
         chosen = scope.cases(setup, [environment], names)
         cases = [case for case in chosen if case.source_hash]
         plan = Plan(
@@ -116,9 +117,9 @@ def _diff_saved(
         run = Run(replace(plan, case_files=scope.case_files, facts=environment.facts), progress)
         with blaming(environment):
             run.measure()
-        results[spec] = run.results()["python"]
+        results[live] = run.results()["python"]
         ids = [case.id for case in chosen]
         names = ids if scope.patterns or scope.case_files else sorted({*names, *ids})
-    if scope.patterns and len(results) == sum(map(is_result_file, {*specs})):
+    elif scope.patterns:
         names = [case.id for case in select(list(map(scope.named, names)), scope.patterns)]
     return diff_results([results[spec] for spec in specs], specs, names, patience.threshold)

@@ -16,6 +16,7 @@ from cuda_overhead.measure.process import Launch
 from cuda_overhead.releases.cache import InstallError, cache_folder, cached, content_hash, uv
 from cuda_overhead.releases.checkout import build_wheel
 from cuda_overhead.releases.kit import OWN_ABI, kit_for
+from cuda_overhead.text_files import first_bytes
 
 Say = Callable[[str], None]
 VERSION = re.compile(r"v?(\d+\.\d+(?:\.\d+)*(?:\.?(?:a|b|rc|post|dev)\d+)*)")
@@ -46,8 +47,7 @@ def is_result_file(spec: str) -> bool:
     path = Path(spec)
     if not path.is_file() or path.suffix == ".whl":
         return False
-    with path.open("rb") as file:
-        return not file.read(4).startswith((b"\x7fELF", b"#!"))
+    return not first_bytes(path, 4).startswith((b"\x7fELF", b"#!"))
 
 
 def environment_for(spec: str, launch: Launch, say: Say) -> Environment:

@@ -1,6 +1,7 @@
 """The cases that each side has. A user's file may need what only one side offers."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from cuda_overhead.errors import InputError
@@ -29,24 +30,26 @@ class Listing:
 
 def list_cases(side: Environment, setup: Setup) -> Listing:
     """Load as many of the files as go together."""
-    errors: dict[str, str] = {}
 
-    def load(files: list[str]) -> list[CaseInfo]:
-        return read_catalogue(side.launch, replace(setup, case_files=files))
+    def load(files: list[str]) -> dict[str, CaseInfo]:
+        found = read_catalogue(side.launch, replace(setup, case_files=files))
+        return {case.id: case for case in found}
 
-    try:
-        cases = load(setup.case_files)
-    except InputError:
-        cases, loaded, before = load([]), list[str](), -1
-        while len(loaded) > before:  # a file may take a baseline from a later one
-            before, errors = len(loaded), {}
-            for path in [path for path in setup.case_files if path not in loaded]:
-                try:
-                    cases = load([*loaded, path])
-                    loaded.append(path)
-                except InputError as error:
-                    errors[path] = str(error)
-    return Listing({case.id: case for case in cases}, errors)
+    with suppress(InputError):
+        return Listing(load(setup.case_files), {})
+    loaded: list[str] = []
+    cases, waiting = load(loaded), setup.case_files
+    while True:  # a file may take a baseline from a later one
+        errors = {}
+        for path in waiting:
+            try:
+                cases = load([*loaded, path])
+                loaded.append(path)
+            except InputError as error:
+                errors[path] = str(error)
+        if len(errors) == len(waiting):
+            return Listing(cases, errors)
+        waiting = list(errors)
 
 
 def listed_by_any(sides: Sequence[Environment], setup: Setup) -> list[CaseInfo]:

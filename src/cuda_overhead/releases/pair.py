@@ -8,7 +8,7 @@ from cuda_overhead.analysis.change import Change
 from cuda_overhead.measure.process import CaseSkipped, Worker
 from cuda_overhead.measure.rounds import Sampler
 from cuda_overhead.measure.schedule import Effort, Group
-from cuda_overhead.protocol import SIDES, Arm, CaseInfo, Setup
+from cuda_overhead.protocol import Arm, CaseInfo, Setup
 from cuda_overhead.releases.environments import Environment, blaming
 from cuda_overhead.releases.listing import list_cases
 
@@ -31,10 +31,7 @@ class Pair:
         self, environments: Sequence[Environment], cases: Sequence[CaseInfo], setup: Setup
     ) -> None:
         self.environments, self.cases = environments, cases
-        groups = [
-            Group(tuple(Arm(c.id, side) for side in SIDES if side == "python" or c.twin), c.slow)
-            for c in cases
-        ]
+        groups = [Group(tuple(Arm(c.id, side) for side in c.sides), c.slow) for c in cases]
         effort = Effort(values=3, slow_values=1)
         self.samplers = [
             Sampler(groups, setup, effort, partial(Worker, environment.launch))

@@ -93,8 +93,8 @@ def _diff(data: Data, limit: int) -> View:
     )
     show = format_ns if data["metric"] == "time" else count
     columns = [Field("case", "id"), Field("BASE", "base", show), Field("HEAD", "head", show)]
-    columns += [*changes("change", "low", "high"), _VERDICT, _REASON]
-    columns.insert(3, Field("less the C++ twin", "less_twin"))
+    columns += [Field("less the C++ twin", "less_twin"), *changes("change", "low", "high")]
+    columns += [_VERDICT, _REASON]
     rows = sorted(data["cases"], key=lambda row: -(row["change"] or 0))
     return View("Diff", f"{text}.", _facts(data), [table("Changes", columns, rows, limit)])
 

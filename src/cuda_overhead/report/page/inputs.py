@@ -16,7 +16,7 @@ from cuda_overhead.results.model import Result
 from cuda_overhead.results.read import parse_result, read_document, with_partner
 from cuda_overhead.sweeps import architectures, versions
 from cuda_overhead.sweeps.database import Database
-from cuda_overhead.text_files import read_text
+from cuda_overhead.text_files import first_bytes, read_text
 
 _SUFFIXES = (".json", ".gz", ".csv")
 
@@ -54,11 +54,7 @@ def expand(paths: Sequence[Path]) -> Iterator[Path]:
 
 
 def _read(path: Path) -> Result | Document:
-    try:
-        with path.open("rb") as file:
-            start = file.read(4096)
-    except OSError as error:
-        raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
+    start = first_bytes(path, 4096)
     if start.startswith((SQLITE_MAGIC, REPORT_MAGIC)):
         report = trace_report(summarise([with_batches(open_trace(path), None, False)]), None)
         return Document(path, {**report.facts, report.records_key: report.records})
