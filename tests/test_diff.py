@@ -166,6 +166,28 @@ print([copy_code(None), int(driver.CUstream(5))])
     assert (copied > 1_000_000, handle) == (True, 5)
 
 
+@pytest.mark.parametrize(
+    ("action", "reason"),
+    [("None", None), ("1 / 0", "division by zero"), ("os._exit(9)", "it crashed under callgrind")],
+)
+def test_a_counted_case_leaves_nothing_behind_but_its_failure(python, action, reason):
+    code = f"""
+import json, os
+from types import SimpleNamespace as Stub
+from cuda_overhead.cases.status import CaseError
+from cuda_overhead.worker.counting import run_marked_in_copy
+ran, reason = [], None
+time = lambda request: (ran.append(request), {action})
+session = Stub(time=time, cases={{"a": Stub(slow=True)}}, native=Stub(mark=int))
+try:
+    run_marked_in_copy(session, "a", "python", 1)
+except CaseError as error:
+    reason = str(error)
+print(json.dumps([ran, reason]))
+"""
+    assert python(code) == [[], reason]
+
+
 def test_what_fails_a_check():
     same, unsure = Change("a", verdict="same"), Change("b", verdict="inconclusive")
     assert check_failure([same, unsure, Change("c", failed_in="base")], strict=False) is None

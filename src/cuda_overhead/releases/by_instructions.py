@@ -12,13 +12,17 @@ from cuda_overhead.analysis.change import Change, judged
 from cuda_overhead.errors import MeasurementError
 from cuda_overhead.measure.process import CaseFailure, Worker
 from cuda_overhead.measure.rounds import Progress
-from cuda_overhead.protocol import SIDES, Arm, CaseInfo
+from cuda_overhead.protocol import Arm, CaseInfo
 from cuda_overhead.releases.environments import blaming
 from cuda_overhead.releases.pair import Pair
 
 # Counts repeat within this share, which therefore serves as the interval.
 REPEATABILITY = 0.005
 _SLOWDOWN = 20
+# What CPython's own allocator costs depends on where an object lies, by up to 1% of a case.
+_REPEATABLE = {"PYTHONHASHSEED": "0", "PYTHONMALLOC": "malloc"}
+# A copy of the process takes a second. The twins hardly allocate and come last, so they need none.
+_RUNNERS = {"python": "run_marked_in_copy", "cpp": "run_marked"}
 
 
 def _loops(case: CaseInfo, in_a_slice: int) -> int:
@@ -44,7 +48,8 @@ def _count(
 ) -> dict[Arm, float]:
     sampler, launch = pair.samplers[who], pair.environments[who].launch
     counts: dict[Arm, float] = {}
-    arms = [(c, Arm(c.id, s)) for c in cases for s in SIDES if s == "python" or pair.shares_twin(c)]
+    arms = [(case, Arm(case.id, "python")) for case in cases]
+    arms += [(case, Arm(case.id, "cpp")) for case in cases if pair.shares_twin(case)]
     while left := [
         item for item in arms if item[1] not in counts and item[0].id not in sampler.lost
     ]:
@@ -54,15 +59,15 @@ def _count(
             counted = replace(
                 launch,
                 command=(str(valgrind), *flags, *launch.command),
-                variables={**launch.variables, "PYTHONHASHSEED": "0"},
+                variables={**launch.variables, **_REPEATABLE},
                 timeout=launch.timeout * _SLOWDOWN,
             )
             with blaming(pair.environments[who]), Worker(counted, stop) as worker:
                 worker.request("open", setup=asdict(sampler.setup))
                 try:
                     for case, arm in left:
-                        loops = _loops(case, sampler.loops[arm])
-                        function = "cuda_overhead.worker.counting:run_marked"
+                        loops = _loops(case, min(either.loops[arm] for either in pair.samplers))
+                        function = f"cuda_overhead.worker.counting:{_RUNNERS[arm.side]}"
                         worker.request("call", function=function, **arm._asdict(), loops=loops)
                         found = _take_counts(Path(folder))
                         counts[arm] = (min(found[2::2]) - min(found[1::2])) / loops

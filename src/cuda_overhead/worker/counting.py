@@ -1,19 +1,10 @@
 """Running loops between marks, at each of which callgrind writes out its count."""
 
+import os
+
+from cuda_overhead.cases.status import CaseError
 from cuda_overhead.protocol import Side, Slice
 from cuda_overhead.worker.session import Session
-
-
-def _roomy_pools() -> list[object]:
-    """Objects that leave CPython's allocator a half-empty pool of each size, while they live.
-
-    An allocation that fills a pool costs more instructions, and whether it does is chance.
-    """
-    made: list[object] = [object() for _ in range(1100)]
-    made += [number + 1000 for number in range(600)]
-    made += [bytes(size - 33) for size in range(48, 513, 16) for _ in range(20_000 // size)]
-    del made[::2]
-    return made
 
 
 def run_marked(session: Session, case: str, side: Side, loops: int) -> None:
@@ -25,9 +16,26 @@ def run_marked(session: Session, case: str, side: Side, loops: int) -> None:
     # CPython tunes code over its first calls, and the harness's own must be past that too.
     for _ in range(0 if session.cases[case].slow else 10):
         session.time(Slice(case, side, 4))
-    held = _roomy_pools()
     for count in (loops, 2 * loops) * 3:
         session.native.mark()
         session.time(Slice(case, side, count))
     session.native.mark()
-    del held
+
+
+def run_marked_in_copy(session: Session, case: str, side: Side, loops: int) -> None:
+    """Leave this process's heap as it is. What malloc costs depends on what earlier cases left."""
+    reading, writing = os.pipe()
+    if not (child := os.fork()):
+        status = 1
+        try:
+            run_marked(session, case, side, loops)
+            status = 0
+        except Exception as error:  # noqa: BLE001 - the parent reports it
+            os.write(writing, str(error).encode(errors="replace")[:2000])
+        finally:
+            os._exit(status)
+    os.close(writing)
+    with os.fdopen(reading, errors="replace") as pipe:
+        reason = pipe.read()
+    if os.waitpid(child, 0)[1]:
+        raise CaseError(reason or "it crashed under callgrind")
