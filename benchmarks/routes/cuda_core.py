@@ -1,11 +1,13 @@
 """cuda.core, which raises on an error and chooses its own driver calls."""
 
 import importlib
+import importlib.util
 from typing import Any
 
 from cuda_overhead.cases import Bench, Status
 from cuda_overhead.cases.status import Unsupported
 
+from .._driver import warm_pool
 from .._kernels import KERNELS
 
 
@@ -40,8 +42,79 @@ def core_code(bench: Bench) -> Any:
     return bench.once(load_core).ObjectCode.from_cubin(bench.cubin(KERNELS))
 
 
-def ctx_get_current(_bench: Bench, _route: str) -> Status:
-    raise Unsupported("cuda.core keeps its context, so Device.context makes no driver call")
+def recorded_event(bench: Bench) -> Any:
+    return bench.once(core_stream).record(bench.once(core_event))
+
+
+def synchronous_memory(bench: Bench) -> Any:
+    """The resource that cuda.core takes on a device without pools. It has no public name."""
+    package = bench.once(load_core).Buffer.__module__.rpartition(".")[0]
+    for module in ("_synchronous_memory_resource", "_legacy"):
+        if importlib.util.find_spec(name := f"{package}.{module}"):
+            return importlib.import_module(name)._SynchronousMemoryResource(bench.device_ordinal())
+    raise Unsupported("this cuda.core has no resource that calls cuMemAlloc")
+
+
+def ctx_get_current(bench: Bench) -> None:
+    current_device = bench.once(load_core).Device
+    for _ in bench.loop():
+        current_device()
+
+
+def ctx_set_current(bench: Bench) -> None:
+    set_current = bench.once(core_device).set_current
+    for _ in bench.loop():
+        set_current()
+
+
+def device_get(bench: Bench) -> None:
+    ordinal, get = bench.device_ordinal(), bench.once(load_core).Device
+    for _ in bench.loop():
+        get(ordinal)
+
+
+def device_get_attribute(bench: Bench) -> None:
+    properties = bench.once(core_device).properties
+    for _ in bench.loop():
+        properties.compute_capability_major  # noqa: B018 - the lookup is what is timed
+
+
+def event_create_destroy(bench: Bench) -> None:
+    create = bench.once(core_device).create_event
+    for _ in bench.loop():
+        create().close()
+
+
+def event_query(bench: Bench) -> None:
+    event = bench.once(recorded_event)
+    for _ in bench.loop():
+        event.is_done  # noqa: B018 - the property makes the call
+
+
+def event_synchronize(bench: Bench) -> None:
+    synchronize = bench.once(recorded_event).sync
+    for _ in bench.loop():
+        synchronize()
+
+
+def stream_create_destroy(bench: Bench) -> None:
+    create = bench.once(core_device).create_stream
+    for _ in bench.loop():
+        create().close()
+
+
+def mem_alloc_free(bench: Bench) -> None:
+    bench.memory(1024)  # keeps the page mapped
+    allocate = bench.once(synchronous_memory).allocate
+    for _ in bench.loop():
+        allocate(1024).close()
+
+
+def mem_alloc_async_free_async(bench: Bench) -> None:
+    bench.once(warm_pool)
+    stream, allocate = bench.once(core_stream), bench.once(core_device).allocate
+    for _ in bench.loop():
+        allocate(1024, stream=stream).close(stream)
 
 
 def event_record(bench: Bench, _route: str) -> Status:
@@ -87,3 +160,11 @@ def launch_small_kernel(bench: Bench, _route: str) -> Status:
 
 def launch_16_args(bench: Bench, _route: str) -> Status:
     return time_launch(bench, "take_16_pointers", bench.allocations(16, 4))
+
+
+def launch_256_args(bench: Bench) -> Status:
+    return time_launch(bench, "take_256_pointers", bench.allocations(256, 4))
+
+
+def launch_512_args(bench: Bench) -> Status:
+    return time_launch(bench, "take_512_pointers", bench.allocations(512, 4))

@@ -23,8 +23,8 @@ struct Symbol {
   void* address;
 };
 
-extern const std::vector<Symbol> kSymbols;  // by name, then by version
-extern const std::map<int, const char*> kStatusNames;
+extern const std::vector<Symbol> kSymbols;   // by name, then by version
+inline const char* status_name(int status);  // null for an unknown one
 
 // Failed calls since the harness last asked, so that one failure in a long loop is seen.
 struct Failures {

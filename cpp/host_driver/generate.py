@@ -12,6 +12,8 @@ sys.dont_write_bytecode = True  # a new file here would make the build look out 
 from headers import Entry, read_declarations, read_entries  # noqa: E402
 
 BODY = re.compile(r"^inline CUresult (cu\w+)\(", re.MULTILINE)
+# These are not const, yet the caller fills them in.
+INPUTS = {("cuMemRangeGetAttributes", "data"), ("cuMemRangeGetAttributes", "dataSizes")}
 
 
 def outputs_only(entry: Entry, words: set[str]) -> tuple[list[str], list[str]]:
@@ -24,7 +26,8 @@ def outputs_only(entry: Entry, words: set[str]) -> tuple[list[str], list[str]]:
         known = set(re.findall(r"\w+", kind)) <= words
         if not known and kind.startswith("CU") and "*" not in kind:
             break  # where the later parameters lie depends on this one's size
-        if known and kind.endswith("*") and not re.search(r"const[^*]*\*$", kind):
+        written = kind.endswith("*") and not re.search(r"const[^*]*\*$", kind)
+        if known and written and (entry.name, name) not in INPUTS:
             outputs.append(name)
         declared.append(f"{kind if known else 'uintptr_t'} {name if name in outputs else ''}")
     return declared, outputs
@@ -64,9 +67,9 @@ def generate(compiler: str, headers: Path, body_files: list[Path]) -> str:
                 for e in entries
             ),
             "};",
-            "const std::map<int, const char*> kStatusNames = {",
-            *(f'  {{{code}, "{name}"}},' for name, code in cuda.statuses),
-            "};",
+            "inline const char* status_name(int status) { switch (status) {",
+            *(f'  case {code}: return "{name}";' for name, code in cuda.statuses),
+            "  default: return nullptr;\n}}",
             "}  // namespace host\n",
         ]
     )

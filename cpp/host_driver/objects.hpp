@@ -68,16 +68,25 @@ uint64_t address_of(Handle handle) {
   return (uint64_t)handle;
 }
 
-// Makes a handle, or an allocation of `size` bytes. No address is used twice, so a dead one stays
-// dead, and a gap follows each allocation, so an overrun never lands in the next.
-template <class Handle>
-Handle make(Kind kind, size_t size = 0, [[maybe_unused]] unsigned flags = 0) {
-  const uint64_t address = next_address;
-  next_address += (size / 512 + 2) * 512;
+inline bool is_made_up(uint64_t address) {
+  return address >= kFirstAddress && address < next_address;
+}
+
+// Notes what the call in progress made.
+inline void remember(uint64_t address, Kind kind, size_t size, unsigned flags = 0) {
   if constexpr (kChecking) {
     objects.emplace(address, Object{kind, size}).first->second.flags = flags;
     recorder.made = hex(&address, sizeof address);
   }
+}
+
+// Makes a handle, or an allocation of `size` bytes. No address is used twice, so a dead one stays
+// dead, and a gap follows each allocation, so an overrun never lands in the next.
+template <class Handle>
+Handle make(Kind kind, size_t size = 0, unsigned flags = 0) {
+  const uint64_t address = next_address;
+  next_address += (size / 512 + 2) * 512;
+  remember(address, kind, size, flags);
   return (Handle)address;
 }
 

@@ -1,17 +1,25 @@
 """How an arm's name shows its case and its route: `event.event_record[ctypes]`."""
 
 from pathlib import Path
+from typing import NamedTuple
+
+
+class Route(NamedTuple):
+    file: str = ""  # in benchmarks/routes
+    raises: bool = False  # on a failed call, where others return its status
+    own_calls: bool = False  # it chooses its driver calls, which may differ from the twin's
+
 
 BINDINGS = "bindings"
-# What each route does about a failed call.
 ROUTES = {
-    BINDINGS: "returns the status unchecked",
-    "cuda.core": "raises on an error",
-    "ctypes": "returns the status unchecked",
-    "pybind11": "returns the status unchecked",
-    "capi": "returns the status unchecked",
+    BINDINGS: Route(),
+    "v2": Route("v2", raises=True),
+    "cuda.core": Route("cuda_core", raises=True, own_calls=True),
+    "ctypes": Route("by_hand"),
+    "pybind11": Route("by_hand"),
+    "capi": Route("by_hand"),
 }
-# This suffix names a user's case in smaller batches, which is timed but gets no row.
+# This suffix names a case in smaller batches, which is timed but gets no row.
 SMALL_BATCHES = "@small"
 
 

@@ -44,7 +44,7 @@ inline CUresult cuMemcpyDtoDAsync_v2(CUdeviceptr destination, CUdeviceptr source
 
 // An address that was never handed out is taken for pageable host memory.
 inline bool is_addressable(CUdeviceptr start, size_t size) {
-  const bool ours = start >= kFirstAddress && start < next_address;
+  const bool ours = is_made_up(start) || allocation_holding(start, 1);
   return ours ? allocation_holding(start, size) : start;
 }
 

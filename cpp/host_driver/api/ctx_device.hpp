@@ -24,7 +24,12 @@ inline CUresult cuDeviceGet(CUdevice* device, int ordinal) {
 inline CUresult cuDeviceGetName(char* name, int length, CUdevice device) {
   REQUIRE(name && length > 0, INVALID_VALUE);
   REQUIRE(device == 0, INVALID_DEVICE);
-  std::snprintf(name, length, "none (host driver)");
+  constexpr char kName[] = "none (host driver)";
+  if (length >= static_cast<int>(sizeof kName)) {
+    std::memcpy(name, kName, sizeof kName);
+  } else {
+    for (int i = 0; i < length; ++i) name[i] = i + 1 < length ? kName[i] : 0;
+  }
   return CUDA_SUCCESS;
 }
 

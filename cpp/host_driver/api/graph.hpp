@@ -31,6 +31,14 @@ inline CUresult cuStreamEndCapture(CUstream stream, CUgraph* graph) {
   return api::cuGraphCreate(graph, 0);
 }
 
+inline CUresult cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
+  static thread_local auto current __attribute__((tls_model("initial-exec"))) =
+      CU_STREAM_CAPTURE_MODE_GLOBAL;
+  REQUIRE(mode && *mode <= CU_STREAM_CAPTURE_MODE_RELAXED, INVALID_VALUE);
+  std::swap(*mode, current);
+  return CUDA_SUCCESS;
+}
+
 inline CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus* status) {
   REQUIRE(status, INVALID_VALUE);
   *status = is_capturing(stream) ? CU_STREAM_CAPTURE_STATUS_ACTIVE : CU_STREAM_CAPTURE_STATUS_NONE;

@@ -5,19 +5,13 @@
 
 namespace host::api {
 
-inline void remember_host_range([[maybe_unused]] Kind kind, [[maybe_unused]] void* start,
-                                [[maybe_unused]] size_t size) {
-  if constexpr (kChecking) objects.emplace(address_of(start), Object{kind, size});
-}
-
 inline CUresult cuMemHostAlloc(void** pointer, size_t size, unsigned int flags) {
   constexpr unsigned known =
       CU_MEMHOSTALLOC_PORTABLE | CU_MEMHOSTALLOC_DEVICEMAP | CU_MEMHOSTALLOC_WRITECOMBINED;
   REQUIRE(has_context(), INVALID_CONTEXT);
   REQUIRE(pointer && (flags & ~known) == 0, INVALID_VALUE);
-  if (!(*pointer = std::malloc(size))) return CUDA_ERROR_OUT_OF_MEMORY;
-  remember_host_range(Kind::pinned, *pointer, size);
-  if constexpr (kChecking) recorder.made = hex(pointer, sizeof *pointer);
+  if (!(*pointer = kCensus ? zeros : std::malloc(size))) return CUDA_ERROR_OUT_OF_MEMORY;
+  remember(address_of(*pointer), Kind::pinned, size);
   return CUDA_SUCCESS;
 }
 
@@ -40,7 +34,7 @@ inline CUresult cuMemHostRegister_v2(void* p, size_t size, unsigned int flags) {
   REQUIRE(!allocation_holding(address_of(p), 1, Kind::registration),
           HOST_MEMORY_ALREADY_REGISTERED);
   NOTE(p);
-  remember_host_range(Kind::registration, p, size);
+  if constexpr (kChecking) objects.emplace(address_of(p), Object{Kind::registration, size});
   return CUDA_SUCCESS;
 }
 

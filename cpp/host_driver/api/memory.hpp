@@ -2,6 +2,7 @@
 #pragma once
 
 #include "entry.hpp"
+#include "managed.hpp"
 
 namespace host::api {
 
@@ -15,10 +16,15 @@ inline CUresult cuMemAlloc_v2(CUdeviceptr* pointer, size_t size) {
   return CUDA_SUCCESS;
 }
 
+inline void release(CUdeviceptr pointer) {
+  destroy(pointer);
+  if (!kCensus && !is_made_up(pointer)) managed_heap.release(pointer);
+}
+
 inline CUresult cuMemFree_v2(CUdeviceptr pointer) {
   REQUIRE(has_context(), INVALID_CONTEXT);
   REQUIRE(is_live(Kind::memory, pointer), INVALID_VALUE);
-  destroy(pointer);
+  release(pointer);
   return CUDA_SUCCESS;
 }
 
@@ -41,7 +47,9 @@ inline CUresult cuMemAllocManaged(CUdeviceptr* pointer, size_t size, unsigned in
   REQUIRE(has_context(), INVALID_CONTEXT);
   REQUIRE(pointer && size > 0, INVALID_VALUE);
   REQUIRE(flags == CU_MEM_ATTACH_GLOBAL || flags == CU_MEM_ATTACH_HOST, INVALID_VALUE);
-  *pointer = make<CUdeviceptr>(Kind::memory, size, flags);
+  *pointer = kCensus ? address_of(zeros) : managed_heap.allocate(size);
+  if (!*pointer) return CUDA_ERROR_OUT_OF_MEMORY;
+  remember(*pointer, Kind::memory, size, flags);
   return CUDA_SUCCESS;
 }
 

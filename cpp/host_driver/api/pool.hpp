@@ -20,7 +20,7 @@ inline CUresult cuMemAllocAsync(CUdeviceptr* pointer, size_t size, CUstream stre
 inline CUresult cuMemFreeAsync(CUdeviceptr pointer, CUstream stream) {
   REQUIRE_OK(check_stream(stream));
   REQUIRE(is_live(Kind::memory, pointer), INVALID_VALUE);
-  destroy(pointer);
+  release(pointer);
   return CUDA_SUCCESS;
 }
 

@@ -19,8 +19,7 @@ inline CUresult cuDriverGetVersion(int* version) {
 
 inline CUresult cuGetErrorName(CUresult error, const char** name) {
   REQUIRE(name, INVALID_VALUE);
-  const auto found = kStatusNames.find(error);
-  *name = found == kStatusNames.end() ? nullptr : found->second;
+  *name = status_name(error);
   return *name ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
@@ -44,10 +43,15 @@ inline CUresult cuGetProcAddress_v2(const char* name, void** address, int versio
   if (version > settings.version) return CUDA_ERROR_INVALID_VALUE;
   const bool per_thread = flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
   bool known = false;
-  for (const Symbol& symbol : kSymbols) {
-    if (symbol.name != name || symbol.version > settings.version) continue;
-    known = true;
-    if (symbol.version <= version && (per_thread || !symbol.per_thread)) *address = symbol.address;
+  // A census asks for a name that no function could have, and must not pay for a search.
+  if (name[0] == 'c' && name[1] == 'u') {
+    const auto before = [](const Symbol& symbol, const char* key) { return symbol.name < key; };
+    for (auto it = std::lower_bound(kSymbols.begin(), kSymbols.end(), name, before);
+         it != kSymbols.end() && it->name == name; ++it) {
+      if (it->version > settings.version) continue;
+      known = true;
+      if (it->version <= version && (per_thread || !it->per_thread)) *address = it->address;
+    }
   }
   if (outcome) {
     *outcome = *address ? CU_GET_PROC_ADDRESS_SUCCESS

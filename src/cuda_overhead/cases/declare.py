@@ -35,6 +35,7 @@ class Case:
     constants: Mapping[str, Any] = field(default_factory=dict)  # what its twin can read
     user_file: str | None = None
     why_gpu: str | None = None
+    raises: bool = False  # its calls raise on an error, so it returns no status
 
 
 @overload
@@ -100,6 +101,7 @@ def _check(options: Mapping[str, Any]) -> None:
         "constants",
         "user_file",
         "why_gpu",
+        "raises",
     }
     if unknown := options.keys() - known:
         raise TypeError(f"@case has no option {min(unknown)}. It has {', '.join(sorted(known))}")

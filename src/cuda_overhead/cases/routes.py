@@ -24,24 +24,26 @@ def _private_copy(module: ModuleType) -> dict[str, Any]:
 
 
 def _run(function: FunctionType, route: str, bench: Bench) -> Status:
-    return function(bench, route)
+    """A file that serves several routes takes the route's name too."""
+    return function(*(bench, route)[: function.__code__.co_argcount])
 
 
 def route_cases(cases: Mapping[str, Case]) -> dict[str, Case]:
     """A route has a form of each case whose name it gives to a function."""
     found = {}
-    for route in (name for name in ROUTES if name != BINDINGS):
-        is_core = route == "cuda.core"
-        file = "cuda_core" if is_core else "by_hand"
+    for name, route in ROUTES.items():
+        if name == BINDINGS:
+            continue
         functions = _private_copy(
-            importlib.import_module(f"cuda_overhead.benchmarks.routes.{file}")
+            importlib.import_module(f"cuda_overhead.benchmarks.routes.{route.file}")
         )
         for case_id, case in cases.items():
             if function := functions.get(case_id.partition(".")[2]):
-                found[with_route(case_id, route)] = replace(
+                found[with_route(case_id, name)] = replace(
                     case,
-                    body=partial(_run, function, route),
-                    calls=("",) if is_core else case.calls,
+                    body=partial(_run, function, name),
+                    calls=("",) * len(case.calls or ()) if route.own_calls else case.calls,
+                    raises=route.raises,
                     faster=None,
                     written=function,
                 )

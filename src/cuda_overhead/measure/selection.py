@@ -31,7 +31,7 @@ def select(
 ) -> list[CaseInfo]:
     """The cases that match, and their baselines, by each route.
 
-    With no pattern, these are the user's cases, or those that have routes, or else all.
+    With no pattern, these are the user's cases, or those that the routes have, or else all.
     """
     by_id = {case.id: case for case in catalogue}
     cases = [case for case in catalogue if split_route(case.id)[1] == BINDINGS]
@@ -41,7 +41,8 @@ def select(
     else:
         chosen = {case.id for case in cases if case.from_user}
         if routes != [BINDINGS]:
-            chosen |= {split_route(name)[0] for name in by_id.keys() - {case.id for case in cases}}
+            others = set(routes) - {BINDINGS}
+            chosen |= {case_id for case_id, route in map(split_route, by_id) if route in others}
         chosen = chosen or {case.id for case in cases}
     while baselines := {by_id[name].baseline or name for name in chosen} - chosen:
         chosen |= baselines
@@ -51,6 +52,7 @@ def select(
         for case in cases
         if case.id in chosen
         for route in ([BINDINGS] if case.from_user else routes)
+        if patterns or with_route(case.id, route) in by_id
     ]
 
 

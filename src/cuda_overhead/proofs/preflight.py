@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 
 from cuda_overhead.measure.process import Launch
-from cuda_overhead.naming import ROUTES, split_route
+from cuda_overhead.naming import ROUTES, Route, split_route
 from cuda_overhead.proofs.verify import verify
 from cuda_overhead.protocol import CaseInfo, Setup
 
@@ -11,10 +11,25 @@ from cuda_overhead.protocol import CaseInfo, Setup
 def describe_routes(cases: Sequence[CaseInfo], launch: Launch) -> dict[str, str]:
     """Releases differ in whether they hold the GIL, so the checking host driver is asked."""
     held: dict[str, list[bool]] = {}
-    for finding in verify([c for c in cases if not c.from_user], Setup("checking"), launch):
+    cached: dict[str, list[str]] = {}
+    reaching = [case for case in cases if not case.from_user and case.calls]
+    for finding in verify(reaching, Setup("checking"), launch):
+        case_id, route = split_route(finding.id)
         if finding.holds_gil is not None:
-            held.setdefault(split_route(finding.id)[1], []).append(finding.holds_gil)
-    return {route: f"{_gil(held[route])} and {ROUTES[route]}" for route in ROUTES if route in held}
+            held.setdefault(route, []).append(finding.holds_gil)
+        elif finding.verdict == "not-compared" and ROUTES[route].own_calls:
+            cached.setdefault(route, []).append(case_id)
+    return {
+        name: _describe(route, held.get(name), cached.get(name))
+        for name, route in ROUTES.items()
+        if name in held or name in cached
+    }
+
+
+def _describe(route: Route, held: list[bool] | None, cached: list[str] | None) -> str:
+    errors = "raises on an error" if route.raises else "returns the status unchecked"
+    text = f"{_gil(held)} and {errors}" if held else errors
+    return f"{text}. It makes no driver call in {', '.join(cached)}" if cached else text
 
 
 def doubts(

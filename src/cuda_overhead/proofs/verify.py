@@ -6,7 +6,7 @@ from itertools import zip_longest
 from typing import Any
 
 from cuda_overhead.measure.process import CaseFailure, CaseSkipped, Launch, Worker
-from cuda_overhead.naming import split_route
+from cuda_overhead.naming import ROUTES, split_route
 from cuda_overhead.protocol import CaseInfo, Setup
 
 Call = Mapping[str, Any]
@@ -79,9 +79,10 @@ def examine(case: CaseInfo, record: Mapping[str, Any]) -> Finding:
     failed = Finding(case.id, "failed")
     if record["failure"]:
         return replace(failed, reason=record["failure"], spoils_timing=True)
-    is_core = split_route(case.id)[1] == "cuda.core"  # it keeps its context and libraries
+    route = split_route(case.id)[1]
+    own_calls = ROUTES[route].own_calls  # such a route also keeps its context and libraries
     for where, leaked in record["leaks"].items():
-        if leaked and not is_core:
+        if leaked and not own_calls:
             kinds = ", ".join(f"{count} × {kind}" for kind, count in leaked.items())
             return replace(failed, reason=f"{where} leaks {kinds}")
     python, cpp = record["calls"]["python"], record["calls"].get("cpp")
@@ -90,11 +91,13 @@ def examine(case: CaseInfo, record: Mapping[str, Any]) -> Finding:
     found = Finding(case.id, "not-compared", holds_gil=gil)
     drains = [index for index, call in enumerate(python) if call["name"] == _DRAIN]
     in_loop = drains[-1] - drains[0] > len(_batches(case))
+    if own_calls:
+        looped = (call["name"] for call in python[drains[0] : drains[-1]])
+        names = ", ".join(name for name in dict.fromkeys(looped) if name != _DRAIN)
+        how = f"chooses its own calls: {names}" if in_loop else "answers without a driver call"
+        return replace(found, holds_gil=gil if in_loop else None, reason=f"{route} {how}")
     if cpp and len(cpp) > len(drains) and not in_loop:
         return replace(failed, reason="its loop makes no driver call", spoils_timing=True)
-    if is_core:
-        names = ", ".join(dict.fromkeys(call["name"] for call in own))
-        return replace(found, reason=f"cuda.core chooses its own calls: {names}")
     difference = _first_difference(cpp, python) if cpp else None
     counted = case.twin or all(case.calls)
     if problem := difference or (counted and _undeclared(case, python)):

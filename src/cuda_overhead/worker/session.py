@@ -87,7 +87,10 @@ class Session:
                 twin = self.cases.get(case.twin or "", case)
                 calls, returned = twin.calls, self.native.run_twin(case.twin, bench, twin.constants)
             else:
-                calls, returned = case.calls, self._run_python(case, bench)
+                calls, returned = (
+                    ("",) if case.raises else case.calls,
+                    self._run_python(case, bench),
+                )
         finally:
             # A failed call also explains any exception that its missing output caused.
             self._raise_driver_failure(case, loop.drain_status)
