@@ -20,6 +20,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         metavar="TEXT|GLOB",
         help="only functions whose names hold this text or match this glob; may be repeated",
     )
+    parser.add_argument(
+        "--via",
+        choices=("bindings", "v2"),
+        default="bindings",
+        help="v2 takes the functions of cuda.bindings._v2.driver (default: bindings)",
+    )
     shared.add_verdict_options(parser, "1us")
     shared.add_format(parser)
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="also save it as JSON")
@@ -41,13 +47,16 @@ def execute(options: argparse.Namespace) -> int:
     if options.output:
         require_writable(options.output)
     effort = replace(EFFORT, rounds=options.processes)
-    spawn, target = partial(Worker, shared.launch_from(options)), options.target
+    spawn = partial(Worker, shared.launch_from(options))
+    target = options.target or DEFAULT_TARGET_NS
     with Messages(options.verbosity) as messages:
-        census = take_census(options.filter, target or DEFAULT_TARGET_NS, effort, spawn, messages)
+        census = take_census(options.filter, target, effort, spawn, messages, options.via)
+        if census.absent and options.format in ("csv", "json"):
+            messages.warn(f"skipped: {census.absent}")
     report = census_report(census, str(machine_metadata().get("cpu_model_name", "")) or None)
     verdicts = [entry.verdict for entry in census.entries]
     try:
-        if options.output:
+        if options.output and not census.absent:
             write_together({options.output: to_json(report)})
     finally:
         status = finish(report, options.format, check_failure(verdicts) if options.check else None)

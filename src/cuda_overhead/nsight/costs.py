@@ -35,6 +35,11 @@ def read_costs(paths: Sequence[Path]) -> list[Measured]:
     for path in paths:
         document: Any = read_document(path)
         if is_census(document):
+            if document.get("via", BINDINGS) != BINDINGS:
+                raise InputError(
+                    f"{path} is a census of another route than cuda.bindings.driver, whose costs "
+                    "these are. Make one without --via."
+                )
             found += _from_census(path, document["functions"])
             continue
         if not (pair := with_partner(path, parse_result(path, document))):

@@ -14,8 +14,11 @@ def census_report(census: Census, processor: str | None) -> Report:
     heading = [
         "Driver: host, with every call succeeding at once. No figure here is a GPU's.",
         describe_setting(setting),
-        f"Target: {format_target(census.target_ns)} a call. A C++ call that only returns takes "
-        f"{format_ns(census.plain_call_ns)}, which is taken off.",
+        *(["Via v2: cuda.bindings._v2.driver."] if census.route == "v2" else []),
+        f"Skipped: {census.absent}."
+        if census.absent
+        else f"Target: {format_target(census.target_ns)} a call. A C++ call that only returns "
+        f"takes {format_ns(census.plain_call_ns)}, which is taken off.",
     ]
     columns = [Column("function"), Column("overhead", True), Column("95% interval", True)]
     columns += [Column("verdict"), Column("arguments")]
@@ -42,6 +45,8 @@ def census_report(census: Census, processor: str | None) -> Report:
         "plain_call_ns": census.plain_call_ns,
         **{key: setting.get(key) for key in ("cuda_bindings_version", "python_version")},
         "cpu_model_name": processor,
+        "via": census.route,
+        "reason": census.absent,
     }
     records = [asdict(entry) for entry in census.entries]
     return Report(

@@ -3,27 +3,73 @@
 import inspect
 import itertools
 import re
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
+from typing import Any, NamedTuple
 
 from cuda.bindings import driver
+
+from cuda_overhead.cases.v2 import load_v2
 
 # As wide as a real handle, since the cost of a Python int depends on its width.
 _HANDLE = "0x700000000000"
 _INTEGERS = re.compile(r"(unsigned|size_t|int|long|short|char|u?int\d+_t|\s)+")
-_ZERO = re.compile(r"flags$|ordinal|offset|sharedMemBytes|^addr$", re.IGNORECASE)
+_ZERO = re.compile(r"flags$|ordinal|offset|shared_?mem_?bytes|^addr$", re.IGNORECASE)
 
 
 class UnknownType(Exception):
     """A parameter's type has no rule."""
 
 
-def function_names() -> list[str]:
-    return [
-        name
-        for name, value in vars(driver).items()
-        if re.match("cu[A-Z]", name) and callable(value) and not isinstance(value, type)
-    ]
+class Api(NamedTuple):
+    """A module of driver functions."""
+
+    module: Any
+    c_names: dict[str, str]  # of each function, by its name in Python
+    parameters: Callable[[Any], list[tuple[str, str]]]
+    choices: Callable[[str, str], list[str]]
+    raises: bool
+
+
+def load_api(route: str) -> Api:
+    module = load_v2() if route == "v2" else driver
+    functions = {n: f for n, f in vars(module).items() if callable(f) and not isinstance(f, type)}
+    if route == "v2":
+        names = {name: _c_name(name, f) for name, f in functions.items() if name[0] != "_"}
+        return Api(module, names, _v2_parameters, _v2_choices, raises=True)
+    names = {name: name for name in functions if re.match("cu[A-Z]", name)}
+    return Api(module, names, _parameters, _choices, raises=False)
+
+
+def _c_name(name: str, function: Any) -> str:
+    named = re.search(r"seealso:: `(cu\w+)`", function.__doc__ or "")
+    return named[1] if named else "cu" + name.title().replace("_", "")
+
+
+def _v2_parameters(function: Any) -> list[tuple[str, str]]:
+    """The first line has the C types, and the section on arguments names enums and structs."""
+    text = function.__doc__ or ""
+    kinds = {name: kind for kind, name in re.findall(r"[(,] ?([\w ]+) (\w+)", text.split("\n")[0])}
+    kinds |= dict(re.findall(r"^    (\w+) \((.*?)\):", text, re.MULTILINE))
+    return [(name, kinds.get(name, "object")) for name in inspect.signature(function).parameters]
+
+
+def _v2_choices(name: str, kind: str) -> list[str]:
+    """Handles and pointers have one type there, so the buffer's address stands for both."""
+    if name in ("kernel_params", "extra", "dev", "device"):
+        return ["0"]
+    bare = kind.removeprefix("CU")
+    if isinstance(cls := getattr(load_v2(), bare[0].upper() + bare[1:], None), type):
+        members = list(getattr(cls, "__members__", ()))[:12]
+        return [f"{kind}.{member}" for member in members] or [f"{cls.__name__}()"]
+    if kind == "intptr_t" or (kind == "uint64_t" and not _ZERO.search(name)):
+        return ["address", "1", "0"]
+    if kind.startswith("bytes"):
+        return ["b'name'", "address", "1"]
+    if kind == "sequence of int":
+        return ["[4]", "[2]"]
+    if kind == "object":
+        return ["address", "[address]", "bytes(8)", "None"]
+    return ["1.0"] if kind == "float" else [*_choices(name, "int"), "2", "4"]
 
 
 def _parameters(function: Any) -> list[tuple[str, str]]:
@@ -65,9 +111,8 @@ def _choices(name: str, kind: str) -> list[str]:
     return small if re.search("int|enum|^Vdp(?!Get)", kind) else [f"{kind}({_HANDLE})", *small]
 
 
-def candidates(function: Any) -> Iterator[tuple[str, ...]]:
+def candidates(choices: list[list[str]]) -> Iterator[tuple[str, ...]]:
     """Argument lists to try: the likeliest, then those that differ from it in ever more places."""
-    choices = [_choices(name, kind) for name, kind in _parameters(function)]
     likeliest = [options[0] for options in choices]
     yield tuple(likeliest)
     # The docstrings give the same type, Any, to pointers and to some small numbers.

@@ -1,19 +1,18 @@
-"""A case for each function of cuda.bindings.driver, for the census build of the host driver."""
+"""A case for each driver function of a route, for the census build of the host driver."""
 
 import ctypes
 import itertools
-from functools import partial
+from functools import cache, partial
 from typing import Any
-
-from cuda.bindings import driver
 
 from cuda_overhead.cases import Bench, Status
 from cuda_overhead.cases.declare import Case
 from cuda_overhead.cases.status import Unsupported, describe_failure
 from cuda_overhead.protocol import PLAIN_CALL
-from cuda_overhead.worker.arguments import UnknownType, candidates, function_names
+from cuda_overhead.worker.arguments import Api, UnknownType, candidates, load_api
 from cuda_overhead.worker.session import Session
 
+_api = cache(load_api)
 _MOST_TRIES = 400
 _REFUSED = "the bindings raise"
 _BUFFER = ctypes.create_string_buffer(1 << 16)
@@ -27,18 +26,18 @@ def body(bench, call, arguments):
 """
 
 
-def _evaluate(session: Session, expressions: tuple[str, ...]) -> list[Any]:
+def _evaluate(session: Session, api: Api, expressions: tuple[str, ...]) -> list[Any]:
     own = {"context": session.device.context, "device": session.device.handle}
     own["address"] = ctypes.addressof(_BUFFER)
-    return [eval(expression, vars(driver), own) for expression in expressions]
+    return [eval(expression, vars(api.module), own) for expression in expressions]
 
 
-def _problem(session: Session, name: str, expressions: tuple[str, ...]) -> str | None:
+def _problem(session: Session, api: Api, name: str, expressions: tuple[str, ...]) -> str | None:
     """Why a call with these arguments would not count, if it would not."""
     assert session.host
     before = session.host.calls()
     try:
-        status = getattr(driver, name)(*_evaluate(session, expressions))[0]
+        returned = getattr(api.module, name)(*_evaluate(session, api, expressions))
     except Exception as error:  # noqa: BLE001 - the bindings refuse arguments in many ways
         if "not found" in str(error):
             return "the host driver's headers lack it at the version that the bindings ask for"
@@ -47,19 +46,21 @@ def _problem(session: Session, name: str, expressions: tuple[str, ...]) -> str |
         session.host.take_failure()
     if session.host.calls() == before:
         return "it returns without reaching the driver"
-    return describe_failure("it", status) if status != 0 else None
+    return None if api.raises or returned[0] == 0 else describe_failure("it", returned[0])
 
 
-def list_functions(_session: Session) -> list[str]:
-    return sorted(function_names())
+def list_functions(_session: Session, route: str) -> dict[str, str]:
+    return _api(route).c_names
 
 
-def find_arguments(session: Session, case: str) -> tuple[str, ...]:
+def find_arguments(session: Session, route: str, case: str) -> tuple[str, ...]:
     """The first arguments with which the call reaches the driver and succeeds, twice running."""
-    first_problem = ""
+    api, first_problem = _api(route), ""
     try:
-        for expressions in itertools.islice(candidates(getattr(driver, case)), _MOST_TRIES):
-            problem = _problem(session, case, expressions) or _problem(session, case, expressions)
+        choices = [api.choices(*each) for each in api.parameters(getattr(api.module, case))]
+        for expressions in itertools.islice(candidates(choices), _MOST_TRIES):
+            attempt = partial(_problem, session, api, case, expressions)
+            problem = attempt() or attempt()
             if problem is None:
                 return expressions
             # The bindings' refusal of a made-up argument says less than anything after it.
@@ -70,22 +71,24 @@ def find_arguments(session: Session, case: str) -> tuple[str, ...]:
     raise Unsupported(first_problem)
 
 
-def _time(session: Session, name: str, expressions: tuple[str, ...], bench: Bench) -> Status:
-
+def _time(
+    session: Session, api: Api, name: str, expressions: tuple[str, ...], bench: Bench
+) -> Status:
     if name not in _prepared:
         scope: dict[str, Any] = {}
         exec(_LOOP.format(names=", ".join(f"a{n}" for n in range(len(expressions)))), scope)
-        _prepared[name] = scope["body"], _evaluate(session, expressions)
+        _prepared[name] = scope["body"], _evaluate(session, api, expressions)
     body, arguments = _prepared[name]
-    return body(bench, getattr(driver, name), arguments)
+    return body(bench, getattr(api.module, name), arguments)
 
 
 _prepared: dict[str, tuple[Any, list[Any]]] = {}
 
 
-def make_cases(session: Session, arguments: dict[str, list[str]]) -> dict[str, Case]:
+def make_cases(session: Session, job: tuple[str, dict[str, list[str]]]) -> dict[str, Case]:
+    route, arguments = job
     cases = {
-        name: Case(partial(_time, session, name, tuple(expressions)), ("",))
+        name: Case(partial(_time, session, _api(route), name, tuple(expressions)), ("",))
         for name, expressions in arguments.items()
     }
     return cases | {PLAIN_CALL: Case(lambda _: None, ("cuStreamQuery",), twin=PLAIN_CALL)}

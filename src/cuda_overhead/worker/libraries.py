@@ -13,6 +13,11 @@ from cuda_overhead.installation import REINSTALL, built_file
 SONAME = "libcuda.so.1"
 
 
+def load_cpp_library() -> None:
+    """Load the libstdc++ that our build names, before the bindings can load an older one."""
+    ctypes.CDLL(str(built_file("libmarks.so")))
+
+
 def probe_system_driver() -> dict[str, Any]:
     """Report on the libcuda.so.1 that a normal program would get.
 

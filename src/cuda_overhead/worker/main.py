@@ -43,6 +43,7 @@ class Requests:
         return {name: sources(case) for name, case in load_cases().items()}
 
     def open(self, setup: dict[str, Any]) -> dict[str, str]:
+        libraries.load_cpp_library()
         from cuda_overhead.worker.session import Session
 
         self._session = Session(Setup(**setup), self._announce)

@@ -80,7 +80,8 @@ def _census(data: Data, limit: int) -> View:
         Field("arguments", "arguments"),
         _REASON,
     ]
-    return View("Census", text, _facts(data), [table("Functions", columns, rows, limit)])
+    title = "Census of cuda.bindings._v2" if data.get("via") == "v2" else "Census"
+    return View(title, text, _facts(data), [table("Functions", columns, rows, limit)])
 
 
 def _diff(data: Data, limit: int) -> View:
