@@ -6,7 +6,7 @@ from typing import NamedTuple
 from cuda_overhead.analysis.estimate import UNPAIRED_DRIFT, estimate
 from cuda_overhead.naming import split_route
 from cuda_overhead.protocol import SIDE_NAMES
-from cuda_overhead.results.model import Result, Series
+from cuda_overhead.results.model import Result, Series, sources_differ
 from cuda_overhead.units import format_ns
 
 _FACTS = {
@@ -33,10 +33,6 @@ def _differ(cpp: Result, python: Result, key: str) -> bool:
 def drivers_differ(one: Result, other: Result) -> bool:
     """Only our own files can come from the host driver, and they all say so."""
     return (one.text("driver") == "host") != (other.text("driver") == "host")
-
-
-def sources_differ(twin: Series, own: Series) -> bool:
-    return None not in (twin.source_hash, own.source_hash) and twin.source_hash != own.source_hash
 
 
 def shared_names(python: Result) -> set[str]:

@@ -7,7 +7,7 @@ from cuda_overhead.analysis import caveats
 from cuda_overhead.analysis.estimate import estimate, pooled_quiet_cost
 from cuda_overhead.analysis.verdict import VERDICTS, judge
 from cuda_overhead.naming import BINDINGS, ROUTES, split_route
-from cuda_overhead.results.model import Metadata, Result, Series
+from cuda_overhead.results.model import Metadata, Result, Series, sources_differ
 
 DEFAULT_TARGET_NS = 1000.0
 
@@ -131,7 +131,7 @@ def _row(name: str, cpp: Result | None, python: Result | None, paired: bool, tar
     if not (twin and own):
         return _lone_row(row, name, cpp, python)
     row = _judged(replace(row, baseline="cpp"), twin, own, paired, target)
-    if route == BINDINGS and caveats.sources_differ(twin, own):
+    if route == BINDINGS and sources_differ(twin, own):
         return _withhold(row, "the case was edited between the two runs. Measure both sides again")
     return row
 

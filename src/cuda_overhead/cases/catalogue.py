@@ -10,12 +10,13 @@ from types import ModuleType
 from cuda_overhead.cases import controls
 from cuda_overhead.cases.declare import Case
 from cuda_overhead.cases.routes import route_cases
-from cuda_overhead.cases.sources import python_source, twin_sources
+from cuda_overhead.cases.sources import further_source, python_source, twin_sources
 from cuda_overhead.cases.user import add_user_cases
 from cuda_overhead.naming import SMALL_BATCHES
 from cuda_overhead.protocol import CaseInfo
 
 _BUILT_IN = "cuda_overhead.benchmarks"
+_SMALL_BATCH = 8
 
 
 def _declared(module: ModuleType) -> dict[str, Case]:
@@ -32,15 +33,31 @@ def load_cases(files: Sequence[str] = (), on_host: bool = False) -> dict[str, Ca
         cases |= _declared(importlib.import_module(f"{_BUILT_IN}.{path.stem}"))
     cases |= route_cases(cases)
     add_user_cases(cases, [Path(file) for file in files], on_host)
-    return cases
+    return cases | {
+        case_id + SMALL_BATCHES: replace(case, batch=small)
+        for case_id, case in cases.items()
+        if (small := _small_batch(case))
+    }
+
+
+def _small_batch(case: Case) -> int | None:
+    """A built-in case has batches only if it enqueues work. Any case of a user's may do so."""
+    if case.slow or case.batch == 1 or not (case.batch or case.user_file):
+        return None
+    return min(_SMALL_BATCH, max(1, case.batch // 4)) if case.batch else _SMALL_BATCH
 
 
 def sources(case: Case) -> tuple[str, str, str]:
-    """A hash of both sides' source, then the Python and the C++."""
+    """A hash of both sides' source, then the Python and the C++.
+
+    The hash is that of version 1, with a second part where that one misses some statements.
+    """
     python = python_source(case.written) if case.written else ""
     cpp = twin_sources().get(case.twin or "", "")
     kernels = str(case.constants.get("KERNELS")) if "KERNELS" in python else ""
-    return hashlib.sha256((python + cpp + kernels).encode()).hexdigest()[:16], python, cpp
+    further = further_source(case.written) if case.written else ""
+    parts = (text.encode() for text in (python + cpp + kernels, *filter(None, [further])))
+    return "-".join(hashlib.sha256(part).hexdigest()[:16] for part in parts), python, cpp
 
 
 def _describe(case_id: str, cases: dict[str, Case]) -> CaseInfo:

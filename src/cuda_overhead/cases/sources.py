@@ -2,15 +2,20 @@
 
 import ast
 import re
+from collections import Counter
 from collections.abc import Callable, Mapping
 from functools import cache
 from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
+from cuda_overhead.cases.setup_code import setup_code
 from cuda_overhead.installation import built_file
 
-_TWIN = re.compile(r"^TWIN\((\w+), (\w+)\)", re.MULTILINE)
+# With its comment. clang-format puts a twin on one line, or ends it with a brace at the margin.
+_TWIN = re.compile(
+    r"^(?://.*\n)*TWIN\((\w+), (\w+)\) \{(?:.*\}(?: *//.*)?$|(?s:.*?)^\}.*)", re.MULTILINE
+)
 
 
 def _with_helpers(name: str, definitions: Mapping[str, str]) -> str:
@@ -66,19 +71,35 @@ def python_source(function: Callable[..., Any]) -> str:
     return _with_helpers(function.__name__, definitions)
 
 
+def further_source(function: Callable[..., Any]) -> str:
+    """All the statements that make a case's values, if python_source() misses any of them."""
+    statements = setup_code(Path(function.__code__.co_filename), function.__name__)
+    held = f"\n{python_source(function)}\n"
+    missed = any(
+        len(re.findall(rf"\n{re.escape(text)}(?= *(?:#.*)?\n)", held)) < count
+        for text, count in Counter(statements).items()
+    )
+    return "\n".join(statements) if missed else ""
+
+
+def read_twins(text: str) -> dict[str, str]:
+    # clang-format leaves a blank line between helpers, and indents all inside them.
+    blocks = re.split(r"\n\n+(?=\S)", _TWIN.sub("\n", text).strip())
+    helpers = {
+        name: block
+        for block in blocks
+        for name in re.findall(r"^static [^(=]*?(\w+)(?:\(| =)", block, re.MULTILINE)
+    }
+    return {
+        f"{twin[1]}.{twin[2]}": _with_helpers("", {**helpers, "": twin[0]})
+        for twin in _TWIN.finditer(text)
+    }
+
+
 @cache
 def twin_sources() -> dict[str, str]:
     """The C++ of every twin in this build, by ID."""
-    sources = {}
+    sources: dict[str, str] = {}
     for path in sorted(built_file("cpp", "benchmarks").glob("*.cpp")):
-        # clang-format leaves a blank line between definitions, and indents all inside them.
-        blocks = re.split(r"\n\n(?=\S)", path.read_text("utf-8").strip())
-        helpers = {
-            match[1]: block
-            for block in blocks
-            if (match := re.search(r"^static [^(=]*?(\w+)(?:\(| =)", block, re.MULTILINE))
-        }
-        for block in blocks:
-            if match := _TWIN.search(block):
-                sources[f"{match[1]}.{match[2]}"] = _with_helpers("", {**helpers, "": block})
+        sources |= read_twins(path.read_text("utf-8"))
     return sources

@@ -14,9 +14,7 @@ from cuda_overhead.cases import runtime
 from cuda_overhead.cases.declare import BATCH, Case
 from cuda_overhead.cases.sources import python_source
 from cuda_overhead.errors import InputError
-from cuda_overhead.naming import SMALL_BATCHES, area_of
-
-_SMALL_BATCH = 8
+from cuda_overhead.naming import area_of
 
 
 def describe_exception(error: BaseException, file: str | None) -> str:
@@ -120,8 +118,3 @@ def add_user_cases(cases: dict[str, Case], paths: Sequence[Path], on_host: bool)
             cases[case_id] = replace(case, batch=batch, user_file=str(path))
             added.append(case_id)
     cases |= {case_id: _link(case_id, cases) for case_id in added}
-    for case_id in added:
-        case = cases[case_id]
-        if case.batch != 1 and not case.slow:
-            small = min(_SMALL_BATCH, max(1, case.batch // 4)) if case.batch else _SMALL_BATCH
-            cases[case_id + SMALL_BATCHES] = replace(case, batch=small)

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 FORMAT_VERSION = 1
 FORMAT_KEY = "cuda_overhead_format"
+HASH_VERSION = 2
 NO_TWIN = "none"  # the `twin` metadata of a case that has none
 
 Metadata = dict[str, str | int | float]
@@ -33,6 +34,7 @@ class Series:
     functions: str | None = None  # the calls of an iteration, with spaces between
     faster: str | None = None
     warning: str | None = None  # why its time can get no verdict
+    hash_version: int = HASH_VERSION
 
     def nanoseconds(self) -> list[list[float]]:
         return [[value * 1e9 for value in round_.values] for round_ in self.rounds]
@@ -59,3 +61,11 @@ class Result:
     def positive(self, key: str) -> float | None:
         value = self.metadata.get(key)
         return float(value) if isinstance(value, int | float) and 0 < value < 1e30 else None
+
+
+def sources_differ(one: Series, other: Series) -> bool:
+    """A hash of version 1 is the first part of a later one."""
+    if one.source_hash is None or other.source_hash is None:
+        return False
+    parts = min(one.hash_version, other.hash_version)
+    return one.source_hash.split("-")[:parts] != other.source_hash.split("-")[:parts]

@@ -18,6 +18,7 @@ from cuda_overhead.results.metadata import machine_id
 from cuda_overhead.results.model import (
     FORMAT_KEY,
     FORMAT_VERSION,
+    HASH_VERSION,
     NO_TWIN,
     Metadata,
     Result,
@@ -157,7 +158,16 @@ def _series(benchmark: Any, root: Metadata) -> tuple[str, Series]:
                 "Use a result that measures time"
             )
         if values := _expect(run.get("values", run.get("samples", [])), list, "a list of values"):
-            rounds.append(Round(_seconds(values, name), _count(own, "round")))
+            date = own.get("date")
+            rounds.append(
+                Round(
+                    _seconds(values, name),
+                    _count(own, "round"),
+                    _count(own, "loops") or 1,
+                    _warmups(run.get("warmups")),
+                    date if isinstance(date, str) else None,
+                )
+            )
     calls = _count(facts, "calls")
     if calls is None:
         calls = CORE_CALLS.get(name)
@@ -168,8 +178,18 @@ def _series(benchmark: Any, root: Metadata) -> tuple[str, Series]:
         calls,
         batch=_count(facts, "batch"),
         twin=None if twin == NO_TWIN else twin,
+        hash_version=_count(facts, "source_hash_version")
+        or (1 if "source_hash" in ours else HASH_VERSION),
         **{_OWN_TEXTS[key]: text for key, text in ours.items()},
     )
+
+
+def _warmups(pairs: Any) -> tuple[float, ...]:
+    """No figure depends on them, so those that are not as pyperf writes them are left out."""
+    last = (
+        (pair[-1] for pair in pairs if type(pair) is list and pair) if type(pairs) is list else ()
+    )
+    return tuple(value for value in last if type(value) is float and 0 < value < 1e12)
 
 
 def _seconds(values: list[Any], name: str) -> tuple[float, ...]:

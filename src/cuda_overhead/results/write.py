@@ -23,6 +23,7 @@ def _benchmark(name: str, series: Series, shared: Metadata) -> pyperf.Benchmark:
         "unit": "second",
         "calls": series.calls,
         "source_hash": series.source_hash,
+        "source_hash_version": series.source_hash and series.hash_version,
         "batch": series.batch,
         "twin": series.twin or NO_TWIN,
         "baseline": series.baseline,

@@ -1,0 +1,117 @@
+"""The top-level statements that can change a value which a case uses."""
+
+import ast
+import builtins
+from collections.abc import Iterator
+from functools import cache
+from importlib.util import decode_source
+from pathlib import Path
+from typing import NamedTuple
+
+_ANYTHING = "*"  # what a call into another module may change
+_DEFINITION = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
+_MUTABLE = ast.Call | ast.List | ast.Dict | ast.Set | ast.comprehension | ast.Name
+_REFLECTIVE = {"exec", "globals", "vars"}
+_READ_ONLY = vars(builtins).keys() - {"setattr", "delattr", "next"} - _REFLECTIVE
+
+
+class _Statement(NamedTuple):
+    text: str
+    uses: set[str]
+    changes: set[str]
+
+
+def _root(node: ast.AST) -> str:
+    """The name at the start of `a.b[0]` or `a.b().c`."""
+    while isinstance(node, ast.Attribute | ast.Subscript | ast.Starred | ast.Call):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+def _names(node: ast.AST, context: type[ast.expr_context] = ast.expr_context) -> set[str]:
+    return {n.id for n in ast.walk(node) if isinstance(n, ast.Name) and isinstance(n.ctx, context)}
+
+
+def _run_now(node: ast.AST) -> Iterator[ast.AST]:
+    """A node with all in it but the insides of functions."""
+    yield node
+    if not isinstance(node, ast.FunctionDef | ast.AsyncFunctionDef):
+        for child in ast.iter_child_nodes(node):
+            yield from _run_now(child)
+
+
+class _File:
+    def __init__(self, tree: ast.Module) -> None:
+        nodes = list(_run_now(tree))
+        self._defined = {n.name: n for n in nodes if isinstance(n, _DEFINITION)}
+        imported = {n.asname or n.name.split(".")[0] for n in nodes if isinstance(n, ast.alias)}
+        self._outside = imported | _REFLECTIVE
+        self._parts: dict[str, set[str]] = {}  # of each value that can change in place
+        for node in nodes:
+            if isinstance(node, ast.Assign | ast.AnnAssign | ast.For):
+                value = node.iter if isinstance(node, ast.For) else node.value
+                if value and any(isinstance(part, _MUTABLE) for part in ast.walk(value)):
+                    shared = set() if isinstance(value, ast.Call) else _names(value)
+                    for name in _names(node, ast.Store):
+                        self._parts.setdefault(name, set()).update(shared)
+
+    def changes(self, node: ast.AST, called: set[str], local: bool = False) -> set[str]:
+        found: set[str] = set()
+        for part in _run_now(node):
+            if isinstance(part, _DEFINITION):
+                found.add(part.name)
+                found = found.union(*(self._call(_root(d), called) for d in part.decorator_list))
+            elif isinstance(part, ast.Global):
+                found.update(part.names)
+            elif isinstance(getattr(part, "ctx", None), ast.Store | ast.Del):
+                if not isinstance(part, ast.Name):
+                    found |= self._in_place(_root(part))
+                elif not local:
+                    found.add(part.id)
+            elif isinstance(part, ast.Expr) and isinstance(part.value, ast.Call):
+                found |= {_ANYTHING} if _root(part.value) in self._outside else set()
+            elif isinstance(part, ast.Call) and (callee := _root(part)) not in _READ_ONLY:
+                given = {callee, *map(_root, [*part.args, *(k.value for k in part.keywords)])}
+                found = found.union(*map(self._in_place, given & self._parts.keys()))
+                found |= self._call(callee, called)
+        return found
+
+    def _in_place(self, name: str) -> set[str]:
+        """A change to a value may be one to any value that it was made from."""
+        reached = [name]
+        for current in reached:
+            reached += (self._parts.get(current, set()) & self._parts.keys()).difference(reached)
+        return {_ANYTHING} if name in self._outside else set(reached)
+
+    def _call(self, name: str, called: set[str]) -> set[str]:
+        if name not in self._defined or name in called:
+            return set()
+        called.add(name)
+        body = self._defined[name].body
+        methods = [line for part in body if isinstance(part, _DEFINITION) for line in part.body]
+        found = set().union(*(self.changes(line, called, True) for line in [*body, *methods]))
+        return found - self._defined.keys()
+
+
+@cache
+def _statements(path: Path) -> list[_Statement]:
+    try:
+        tree = ast.parse(text := decode_source(path.read_bytes()))
+    except OSError:
+        return []
+    file, lines, found = _File(tree), text.split("\n"), []
+    for node in tree.body:
+        start = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
+        if not lines[start - 1].startswith("if __name__"):
+            own = ast.get_source_segment(text, node) if start == node.lineno else None
+            whole = own or "\n".join(lines[start - 1 : node.end_lineno])
+            found.append(_Statement(whole, _names(node), file.changes(node, set())))
+    return found
+
+
+def setup_code(path: Path, function: str) -> list[str]:
+    """In the file's order. In doubt a statement counts, which can only withhold a comparison."""
+    statements, used, size = _statements(path), {function, _ANYTHING}, 0
+    while size < (size := len(used)):
+        used = used.union(*(each.uses for each in statements if each.changes & used))
+    return [each.text for each in statements if each.changes & used]
