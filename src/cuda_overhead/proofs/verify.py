@@ -10,6 +10,7 @@ from cuda_overhead.naming import ROUTES, split_route
 from cuda_overhead.protocol import CaseInfo, Setup
 
 Call = Mapping[str, Any]
+NO_CALL = "its loop makes no driver call"
 _DRAIN = "cuCtxSynchronize"
 _RENAMED = {"cuGraphInstantiate": "cuGraphInstantiateWithFlags"}  # by cuda.h
 
@@ -97,7 +98,7 @@ def examine(case: CaseInfo, record: Mapping[str, Any]) -> Finding:
         how = f"chooses its own calls: {names}" if in_loop else "answers without a driver call"
         return replace(found, holds_gil=gil if in_loop else None, reason=f"{route} {how}")
     if cpp and len(cpp) > len(drains) and not in_loop:
-        return replace(failed, reason="its loop makes no driver call", spoils_timing=True)
+        return replace(failed, reason=NO_CALL, spoils_timing=True)
     difference = _first_difference(cpp, python) if cpp else None
     counted = case.twin or all(case.calls)
     if problem := difference or (counted and _undeclared(case, python)):

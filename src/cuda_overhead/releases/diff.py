@@ -13,6 +13,8 @@ from cuda_overhead.measure.schedule import Effort
 from cuda_overhead.measure.selection import read_catalogue, select
 from cuda_overhead.measure.suite import Run
 from cuda_overhead.naming import area_of
+from cuda_overhead.proofs.preflight import doubts
+from cuda_overhead.proofs.verify import NO_CALL
 from cuda_overhead.protocol import CaseInfo, Setup
 from cuda_overhead.releases.by_instructions import count_changes
 from cuda_overhead.releases.by_time import Patience, measure_changes
@@ -23,7 +25,7 @@ from cuda_overhead.releases.environments import (
     is_result_file,
 )
 from cuda_overhead.releases.listing import listed_by_any
-from cuda_overhead.releases.pair import Diff, Pair
+from cuda_overhead.releases.pair import ROLES, Diff, Pair
 from cuda_overhead.releases.saved import diff_results
 from cuda_overhead.results.model import Result
 from cuda_overhead.results.read import load
@@ -87,6 +89,13 @@ def diff(
         rows = count_changes(pair, valgrind, patience.threshold, progress)
     else:
         rows, _ = measure_changes(pair, patience, progress)
+    for role, side, sampler in zip(ROLES, sides, pair.samplers, strict=True):
+        with blaming(side):
+            found = doubts(pair.comparable(), sampler.setup, side.launch, lambda _: None)
+        # A side may well have learnt to do without a call: that is a change like any other.
+        for name in (name for name in found if not found[name].endswith(NO_CALL)):
+            why = f"in {role.upper()}, {found[name]}"
+            rows[name] = replace(rows[name], verdict="inconclusive", reason=why)
     return pair.finish(rows, metric, choice.kind)
 
 
@@ -114,8 +123,10 @@ def _diff_saved(
         plan = Plan(
             cases, choice, ("python",), scope.device, Effort(patience.rounds), environment.launch
         )
-        run = Run(replace(plan, case_files=scope.case_files, facts=environment.facts), progress)
+        plan = replace(plan, case_files=scope.case_files, facts=environment.facts)
         with blaming(environment):
+            found = doubts(cases, setup, environment.launch, progress.warn)
+            run = Run(replace(plan, doubts=found), progress)
             run.measure()
         results[live] = run.results()["python"]
         ids = [case.id for case in chosen]

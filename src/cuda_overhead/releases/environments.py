@@ -53,6 +53,7 @@ def is_result_file(spec: str) -> bool:
 def environment_for(spec: str, launch: Launch, say: Say) -> Environment:
     path, abi = Path(spec).expanduser(), OWN_ABI
     facts: dict[str, str] = {}
+    is_ours = True
     if (match := VERSION.fullmatch(spec)) and not path.is_file():
         if any((path / name).exists() for name in ("cuda_bindings", "pyproject.toml", "setup.py")):
             raise InputError(
@@ -66,15 +67,19 @@ def environment_for(spec: str, launch: Launch, say: Say) -> Environment:
         python = _install_wheel(path, spec, say)
     elif program := shutil.which(path):
         python = Path(program).absolute()  # not resolved: a link is what makes it a venv's
-        abi = _abi_of(python)
+        abi, is_ours = _abi_of(python), False
     else:
         raise InputError(
             f"{spec!r} is not a cuda-bindings version such as 13.0.3, a wheel, a checkout or a "
             "Python interpreter. Check the path."
         )
+    # Bindings on the user's path must not stand in for the release that was asked for.
+    installed = list(python.parents[1].glob("lib/*/site-packages")) if is_ours else []
+    search = [kit_for(python, abi, say), *installed, launch.environment().get("PYTHONPATH")]
     # Bytecode goes to the cache, so that not even that is written in a user's environment.
     variables = {
-        "PYTHONPATH": str(kit_for(python, abi, say)),
+        **launch.variables,
+        "PYTHONPATH": os.pathsep.join(map(str, filter(None, search))),
         "PYTHONPYCACHEPREFIX": str(cache_folder() / "bytecode"),
     }
     launch = replace(launch, command=(str(python),), variables=variables)

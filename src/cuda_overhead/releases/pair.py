@@ -39,13 +39,12 @@ class Pair:
         ]
 
     def prepare(self) -> None:
-        """Calibrate, find the cases that fail, and measure what a batch costs."""
+        """Calibrate, and find the cases that fail."""
         for environment, sampler in zip(self.environments, self.samplers, strict=True):
             with blaming(environment):
                 if sampler.setup.case_files:
                     self._drop_absent(environment, sampler)
                 sampler.prepare()
-                sampler.run_round()
 
     def _drop_absent(self, environment: Environment, sampler: Sampler) -> None:
         """A user's file may declare other cases on this side, or fail to import there."""

@@ -1,13 +1,13 @@
 """A diff in which a side is a saved result, so that the two cannot be interleaved."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from cuda_overhead.analysis import caveats
 from cuda_overhead.analysis.change import Change, judged
 from cuda_overhead.analysis.estimate import estimate
 from cuda_overhead.releases.pair import ROLES, Diff
-from cuda_overhead.results.model import Result
+from cuda_overhead.results.model import Result, sources_differ
 
 _UNPAIRED = (
     "A saved result cannot be interleaved, so the intervals are widened for drift between runs."
@@ -32,16 +32,27 @@ def _row(name: str, results: Sequence[Result], threshold: float) -> Change:
     row = Change(
         name, found.baseline_ns, found.arm_ns, rounds=min(len(base.rounds), len(head.rounds))
     )
-    if caveats.sources_differ(base, head):
+    if sources_differ(base, head):
         return replace(row, reason="its source changed")
     if caveats.drivers_differ(*results):
         return replace(row, reason="the drivers differ")
     row = replace(row, change=found.overhead_ns / found.baseline_ns)
+    for role, series in zip(ROLES, (base, head), strict=True):
+        if series.warning:
+            return judged(row, threshold, f"in {role.upper()}, {series.warning}")
     if not found.interval:
         return judged(row, threshold, "an interval needs 8 rounds on each side")
     low, high = (max(-1.0, end / found.baseline_ns) for end in found.interval)
     undecided = "the widened interval spans the threshold. Compare two environments instead"
     return judged(replace(row, low=low, high=high), threshold, undecided)
+
+
+def _own_warnings(results: Sequence[Result]) -> Iterator[str]:
+    for role, result in zip(ROLES, results, strict=True):
+        if warning := result.text("warning"):
+            yield f"In {role.upper()}: {warning}"
+        if partial := result.text("partial"):
+            yield f"{role.upper()} is partial: {partial}."
 
 
 def diff_results(
@@ -56,5 +67,5 @@ def diff_results(
         drivers.pop() if len(drivers) == 1 else None,
         labels,
         [{key: str(value) for key, value in result.metadata.items()} for result in results],
-        [_UNPAIRED, *caveats.different_settings(base, head)],
+        [_UNPAIRED, *caveats.different_settings(base, head), *_own_warnings(results)],
     )
