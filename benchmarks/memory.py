@@ -27,7 +27,8 @@ def mem_alloc_async_free_async(bench: Bench) -> Status:
     return [allocated, freed]
 
 
-@case(calls=["cuMemcpyHtoD"], batch=BATCH, faster="memory.memcpy_htod_address")
+# A pageable copy returns before its transfer ends. In a batch, Python's time would hide behind it.
+@case(calls=["cuMemcpyHtoD"], batch=1, faster="memory.memcpy_htod_address")
 def memcpy_htod(bench: Bench) -> Status:
     device, host, copy = bench.memory(8), bench.host_array(8), driver.cuMemcpyHtoD
     for _ in bench.loop():
@@ -51,7 +52,7 @@ def memcpy_dtod(bench: Bench) -> Status:
     return status
 
 
-@case(calls=["cuMemcpyHtoD"], batch=BATCH)
+@case(calls=["cuMemcpyHtoD"], batch=1)
 def memcpy_htod_address(bench: Bench) -> Status:
     device, host, copy = bench.memory(8), bench.host_array(8).ctypes.data, driver.cuMemcpyHtoD
     for _ in bench.loop():

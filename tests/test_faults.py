@@ -1,16 +1,22 @@
 """Faults injected through the host driver and the operating system."""
 
+import itertools
 import os
 import resource
 import signal
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
 import pytest
 
+from cuda_overhead.protocol import SIDES
 from cuda_overhead.results.read import load
+from cuda_overhead.results.safe import write_together
+from cuda_overhead.results.store import Store
+from fakes import result
 
 BAD, GOOD = "event.event_record", "stream.stream_query"
 RUN = ("run", "--driver", "host", "-b", BAD, "-b", GOOD, "-n", "2", "-l", "64")
@@ -120,3 +126,38 @@ def test_two_runs_in_one_folder_leave_whole_pairs():
     assert [len(found) for found in ids] == [1, 1]
     assert ids[0] != ids[1]
     assert len(list(Path("results/runs").iterdir())) == 2
+
+
+def test_a_built_in_case_that_fills_the_queue_gets_no_verdict(cli):
+    flags = ("-p", "8", "--via", "bindings", "--via", "v2", "--format", "json")
+    done = cli(*RUN, *flags, CUDA_OVERHEAD_HOST_FAULT="cuEventRecord:queue:16")
+    warned = [r["id"] for r in done.json["cases"] if "the GPU is being timed" in str(r["reason"])]
+    assert warned == [BAD, BAD]
+
+
+@pytest.mark.parametrize("renames", range(1, 7))
+def test_ctrl_c_between_two_writes_leaves_a_pair(cli, monkeypatch, renames):
+    Store(Path()).save({side: result(side, {GOOD: 1}, run_id="old") for side in SIDES})
+    replace, count = Path.replace, itertools.count(1)
+
+    def interrupt(*paths):
+        replace(*paths)
+        if next(count) == renames:  # any thread may take the signal, such as one of NumPy's
+            other.submit(signal.raise_signal, signal.SIGINT).result()
+
+    with ThreadPoolExecutor(1) as other:
+        other.submit(int).result()
+        monkeypatch.setattr(Path, "replace", interrupt)
+        done = cli(*RUN, "-p", "1")
+    ids = {load(Path(f"results-{side}.json")).metadata["run_id"] for side in SIDES}
+    assert (done.status, len(ids - {"old"}), len(ids)) == (130, 1, 1)
+
+
+def test_a_rename_that_fails_takes_back_the_other(tmp_path, monkeypatch):
+    files = {tmp_path / name: b"new" for name in "ab"}
+    write_together(dict.fromkeys(files, b"old"))
+    replace = Path.replace
+    monkeypatch.setattr(Path, "replace", lambda new, to: replace(new, to if to.name < "b" else "/"))
+    with pytest.raises(OSError, match="'/'"):
+        write_together(files)
+    assert [path.read_bytes() for path in tmp_path.iterdir()] == [b"old"] * 2

@@ -5,6 +5,7 @@ import pytest
 from cuda_overhead.analysis.comparison import compare
 from cuda_overhead.measure.drivers import Choice
 from cuda_overhead.measure.plan import Plan
+from cuda_overhead.measure.rounds import net_seconds
 from cuda_overhead.measure.schedule import Effort, Group, plan_round
 from cuda_overhead.measure.suite import Run
 from cuda_overhead.protocol import Arm, Timing
@@ -75,7 +76,7 @@ def test_a_python_baseline_is_taken_off():
 def test_time_that_grows_with_the_batch_is_the_gpus(cost, warned):
     costs = {"a.x": cost, "a.x@small": 1500}
     workers = FakeWorkers(lambda case, side, _: 10 if side == "cpp" else costs[case])
-    found, _ = measure([info("a.x", batch=64, small_batch=8)], workers)
+    found, _ = measure([info("a.x", batch=64, small_batch=8, from_user=True)], workers)
     assert any("the GPU is being timed" in text for text in found.warnings) == warned
     assert [row.verdict for row in found.rows] == ["inconclusive" if warned else "over"]
 
@@ -106,3 +107,12 @@ def test_a_log_gets_plain_lines_with_the_time_left(capsys):
     messages.advance()
     messages.advance()
     assert capsys.readouterr().err == "round 1/2, 3 s left\nround 2/2\n"
+
+
+def test_a_call_too_quick_to_show_in_single_batches_is_not_given_the_clocks_cost():
+    assert net_seconds(39_900, 1000, 40, 1000) < 1e-9
+
+
+def test_a_least_time_is_reached():
+    loops = calibrate(lambda count: Timing(count * 100, 0, 1), 32, least_ns=5e6)
+    assert (loops % 32, 5e6 <= loops * 100 < 1e7) == (0, True)

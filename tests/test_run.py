@@ -139,3 +139,10 @@ def test_the_three_ways_to_start_agree():
     ]
     (text,) = {subprocess.check_output([*start, "--help"], text=True) for start in starts}
     assert "selftest" in text
+
+
+def test_pageable_copies_to_the_device_are_timed_singly(smoke):
+    smoke("-b", "memcpy_htod", "-b", "memcpy_htod_address")
+    for side in ("cpp", "python"):
+        suite = pyperf.BenchmarkSuite.load(f"results-{side}.json")
+        assert [benchmark.get_metadata()["batch"] for benchmark in suite] == [1, 1]

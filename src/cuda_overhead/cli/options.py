@@ -68,6 +68,14 @@ def seconds(text: str) -> float:
     return value
 
 
+def seconds_or_duration(text: str) -> float:
+    """A bare number is in seconds, as pyperf has it."""
+    value = duration(text if text.strip()[-1:].isalpha() else f"{text}s") / 1e9
+    if value > 3600:
+        raise argparse.ArgumentTypeError(f"{text!r} is over the limit of an hour")
+    return value
+
+
 def percentage(text: str) -> float:
     """A bare number is refused: 0.05 could mean 5% or a twentieth of 1%."""
     match = re.fullmatch(r"\s*([0-9]+\.?[0-9]*|\.[0-9]+)\s*%\s*", text)
@@ -231,6 +239,9 @@ def add_worker_options(parser: argparse.ArgumentParser) -> None:
     )
     add_inherit(group, "workers")
     group.add_argument(
+        "--copy-env", action="store_true", help="give workers all the environment variables"
+    )
+    group.add_argument(
         "--timeout",
         type=seconds,
         default=60.0,
@@ -250,9 +261,8 @@ def add_worker_options(parser: argparse.ArgumentParser) -> None:
 def launch_from(options: argparse.Namespace) -> "Launch":
     from cuda_overhead.measure.process import Launch
 
-    return Launch(
-        options.timeout, options.affinity or _isolated_cpus(), tuple(options.inherit_environ)
-    )
+    affinity, inherit = options.affinity or _isolated_cpus(), tuple(options.inherit_environ)
+    return Launch(options.timeout, affinity, inherit, copy_all=options.copy_env)
 
 
 def _isolated_cpus() -> frozenset[int]:

@@ -52,6 +52,9 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
     shared.add_tool(parser, "nsys")
     shared.add_output_dir(parser)
     parser.add_argument("-o", "--output", type=Path, metavar="FILE", help="the file for one side")
+    parser.add_argument(
+        "--append", type=Path, metavar="FILE", help="add the rounds to those that this file holds"
+    )
 
     effort = parser.add_argument_group("effort, as in pyperf")
     presets = effort.add_mutually_exclusive_group()
@@ -61,6 +64,12 @@ def add_arguments(parser: argparse.ArgumentParser) -> None:
         )
     for flag, name, least, text in _COUNTS:
         effort.add_argument(flag, f"--{name}", type=shared.at_least(least), metavar="N", help=text)
+    effort.add_argument(
+        "--min-time",
+        type=shared.seconds_or_duration,
+        metavar="SECONDS",
+        help="the least time of a value, such as 0.1 or 5ms (default: about 1ms)",
+    )
     effort.add_argument(
         "--isolated", action="store_true", help="cross-check under a stock pyperf.Runner (slow)"
     )
@@ -80,7 +89,7 @@ def _effort(options: argparse.Namespace) -> "Effort":
         counts["rounds"] = counts.pop("processes")
     if "values" in counts:
         counts["slow_values"] = counts["values"]
-    return replace(PRESETS[options.preset], **counts)
+    return replace(PRESETS[options.preset], **counts, least_seconds=options.min_time or 0)
 
 
 def execute(options: argparse.Namespace) -> int:
@@ -119,7 +128,7 @@ def execute(options: argparse.Namespace) -> int:
         return 0
     nsys = require_tool("nsys", options.nsys) if options.trace else None
     sides = SIDES if options.side == "both" else (options.side,)
-    store = Store(options.output_dir, options.output)
+    store = Store(options.output_dir, options.output, options.append)
     store.require_writable(sides)
     plan = Plan(
         cases,
@@ -129,13 +138,20 @@ def execute(options: argparse.Namespace) -> int:
         _effort(options),
         launch,
         options.target or DEFAULT_TARGET_NS,
-        stock_flags(options.preset, _counts(options)) if options.isolated else None,
+        stock_flags(options.preset, _counts(options), options.min_time)
+        if options.isolated
+        else None,
         options.cases,
         facts,
         describe_routes(cases, launch) if options.via else {},
     )
     with Messages(options.verbosity) as messages:
         messages.say(plan.driver.announcement)
+        if (minutes := plan.least_seconds() / 60) >= 2:
+            messages.say(
+                f"With this --min-time the run takes {minutes:.0f} min or more. Lower it, -n or "
+                "-p, or choose cases with -b."
+            )
         run = Run(replace(plan, doubts=doubts(cases, setup, launch, messages.warn)), messages)
         status = _measure(run, store, messages, options.format, options.check)
     if nsys:
@@ -166,9 +182,13 @@ def _measure(
     from cuda_overhead.analysis.comparison import compare
     from cuda_overhead.cli.verdicts import show
 
+    def check_files() -> None:
+        facts = {side: result.metadata for side, result in run.results().items()}
+        store.require_appendable(facts, {case.id: case.source_hash for case in run.plan.cases})
+
     problem: BaseException | None = None
     try:
-        run.measure()
+        run.measure(check_files)
     except (Interrupted, MeasurementError) as stop:
         problem = stop
     messages.end()
@@ -179,7 +199,7 @@ def _measure(
         for paths in store.save(results):
             tell = messages.warn if problem or run.failed else messages.say
             tell(f"Wrote {' and '.join(map(str, paths))}")
-    except MeasurementError as failure:
+    except (Interrupted, MeasurementError) as failure:
         problem = failure
     found = compare(results.get("cpp"), results.get("python"), None)
     status = show(found, format_name, check, run.plan.sides[0] if len(results) == 1 else None)

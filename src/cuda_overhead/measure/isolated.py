@@ -22,8 +22,9 @@ _STOCK_PRESETS: dict[str | None, dict[str, int]] = {
 }
 
 
-def stock_flags(preset: str | None, counts: dict[str, int]) -> list[str]:
-    return [f"--{name}={count}" for name, count in (_STOCK_PRESETS[preset] | counts).items()]
+def stock_flags(preset: str | None, counts: dict[str, int], min_time: float | None) -> list[str]:
+    flags = [f"--{name}={count}" for name, count in (_STOCK_PRESETS[preset] | counts).items()]
+    return [*flags, f"--min-time={min_time}"] if min_time else flags
 
 
 def time_isolated(

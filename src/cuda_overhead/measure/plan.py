@@ -34,9 +34,20 @@ class Plan:
         if case.unavailable:
             return []
         arms = [arm_of(case, side) for side in self.sides if side in case.sides]
-        if case.small_batch and "python" in self.sides and self.stock_flags is None:
+        # The fast host driver has no queue to fill, but a user's code may keep one of its own.
+        may_queue = case.from_user or self.driver.build != "fast"
+        if case.small_batch and may_queue and "python" in self.sides and self.stock_flags is None:
             arms.append(Arm(case.id + SMALL_BATCHES, "python"))
         return arms
+
+    def least_seconds(self) -> float:
+        """How long --min-time makes the rounds."""
+        effort = self.effort
+        slices = sum(
+            len(group.arms) * (effort.warmups + effort.visits(group.slow))
+            for group in self.groups()
+        )
+        return 0 if effort.loops else effort.least_seconds * slices * effort.rounds
 
     def groups(self) -> list[Group]:
         """Each arm runs beside its baseline."""

@@ -42,12 +42,16 @@ class Launch:
     inherit: tuple[str, ...] = ()
     command: tuple[str, ...] = (sys.executable,)  # the interpreter, after any program that runs it
     variables: Mapping[str, str] = field(default_factory=dict)
+    copy_all: bool = False  # of the environment. A trace still records only what `inherit` names
 
     def environment(self) -> dict[str, str]:
         kept = {
             name: value
             for name, value in os.environ.items()
-            if name in _INHERITED or name in self.inherit or name.startswith(_INHERITED_PREFIXES)
+            if self.copy_all
+            or name in _INHERITED
+            or name in self.inherit
+            or name.startswith(_INHERITED_PREFIXES)
         }
         # Importing NumPy would otherwise start threads that spin beside the first slices.
         return {"OPENBLAS_NUM_THREADS": "1", **kept, **self.variables}

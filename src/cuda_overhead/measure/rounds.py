@@ -36,6 +36,7 @@ class Progress(Protocol):
     def detail(self, message: str) -> None: ...
 
 
+_LEAST_NS = 0.1
 Spawn = Callable[[], AbstractContextManager[Requester]]
 
 
@@ -132,12 +133,13 @@ class Sampler:
     def _calibrate(self, worker: Requester) -> None:
         for group in [*self._controls, *self.groups()]:
             # The controls correct every other value, so they are never cut short by --loops.
-            loops = 0 if group in self._controls else self._effort.loops
+            effort = Effort() if group in self._controls else self._effort
+            asked = {"loops": effort.loops, "least_seconds": effort.least_seconds}
             for arm in group.arms:
                 if arm in self.loops or self._is_lost(arm):
                     continue
                 try:
-                    self.loops[arm] = worker.request("calibrate", **arm._asdict(), loops=loops)
+                    self.loops[arm] = worker.request("calibrate", **arm._asdict(), **asked)
                 except CaseSkipped as skip:
                     self.lose(skip)
         self.setup = replace(self.setup, cubins=worker.request("cubins"))
@@ -181,8 +183,14 @@ class Sampler:
 
 
 def net_seconds(elapsed_ns: float, batches: int, batch_cost: float, loops: int) -> float:
-    """A slice of a few iterations may be shorter than the usual batch. It stays as it was timed."""
+    """Take off the cost of the batches. pyperf wants a value above 0.
+
+    A lone batch that is shorter than an empty one usually is stays as it was timed. Many such
+    batches mean a call too quick to show beside the clock.
+    """
     net = elapsed_ns - batches * batch_cost
+    if batches > 1:
+        return max(net / loops, _LEAST_NS) / 1e9
     return (net if net >= 1 else max(1, elapsed_ns)) / loops / 1e9
 
 

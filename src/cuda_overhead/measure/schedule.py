@@ -17,6 +17,10 @@ class Effort:
     slow_values: int = 2  # the same for a slow case
     warmups: int = 1
     loops: int = 0  # iterations in a slice; 0 calibrates
+    least_seconds: float = 0  # of a calibrated slice; 0 takes the usual length
+
+    def visits(self, slow: bool) -> int:
+        return min(self.slow_values, self.values) if slow else self.values
 
 
 PRESETS = {
@@ -46,8 +50,7 @@ def plan_round(
     shuffler = random.Random(number)
     visits: list[list[Group]] = [[] for _ in range(effort.values)]
     for group in groups:
-        count = min(effort.slow_values, effort.values) if group.slow else effort.values
-        for visit in shuffler.sample(visits, count):
+        for visit in shuffler.sample(visits, effort.visits(group.slow)):
             visit.append(group)
 
     steps = []

@@ -1,7 +1,7 @@
 """A whole run: from selected cases to one result for each side."""
 
 import uuid
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import partial
 
@@ -38,8 +38,9 @@ class Run:
     def failed(self) -> list[CaseFailure]:
         return [loss for loss in self._sampler.lost.values() if not isinstance(loss, CaseSkipped)]
 
-    def measure(self) -> None:
+    def measure(self, when_prepared: Callable[[], None] = lambda: None) -> None:
         self._sampler.prepare()
+        when_prepared()
         for key, value in self._sampler.environment.items():
             self._progress.detail(f"{key}: {value}")
         if self.plan.stock_flags is None:

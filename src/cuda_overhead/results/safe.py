@@ -30,17 +30,31 @@ def require_writable(path: Path, inputs: Iterable[Path] = ()) -> None:
 
 
 @contextlib.contextmanager
+def uninterrupted() -> Iterator[None]:
+    """Put off Ctrl-C and SIGTERM. A signal mask would not do: any other thread can take them."""
+    caught: list[int] = []
+    handlers = {
+        number: signal.signal(number, lambda number, _: caught.append(number))
+        for number in (signal.SIGINT, signal.SIGTERM)
+    }
+    try:
+        yield
+    finally:
+        for number, handler in handlers.items():
+            signal.signal(number, handler)
+        if caught:
+            signal.raise_signal(caught[0])
+
+
+@contextlib.contextmanager
 def exclusive(folder: Path) -> Iterator[None]:
     """Keep out other writers and Ctrl-C, so that files written together are replaced together."""
     descriptor = os.open(folder, os.O_RDONLY)
     try:
         with contextlib.suppress(OSError):  # some network file systems cannot lock a folder
             fcntl.flock(descriptor, fcntl.LOCK_EX)
-        before = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT, signal.SIGTERM})
-        try:
+        with uninterrupted():
             yield
-        finally:
-            signal.pthread_sigmask(signal.SIG_SETMASK, before)
     finally:
         os.close(descriptor)
 
@@ -63,20 +77,30 @@ def write_together(files: Mapping[Path, bytes]) -> None:
 
 
 def replace_files(files: Mapping[Path, bytes]) -> None:
-    """Every step that needs disk space comes before the first rename."""
-    renames: dict[Path, Path] = {}
+    """Every step that needs disk space comes before the first rename. All are replaced, or none."""
+    staged = {path: _temporary_beside(path) for path in files}
+    backups = {path: _temporary_beside(path) for path in files if path.exists()}
     try:
+        for path, backup in backups.items():
+            shutil.copy2(path, backup)
         for path, data in files.items():
-            if path.exists():
-                renames[backup := _temporary_beside(path)] = path.with_name(path.name + ".bak")
-                shutil.copy2(path, backup)
-            renames[staged := _temporary_beside(path)] = path
-            with staged.open("xb") as output:
+            with staged[path].open("xb") as output:
                 output.write(data)
                 output.flush()
                 os.fsync(output.fileno())
-        for staged, path in renames.items():
-            staged.replace(path)
+        _rename_all(staged, backups)
     finally:
-        for staged in renames:
-            staged.unlink(missing_ok=True)
+        for temporary in (*staged.values(), *backups.values()):
+            temporary.unlink(missing_ok=True)
+
+
+def _rename_all(staged: Mapping[Path, Path], backups: Mapping[Path, Path]) -> None:
+    try:
+        for path, new in staged.items():
+            new.replace(path)
+    except BaseException:
+        for path in (path for path, new in staged.items() if not new.exists()):
+            backups[path].replace(path) if path in backups else path.unlink()
+        raise
+    for path, backup in backups.items():
+        backup.replace(path.with_name(path.name + ".bak"))

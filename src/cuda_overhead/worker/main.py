@@ -55,13 +55,17 @@ class Requests:
         self._announce(arguments.get("case", ""), "set-up")
         return getattr(importlib.import_module(module), name)(self._session, **arguments)
 
-    def calibrate(self, case: str, side: Side, loops: int) -> int:
+    def calibrate(self, case: str, side: Side, loops: int, least_seconds: float) -> int:
         """Run an arm for the first time, and choose its loop count unless `loops` gives it."""
         self._session.time(Slice(case, side, 1))  # fixtures and lazy loading
         declared = self._session.cases[case]
-        if loops or declared.slow:
+        if loops or (declared.slow and not least_seconds):
             return loops or 1
-        return calibrate(lambda count: self._session.time(Slice(case, side, count)), declared.batch)
+        return calibrate(
+            lambda count: self._session.time(Slice(case, side, count)),
+            None if declared.slow else declared.batch,
+            least_seconds * 1e9,
+        )
 
     def cubins(self) -> dict[str, str]:
         return self._session.device.cubins
