@@ -162,3 +162,10 @@ def test_it_fits_a_phone_in_light_and_dark(reference, mixed, browse, scheme, pap
         page.locator("summary").first.click()
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
         assert page.evaluate("getComputedStyle(document.body).backgroundColor") == paper
+
+
+def test_a_database_is_told_by_its_format_and_not_by_other_text(cli):
+    text = (Path(__file__).with_name("data") / "versions-1.csv").read_text()
+    Path("db.csv").write_text(f"Runs on arch-linux\n{text}")
+    done = cli("report", "db.csv", "-o", "page.html")
+    assert done.status == 0, done.err

@@ -42,6 +42,14 @@ class Database:
     def read(self) -> list[Record]:
         return self._read().records
 
+    def fits(self) -> bool:
+        """Whether the file is of this kind of sweep, by its first row or else by its columns."""
+        _, header, rows = self._split(read_text(self.path))
+        if not rows:
+            return set(self._layout.columns) <= set(header)
+        found = "".join(rows[0][1][header.index("format") :][:1]).strip()
+        return found.rpartition("-")[0] == self._layout.format.rpartition("-")[0]
+
     def save(self, records: Iterable[Record], replaces: Callable[[Record], bool]) -> None:
         """Add records, in place of those for which `replaces` is true."""
         self.path.parent.mkdir(parents=True, exist_ok=True)

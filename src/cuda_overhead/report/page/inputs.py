@@ -16,7 +16,7 @@ from cuda_overhead.results.model import Result
 from cuda_overhead.results.read import parse_result, read_document, with_partner
 from cuda_overhead.sweeps import architectures, versions
 from cuda_overhead.sweeps.database import Database
-from cuda_overhead.text_files import first_bytes, read_text
+from cuda_overhead.text_files import first_bytes
 
 _SUFFIXES = (".json", ".gz", ".csv")
 
@@ -64,7 +64,8 @@ def _read(path: Path) -> Result | Document:
         b"",
     )
     if not is_json:
-        layout = architectures.LAYOUT if "arch-" in read_text(path)[:4096] else versions.LAYOUT
+        is_arch = Database(path, architectures.LAYOUT).fits()
+        layout = architectures.LAYOUT if is_arch else versions.LAYOUT
         return Document(path, {"rows": Database(path, layout).read(), "sweep": layout.format})
     data = read_document(path)
     if isinstance(data, dict) and "schema" in data:
