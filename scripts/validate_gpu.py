@@ -11,22 +11,26 @@ an H100 on a CUDA 13.0 driver whose contexts take 2 s to make.
 import argparse
 import os
 import shutil
+import site
 import subprocess
 import sys
 import sysconfig
 import tempfile
 import time
 import venv
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGES = [
     "cuda-bindings", "nvidia-cuda-nvrtc", "nvidia-cuda-runtime", "nvidia-nvtx",
     "numpy", "pyperf", "rich",
-    "uv", "jinja2", "scikit-build-core", "pybind11", "cmake", "ninja", "pytest", "hypothesis",
+    "jinja2", "scikit-build-core", "pybind11", "cmake", "ninja", "pytest", "hypothesis",
 ]  # fmt: skip
-STEP_SECONDS = 240
+GRACE_SECONDS = 8  # before the deadline a step gets SIGTERM, so that a run can save what it has
+TIMED_OUT = 124
+SIDE_BY_SIDE = "host-beside-gpu.md"
 FIND_NSYS = "from cuda_overhead.tools import find_tool; exit(not find_tool('nsys'))"
 REHEARSAL = {
     "CUDA_OVERHEAD_REHEARSE": "1",
@@ -48,62 +52,98 @@ def fetch(wheels: Path, packages: list[str], python: str) -> int:
 def make_environment(folder: Path) -> Path:
     """An empty environment that also sees this Python's packages, which it never changes."""
     venv.create(folder, symlinks=True)
-    (site,) = folder.glob("lib/python*/site-packages")
+    (inner,) = folder.glob("lib/python*/site-packages")
     outer = [entry for entry in sys.path if entry.endswith(("site-packages", "dist-packages"))]
-    (site / "outer.pth").write_text(f"import site; list(map(site.addsitedir, {outer!r}))\n")
+    # cuda.pathfinder looks for NVRTC under site's prefixes, and not on sys.path.
+    prefixes = [*site.PREFIXES, site.getuserbase()]
+    (inner / "outer.pth").write_text(
+        f"import site; site.PREFIXES += [p for p in {prefixes!r} if p not in site.PREFIXES]\n"
+        f"import site; list(map(site.addsitedir, {outer!r}))\n"
+    )
     return folder / "bin" / "python"
 
 
-def record(line: str, out: Path) -> None:
-    print(line, flush=True)
-    with (out / "summary.txt").open("a") as summary:
-        print(line, file=summary)
+@dataclass
+class Steps:
+    """Runs commands until a deadline. Output goes to the log, and a line each to the summary."""
+
+    out: Path
+    environment: Mapping[str, str]
+    deadline: float
+    clock: Callable[[], float] = time.monotonic
+    passed: bool = True
+
+    def record(self, line: str) -> None:
+        print(line, flush=True)
+        with (self.out / "summary.txt").open("a") as summary:
+            print(line, file=summary)
+
+    def run(self, name: str, *command: object, excuse: Callable[[], str] = str) -> bool:
+        """`excuse` may give the reason why a failure is only a skip."""
+        started = self.clock()
+        if (seconds := self.deadline - started - GRACE_SECONDS) < 1:
+            self.record(f"{name}: NOT RUN, since the deadline had come")
+            self.passed = False
+            return False
+        with (self.out / "log.txt").open("a") as log:
+            print(f"\n## {name}", file=log, flush=True)
+            limited = ["timeout", f"--kill-after={GRACE_SECONDS - 1}", f"{seconds:.1f}", *command]
+            status = subprocess.call(
+                list(map(str, limited)), stdout=log, stderr=log, env=self.environment, cwd=ROOT
+            )
+        took = self.clock() - started
+        if status and (reason := excuse()):
+            self.record(f"{name}: skipped, since {reason}")
+            return False
+        late = status == TIMED_OUT or took >= seconds
+        outcome = "ok" if not status else "CUT SHORT by the deadline" if late else "FAILED"
+        self.record(f"{name}: {outcome}, {took:.0f} s")
+        self.passed &= not status
+        return not status
 
 
-def step(name: str, command: list[object], out: Path, environment: Mapping[str, str]) -> bool:
-    """Run a command. Its output goes to the log, and one line to the summary."""
-    started = time.monotonic()
-    with (out / "log.txt").open("a") as log:
-        print(f"\n## {name}", file=log, flush=True)
-        # SIGTERM lets a run save what it has.
-        limited = ["timeout", "--kill-after=15", str(STEP_SECONDS), *map(str, command)]
-        done = subprocess.run(limited, stdout=log, stderr=log, env=environment, cwd=ROOT)
-    outcome = "FAILED" if done.returncode else "ok"
-    record(f"{name}: {outcome}, {time.monotonic() - started:.0f} s", out)
-    return done.returncode == 0
-
-
-def validate(wheels: Path, out: Path, rehearse: bool, scratch: Path) -> bool:
-    python = make_environment(scratch / "environment")
-    path = os.pathsep.join([str(python.parent), sysconfig.get_path("scripts"), os.environ["PATH"]])
-    environment = {**os.environ, "PATH": path, **(REHEARSAL if rehearse else {})}
+def install(steps: Steps, python: Path, wheels: Path) -> bool:
     pip = [python, "-m", "pip", "install", "-q", "--no-index", "--find-links", wheels]
-    if not (
-        step("packages", [*pip, *PACKAGES], out, environment)
-        and step("build", [*pip, "--no-build-isolation", "--no-deps", ROOT], out, environment)
-    ):
-        return False
-    tool, driver = [python, "-m", "cuda_overhead"], ["--driver", "host" if rehearse else "gpu"]
-    steps: dict[str, list[object]] = {
-        "doctor": [*tool, "doctor", *driver],
-        "verify": [*tool, "verify"],
-        "GPU tests": [python, "-m", "pytest", "-m", "gpu", "-s", "-q", "-p", "no:cacheprovider"],
-        "selftest": [*tool, "selftest", "-q", *driver],
-        "suite": [*tool, "run", "-q", *driver, "--output-dir", out],
-    }
-    environment["CUDA_OVERHEAD_SIDE_BY_SIDE"] = str(table := out / "host-beside-gpu.md")
-    passed = [step(name, command, out, environment) for name, command in steps.items()]
-    shutil.rmtree(out / "results", ignore_errors=True)  # a second copy of the suite's files
-    if table.exists():
-        record(f"host beside GPU: {table.read_text().splitlines()[-1]}", out)
-    if subprocess.run([python, "-c", FIND_NSYS], env=environment).returncode:
-        record("trace: skipped, since nsys was not found", out)
-    else:
-        trace = [*tool, "trace", "cases", *driver, "--output-dir", scratch]
-        passed.append(step("trace", trace, out, environment))
-        for file in scratch.glob("results/traces/*/cases.json"):
-            shutil.copy(file, out / "trace.json")
-    return all(passed)
+    return steps.run("packages", *pip, *PACKAGES) and steps.run(
+        "build", *pip, "--no-build-isolation", "--no-deps", ROOT
+    )
+
+
+def validate(steps: Steps, python: Path, driver: str, effort: list[str], scratch: Path) -> None:
+    """What matters most comes first, and each result is in the folder as soon as it is made."""
+    tool, chosen = [python, "-m", "cuda_overhead"], ["--driver", driver]
+
+    def measure(name: str, prefix: str, *cases: str) -> None:
+        folder = scratch / prefix
+        steps.run(name, *tool, "run", "-q", *chosen, *effort, *cases, "--output-dir", folder)
+        for file in folder.glob("results-*.json"):  # a run that is cut short leaves partial ones
+            shutil.copy(file, steps.out / file.name.replace("results", prefix))
+
+    def no_trace() -> str:
+        if any(scratch.glob("results/traces/*/*.qdstrm")):
+            return "this nsys lacks its importer, and writes a .qdstrm but no report"
+        missing = subprocess.call([python, "-c", FIND_NSYS], env=steps.environment)
+        return "nsys was not found" if missing else ""
+
+    if not steps.run("doctor", *tool, "doctor", *chosen):
+        return
+    measure("core suite", "core", "-b", "core")
+    pytest = [python, "-m", "pytest", "-s", "-q", "-p", "no:cacheprovider"]
+    steps.run("GPU tests", *pytest, "tests/test_gpu.py")
+    if (table := steps.out / SIDE_BY_SIDE).exists():
+        steps.record(f"host beside GPU: {table.read_text().splitlines()[-1]}")
+    steps.run("verify", *tool, "verify")
+    measure("whole suite", "results")
+    steps.run("selftest", *tool, "selftest", "-q", *chosen)
+    steps.run("trace", *tool, "trace", "cases", *chosen, "--output-dir", scratch, excuse=no_trace)
+    for file in scratch.glob("results/traces/*/cases.json"):
+        shutil.copy(file, steps.out / "trace.json")
+
+
+def environment_for(python: Path, out: Path, rehearse: bool) -> dict[str, str]:
+    path = os.pathsep.join([str(python.parent), sysconfig.get_path("scripts"), os.environ["PATH"]])
+    own = {"PATH": path, "CUDA_OVERHEAD_SIDE_BY_SIDE": str(out / SIDE_BY_SIDE)}
+    return {**(REHEARSAL if rehearse else {}), **os.environ, **own}
 
 
 def main() -> int:
@@ -117,19 +157,31 @@ def main() -> int:
     fetching.add_argument("packages", nargs="*", help="default: all that a bare Python needs")
     fetching.add_argument("--python", default="3.12", help="the GPU machine's version")
     running.add_argument("out", type=Path)
-    running.add_argument("--rehearse", action="store_true")
+    running.add_argument("--rehearse", action="store_true", help="use the host driver")
+    running.add_argument("--fast", action="store_true", help="measure with fewer rounds")
+    running.add_argument(
+        "--deadline", type=int, default=540, metavar="SECONDS", help="for it all (default: 540)"
+    )
     options = parser.parse_args()
     if options.command == "fetch":
         return fetch(options.wheels, options.packages, options.python)
     out, started = options.out.resolve(), time.monotonic()
+    if not options.wheels.is_dir():
+        parser.error(f"{options.wheels} is not a folder. Make it with `fetch`")
     out.mkdir(parents=True, exist_ok=True)
     if any(out.iterdir()):
         parser.error(f"{out} is not empty. Name a new folder")
     with tempfile.TemporaryDirectory() as scratch:
-        passed = validate(options.wheels.resolve(), out, options.rehearse, Path(scratch))
+        python = make_environment(Path(scratch, "environment"))
+        environment = environment_for(python, out, options.rehearse)
+        steps = Steps(out, environment, started + options.deadline)
+        if install(steps, python, options.wheels.resolve()):
+            driver = "host" if options.rehearse else "gpu"
+            validate(steps, python, driver, ["--fast"] * options.fast, Path(scratch))
     what = "rehearsal on the host driver" if options.rehearse else "GPU validation"
-    print(f"{what}: {'passed' if passed else 'FAILED'}, {time.monotonic() - started:.0f} s")
-    return int(not passed)
+    outcome = "passed" if steps.passed else "FAILED (log.txt says why)"
+    steps.record(f"{what}: {outcome}, {time.monotonic() - started:.0f} s")
+    return int(not steps.passed)
 
 
 if __name__ == "__main__":

@@ -1,10 +1,15 @@
 import json
+import subprocess
+import sys
 from functools import partial
 from pathlib import Path
+
+import pytest
 
 from cuda_overhead.census.survey import take_census
 from cuda_overhead.measure.process import Launch, Worker
 from cuda_overhead.measure.schedule import Effort
+from cuda_overhead.tools import find_tool
 from fakes import Silent
 
 ONCE = Effort(rounds=1, values=1, warmups=0, loops=2)
@@ -47,3 +52,37 @@ driver.cuEventQuery = functools.wraps(driver.cuEventQuery)(lambda hEvent: (drive
     assert (done.status, rows["cuStreamQuery"]["verdict"]) == (3, "failed")
     assert rows["cuEventQuery"]["reason"] == "it returns without reaching the driver"
     assert rows["cuStreamSynchronize"]["overhead_ns"] is not None
+
+
+def test_v2_has_a_census_of_its_own():
+    entries = take_census([], 1000, ONCE, partial(Worker, Launch()), Silent(), "v2").entries
+    timed = {entry.name: entry.c_name for entry in entries if entry.overhead_ns is not None}
+    assert len(entries) >= 519
+    assert len(timed) >= 0.97 * len(entries)
+    assert timed["mem_alloc_v2"] == "cuMemAlloc_v2"
+    assert {entry.verdict for entry in entries} == {"inconclusive", "skipped"}
+
+
+def test_a_v2_function_is_found_by_its_c_name_and_prices_no_trace(cli):
+    flags = ("--filter", "cuEventQuery", "-p", "1", "--format", "json", "-o", "c.json")
+    done = cli("census", "--via", "v2", *flags)
+    assert [row["name"] for row in done.json["functions"]] == ["event_query"]
+    assert "another route" in cli("trace", "read", "x.sqlite", "--costs", "c.json").err
+
+
+def test_a_release_without_v2_is_skipped(cli, smoke, tmp_path):
+    Path("sitecustomize.py").write_text("import sys; sys.modules['cuda.bindings._v2'] = None")
+    done = cli("census", "--via", "v2", "--format", "json", PYTHONPATH=tmp_path)
+    assert (done.status, done.json["functions"]) == (0, [])
+    assert "lacks cuda.bindings._v2.driver" in done.json["reason"]
+    done = smoke("--via", "v2", "-b", "event_record", PYTHONPATH=tmp_path)
+    assert (done.status, done.rows["event.event_record"]["verdict"]) == (0, "skipped")
+    assert "lacks cuda.bindings._v2.driver" in done.rows["event.event_record"]["reason"]
+
+
+@pytest.mark.skipif(not find_tool("valgrind"), reason="needs valgrind")
+def test_no_function_has_a_body_that_would_show_in_its_figure():
+    script = Path(__file__).parents[1] / "scripts" / "host_body_costs.py"
+    instructions = json.loads(subprocess.check_output([sys.executable, script]))
+    assert len(instructions) > 500
+    assert {name: count for name, count in instructions.items() if count > 80} == {}

@@ -23,7 +23,7 @@ from cuda_overhead.protocol import Setup, Slice
 from cuda_overhead.worker.session import Session
 session = Session(Setup(sys.argv[1]))
 from cuda_overhead.benchmarks._kernels import KERNELS
-from cuda_overhead.cases.status import checked
+from cuda_overhead.cases.status import Unsupported, checked
 counter = session.bench("controls.reference").memory(4)
 compile_source = session.device.cubin
 prefix = f"#define ON_ENTRY atomicAdd((unsigned*){int(counter)}ull, 1u)\\n"
@@ -33,7 +33,10 @@ for name, case in session.cases.items():
     launches = [call for call in case.calls if call.startswith(("cuLaunch", "cuGraphLaunch"))]
     for side in ("cpp", "python") if launches else ():
         checked("cuMemsetD32", counter, 0, 1)
-        session.time(Slice(name, side, 40))
+        try:
+            session.time(Slice(name, side, 40))
+        except Unsupported:  # not every release has every route
+            continue
         count = ctypes.c_uint()
         checked("cuMemcpyDtoH", ctypes.addressof(count), counter, 4)
         counts[f"{name} {side}"] = count.value

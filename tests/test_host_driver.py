@@ -176,3 +176,17 @@ def test_lookup_agrees_with_nvidias_library(python):
     theirs = versions_chosen(python(LOOKUP, real, names))
     assert len(ours) > 2500
     assert {key: (ours[key], theirs[key]) for key in ours if ours[key] != theirs[key]} == {}
+
+
+@pytest.mark.parametrize("build", ["fast", "checking"])
+def test_the_host_can_use_managed_memory(python, build):
+    code = """
+found = []
+for size in (1, 4096, 64 << 30):
+    status, pointer = cuMemAllocManaged(size, 1)
+    last = ctypes.c_ubyte.from_address(int(pointer) + size - 1)
+    last.value = 7
+    found.append([status, last.value, int(pointer) % 256, cuMemFree(pointer)[0]])
+print(json.dumps(found))
+"""
+    assert python(SETUP.replace('"checking"', repr(build)) + code) == [[0, 7, 0, 0]] * 3

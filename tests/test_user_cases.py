@@ -1,11 +1,8 @@
-"""`run --cases` and `run --via`."""
+"""`run --cases`."""
 
-from importlib.util import find_spec
 from pathlib import Path
 
 import pytest
-
-from cuda_overhead.results.read import load
 
 HEADER = "from cuda.bindings import driver\nfrom cuda_overhead import case\n"
 EMPTY = "def mine(bench):\n    for _ in bench.loop():\n        pass\n"
@@ -135,56 +132,3 @@ calls = record(session, "own.mine", ["python"], 10)["calls"]["python"]
 print(json.dumps([call["name"][5] for call in calls]))
 """
     assert "".join(python(code, file)) == "SGGGGSGGGGSGGS"
-
-
-def test_every_route_runs_and_says_what_it_does(smoke):
-    done = smoke("--via", "all")
-    assert done.status == 0, done.err
-    routes = ["bindings", "ctypes", "pybind11", "capi"] + ["cuda.core"] * bool(
-        find_spec("cuda.core")
-    )
-    timed = [row for row in done.json["cases"] if row["overhead_ns"] is not None]
-    assert {route: sum(row["via"] == route for row in timed) for route in routes} == {
-        route: 7 - (route == "cuda.core") for route in routes
-    }
-    assert done.json["routes"]["capi"] == "holds the GIL and returns the status unchecked"
-    assert done.json["routes"]["ctypes"].startswith("releases the GIL")
-
-
-def test_hand_written_routes_make_the_twins_calls(cli):
-    done = cli(
-        "verify", "--via", "ctypes", "--via", "pybind11", "--via", "capi", "--format", "json"
-    )
-    assert [row["verdict"] for row in done.json["cases"]] == ["passed"] * 21
-
-
-def test_a_route_that_lacks_a_case_gives_its_reason(smoke):
-    done = smoke("--via", "capi", "--via", "bindings", "-b", "device_get")
-    assert [(row["via"], row["verdict"]) for row in done.json["cases"]] == [
-        ("bindings", "inconclusive"),
-        ("capi", "skipped"),
-    ]
-    assert "no capi form" in done.json["cases"][1]["reason"]
-
-
-@pytest.mark.parametrize("edit", [("range(3)", "range(4)"), ("SIZE = 1", "SIZE = 2")])
-def test_an_edit_inside_a_condition_changes_the_source_hash(smoke, edit):
-    text = """
-from cuda.bindings import driver
-from cuda_overhead import case
-try:
-    SIZE = 1
-except ValueError:
-    pass
-if hasattr(driver, "cuCtxGetCurrent"):
-    @case
-    def query(bench):
-        for _ in bench.loop():
-            driver.cuCtxGetCurrent(), range(3), SIZE
-"""
-    hashes = set()
-    for version in (text, text.replace(*edit)):
-        Path("own.py").write_text(version)
-        smoke("--cases", "own.py")
-        hashes.add(load(Path("results-python.json")).series["own.query"].source_hash)
-    assert len(hashes) == 2

@@ -125,6 +125,11 @@ def profile(
                 )
     for job, status in zip(jobs, statuses, strict=True):
         log, export = job.folder / "output.txt", job.folder / "trace.sqlite"
+        if not export.exists() and any(job.folder.glob("*.qdstrm")):
+            raise MeasurementError(
+                f"this nsys lacks its importer: it wrote a .qdstrm in {job.folder}, and no report. "
+                "Install Nsight Systems whole, or name another with --nsys."
+            )
         if status and log.exists():
             cause = f" ({signal.strsignal(status - 128)})" if 128 < status < 160 else ""
             raise MeasurementError(
