@@ -17,11 +17,12 @@ from cuda_overhead.report.page.inputs import read_inputs
 from cuda_overhead.report.page.render import templates
 
 FOLDER = Path(__file__).resolve().parents[1] / "results" / "reference" / "host"
-RELEASES = "13.2.0 12.9.0 12.9.4 13.0.3 13.1.1 13.3.1 13.4.4 13.5.1"
+RELEASES = "13.5.1 12.9.0 12.9.4 13.0.3 13.1.1 13.2.0 13.3.1 13.4.4"
 COMMANDS = {
     "suite-*.json.gz": "run --driver host --output-dir suite",
     "routes-*.json.gz": "run --driver host --via all --output-dir routes",
     "census.json": "census -o census.json",
+    "census-v2.json": "census --via v2 -o census-v2.json",
     "versions.csv": f"sweep versions versions.csv {RELEASES} -b core --driver host -p 12",
 }
 CHARTED = (
@@ -67,7 +68,7 @@ def main() -> None:
         for file in Path(scratch).glob("*/results-*.json"):
             name = file.name.replace("results", file.parent.name)
             (FOLDER / f"{name}.gz").write_bytes(gzip.compress(file.read_bytes(), mtime=0))
-        for name in ("census.json", "versions.csv"):
+        for name in ("census.json", "census-v2.json", "versions.csv"):
             shutil.copy(Path(scratch, name), FOLDER)
     describe(FOLDER)
 

@@ -29,7 +29,9 @@ class Finding:
 
 def _batches(case: CaseInfo) -> list[int]:
     """Enough iterations to cross from one batch into the next."""
-    return [1] if case.slow else [case.batch, 1] if case.batch and case.batch <= 256 else [3]
+    if case.slow:
+        return [1]
+    return [case.batch, 1] if 2 <= case.batch <= 256 else [1, 1, 1] if case.batch == 1 else [3]
 
 
 def _normalised(calls: Sequence[Call]) -> Iterator[tuple[str, dict[str, str]]]:
