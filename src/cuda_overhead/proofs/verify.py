@@ -31,7 +31,9 @@ def _batches(case: CaseInfo) -> list[int]:
     """Enough iterations to cross from one batch into the next."""
     if case.slow:
         return [1]
-    return [case.batch, 1] if 2 <= case.batch <= 256 else [1, 1, 1] if case.batch == 1 else [3]
+    if not case.batch or case.batch > 256:
+        return [3]
+    return [1, 1, 1] if case.batch == 1 else [case.batch, 1]
 
 
 def _normalised(calls: Sequence[Call]) -> Iterator[tuple[str, dict[str, str]]]:
