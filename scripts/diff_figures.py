@@ -17,8 +17,8 @@ from pathlib import Path
 
 from busy import other_core_busy
 
-from cuda_overhead.measure.process import Launch
-from cuda_overhead.releases.environments import environment_for
+from cuda_overhead.environments.specs import environment_for
+from cuda_overhead.model import Launch
 
 PLANTED = """
 import sys

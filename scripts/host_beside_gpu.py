@@ -8,13 +8,15 @@ Each folder holds the two result files of a run on this machine. The goal is 10%
 import sys
 from pathlib import Path
 
-from cuda_overhead.analysis.comparison import compare
-from cuda_overhead.protocol import SIDES
+from cuda_overhead.model import LANGUAGES
+from cuda_overhead.results.comparison import compare
 from cuda_overhead.results.read import load
 
 
 def main() -> None:
-    pairs = ([load(Path(folder, f"results-{s}.json")) for s in SIDES] for folder in sys.argv[1:3])
+    pairs = (
+        [load(Path(folder, f"results-{s}.json")) for s in LANGUAGES] for folder in sys.argv[1:3]
+    )
     host, gpu = (compare(cpp, python, None) for cpp, python in pairs)
     on_host = {row.id: row.overhead_ns for row in host.rows}
     print(f"| case | {host.driver} driver, ns | {gpu.driver} driver, ns | within 10% or 25 ns |")

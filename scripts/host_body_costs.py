@@ -14,31 +14,32 @@ import tempfile
 from collections import Counter
 from pathlib import Path
 
-from cuda_overhead.tools import require_tool
+from cuda_overhead.support.tools import require_tool
 
 CALLS = 50
 # The first count is of start-up and of the search for arguments, and is thrown away.
 PROGRAM = f"""
 from cuda_overhead.worker.libraries import load_cpp_library
 load_cpp_library()
-from cuda_overhead.cases.status import Unsupported
-from cuda_overhead.protocol import Setup, Slice
+from cuda_overhead.model.arms import ArmId, Form, Slice
+from cuda_overhead.protocol import Setup
+from cuda_overhead.support.errors import Unsupported
 from cuda_overhead.worker import census
 from cuda_overhead.worker.session import Session
 session = Session(Setup("census"))
 names = []
 for route in ("bindings", "v2"):
     found = {{}}
-    for name in census.list_functions(session, route):
+    for name in census.list_functions(route):
         try:
-            found[name] = census.find_arguments(session, route, name)
+            found[Form(name, route)] = census.find_arguments(session, Form(name, route))
         except Unsupported:
             pass
-    session.cases |= census.make_cases(session, (route, found))
+    session.cases |= census.make_cases(session, found)
     names += found
 session.native.mark()
 for name in names:
-    session.time(Slice(name, "python", {CALLS}))
+    session.time(Slice(ArmId(*name), {CALLS}))
 session.native.mark()
 """
 

@@ -11,31 +11,30 @@ import argparse
 import pickle
 import time
 from collections import defaultdict
-from functools import partial
 from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 from busy import other_core_busy
 
-from cuda_overhead.analysis import estimate as statistics
-from cuda_overhead.measure.process import Launch, Worker
-from cuda_overhead.measure.schedule import Effort
-from cuda_overhead.proofs.selftest import Delay, Trial, real_length, run_trials, tune
-from cuda_overhead.protocol import Setup
-from cuda_overhead.report.progress import Messages
+from cuda_overhead.commands.selftest.trials import Trial, real_length, run_trials, tune
+from cuda_overhead.engine.pool import Member
+from cuda_overhead.engine.schedule import Effort
+from cuda_overhead.model import SILENT, Launch
+from cuda_overhead.protocol import Delay, Setup
+from cuda_overhead.stats import estimate as statistics
 
 SHARES = (0, 0.02, 0.04, 0.06, 0.08, 0.12)
 
 
 def collect(minutes: float) -> tuple[list[list[Trial]], dict[Delay, float]]:
-    setup, spawn = Setup("fast"), partial(Worker, Launch())
-    tuned = [tune(setup, spawn, kind) for kind in ("spin", "work")]
+    member = Member(Launch(), Setup("fast"))
+    tuned = [tune(member, kind) for kind in ("spin", "work")]
     runs = []
     plain: dict[Delay, list[float]] = defaultdict(list)
     deadline = time.monotonic() + 60 * minutes
     while time.monotonic() < deadline:
-        trials, times = run_trials(tuned, setup, spawn, Effort(), Messages(-1), with_call=True)
+        trials, times = run_trials(tuned, member, Effort(), SILENT, with_call=True)
         runs.append([trial for trial in trials if trial.nominal_ns])
         for delay, values in times.items():
             plain[delay] += values

@@ -20,9 +20,9 @@ from typing import Any
 
 import numpy as np
 
-from cuda_overhead.analysis.estimate import pooled_quiet_cost
-from cuda_overhead.protocol import SIDES
+from cuda_overhead.model import LANGUAGES
 from cuda_overhead.results.read import load
+from cuda_overhead.stats.estimate import pooled_quiet_cost
 
 # One worker lives at a time, so the two peaks added up are an upper bound for both together.
 PROGRAM = """
@@ -75,16 +75,16 @@ def report_repeatability(runs: list[Outcome]) -> None:
 
 def report_agreement(root: Path, turns: int) -> None:
     """A shared machine's speed changes for minutes at a time, so the two ways take turns."""
-    quiet: dict[str, dict[str, list[float]]] = {side: defaultdict(list) for side in SIDES}
-    stock: dict[str, dict[str, list[float]]] = {side: defaultdict(list) for side in SIDES}
+    quiet: dict[str, dict[str, list[float]]] = {side: defaultdict(list) for side in LANGUAGES}
+    stock: dict[str, dict[str, list[float]]] = {side: defaultdict(list) for side in LANGUAGES}
     for _ in range(turns):
         for found, flags in ((quiet, ()), (stock, ("--isolated", "-p", "1", "-n", "3"))):
             run(root, "core", *flags)
-            for side in SIDES:
-                for name, series in load(root / f"results-{side}.json").series.items():
+            for side in LANGUAGES:
+                for form, series in load(root / f"results-{side}.json").series.items():
                     rounds = series.nanoseconds()
-                    found[side][name] += rounds[0] if flags else [pooled_quiet_cost(rounds)]
-    for side in SIDES:
+                    found[side][str(form)] += rounds[0] if flags else [pooled_quiet_cost(rounds)]
+    for side in LANGUAGES:
         costs = {name: (min(quiet[side][name]), min(stock[side][name])) for name in quiet[side]}
         gaps = {name: abs(ours / theirs - 1) for name, (ours, theirs) in costs.items()}
         apart = [name for name, gap in gaps.items() if gap > 0.1]

@@ -25,13 +25,13 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGES = [
     "cuda-bindings", "nvidia-cuda-nvrtc", "nvidia-cuda-runtime", "nvidia-nvtx",
-    "numpy", "pyperf", "rich",
+    "numpy", "pyperf", "rich", "beautifulsoup4", "msgspec", "packaging",
     "jinja2", "scikit-build-core", "pybind11", "cmake", "ninja", "pytest", "hypothesis",
 ]  # fmt: skip
 GRACE_SECONDS = 8  # before the deadline a step gets SIGTERM, so that a run can save what it has
 TIMED_OUT = 124
 SIDE_BY_SIDE = "host-beside-gpu.md"
-FIND_NSYS = "from cuda_overhead.tools import find_tool; exit(not find_tool('nsys'))"
+FIND_NSYS = "from cuda_overhead.support.tools import find_tool; exit(not find_tool('nsys'))"
 REHEARSAL = {
     "CUDA_OVERHEAD_REHEARSE": "1",
     "CUDA_OVERHEAD_HOST_CC": "9.0",

@@ -10,7 +10,7 @@ import pytest
 from hypothesis import settings
 
 from cuda_overhead.cli import main
-from cuda_overhead.installation import built_file
+from cuda_overhead.support.installation import built_file
 
 settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("seeded")

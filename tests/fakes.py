@@ -2,9 +2,18 @@
 
 import json
 
-from cuda_overhead.measure.process import CaseFailure
-from cuda_overhead.protocol import EMPTY_BATCHES, CaseInfo, Slice
-from cuda_overhead.results.model import Result, Round, Series
+from cuda_overhead.model import (
+    EMPTY_BATCHES,
+    CaseFailure,
+    CaseInfo,
+    Form,
+    Result,
+    Round,
+    Sample,
+    Series,
+    Timing,
+)
+from cuda_overhead.protocol import Calibrate, Measure, Open
 from cuda_overhead.results.write import to_json
 
 BATCH_COST = 40
@@ -16,13 +25,14 @@ def info(case_id, calls=1, **facts):
 
 
 class FakeWorkers:
-    """Stands in for Worker. `cost(case, side, worker_number)` gives nanoseconds per iteration."""
+    """Stands in for Worker. `cost(arm, worker_number)` gives nanoseconds per iteration."""
 
-    def __init__(self, cost, batches=None):
-        self.cost, self.batches = cost, {EMPTY_BATCHES: 1, **(batches or {})}
-        self.started, self.slices = 0, []
+    def __init__(self, cost, batches=None, batch_cost=lambda _: BATCH_COST):
+        self.cost, self.batch_cost = cost, batch_cost
+        self.batches = {EMPTY_BATCHES.case: 1, **(batches or {})}
+        self.started = self.now_ns = 0
 
-    def __call__(self):
+    def __call__(self, _launch):
         self.started += 1
         return self
 
@@ -32,29 +42,28 @@ class FakeWorkers:
     def __exit__(self, *_):
         pass
 
-    def request(self, name, **arguments):
-        if name == "time":
-            return [self._time(Slice(*item)) for item in arguments["slices"]]
-        if name == "calibrate":
-            return arguments["loops"] or 64
-        return {}
-
-    def _time(self, request):
-        self.slices.append(request)
-        control = request.case.startswith("controls.")
-        cost = 5 if control else self.cost(request.case, request.side, self.started)
-        if cost is None:
-            raise CaseFailure(request.case, "planted")
-        batches = request.loops // self.batches.get(request.case, request.loops)
-        edges = batches if request.case in self.batches else 0
-        return [cost * request.loops + edges * BATCH_COST, 0, edges]
-
-
-class Silent:
-    def begin(self, *_):
+    def pin(self, _cpus):
         pass
 
-    advance = warn = detail = say = begin
+    def send(self, request):
+        return lambda: self.request(request)
+
+    def request(self, request):
+        if isinstance(request, Measure):
+            return [self._sample(piece, request.round) for piece in request.slices]
+        if isinstance(request, Calibrate):
+            return request.loops or 64
+        return {"cuda_bindings_version": "13.5.1"} if isinstance(request, Open) else {}
+
+    def _sample(self, piece, number):
+        arm, loops = piece.arm, piece.loops
+        cost = 5 if arm.variant == "control" else self.cost(arm, self.started)
+        if cost is None:
+            raise CaseFailure(arm, "planted")
+        batches = loops // self.batches[arm.case] if arm.case in self.batches else 0
+        timing = Timing(cost * loops + batches * self.batch_cost(arm), 0, batches)
+        self.now_ns += timing.elapsed_ns
+        return Sample(arm, number, self.now_ns - timing.elapsed_ns, loops, timing, piece.warmup)
 
 
 def series(ns, rounds=10, values=3, calls=1, **facts):
@@ -64,7 +73,7 @@ def series(ns, rounds=10, values=3, calls=1, **facts):
 
 def result(side, costs, /, **metadata):
     shared = {"side": side, "run_id": "one", "method": "interleaved", "driver": "host"}
-    built = {name: c if isinstance(c, Series) else series(c) for name, c in costs.items()}
+    built = {Form(name): c if isinstance(c, Series) else series(c) for name, c in costs.items()}
     return Result(shared | metadata, built)
 
 

@@ -1,22 +1,20 @@
 import json
 import subprocess
 import sys
-from functools import partial
 from pathlib import Path
 
 import pytest
 
-from cuda_overhead.census.survey import take_census
-from cuda_overhead.measure.process import Launch, Worker
-from cuda_overhead.measure.schedule import Effort
-from cuda_overhead.tools import find_tool
-from fakes import Silent
+from cuda_overhead.commands.census.survey import take_census
+from cuda_overhead.engine.schedule import Effort
+from cuda_overhead.model import SILENT, Launch
+from cuda_overhead.support.tools import find_tool
 
 ONCE = Effort(rounds=1, values=1, warmups=0, loops=2)
 
 
 def test_nearly_every_function_is_timed_and_the_rest_have_reasons(python):
-    entries = take_census([], 1000, ONCE, partial(Worker, Launch()), Silent()).entries
+    entries = take_census([], 1000, ONCE, Launch(), SILENT).entries
     code = """
 from cuda.bindings import driver
 functions = [name for name, value in vars(driver).items() if not isinstance(value, type)]
@@ -55,7 +53,7 @@ driver.cuEventQuery = functools.wraps(driver.cuEventQuery)(lambda hEvent: (drive
 
 
 def test_v2_has_a_census_of_its_own():
-    entries = take_census([], 1000, ONCE, partial(Worker, Launch()), Silent(), "v2").entries
+    entries = take_census([], 1000, ONCE, Launch(), SILENT, "v2").entries
     timed = {entry.name: entry.c_name for entry in entries if entry.overhead_ns is not None}
     assert len(entries) >= 519
     assert len(timed) >= 0.97 * len(entries)

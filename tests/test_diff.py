@@ -6,16 +6,25 @@ import site
 import sys
 import venv
 from pathlib import Path
-from types import SimpleNamespace
 
 import pytest
 
-from cuda_overhead.analysis.change import Change, check_failure, judged, median_interval
-from cuda_overhead.releases.by_time import Patience, measure_changes, summarise
-from cuda_overhead.releases.interleave import slice_for, turns
+from cuda_overhead.commands.diff.by_time import time_both, weigh
+from cuda_overhead.commands.diff.pair import Pair, Patience
+from cuda_overhead.engine.schedule import Effort, Group, Schedule
+from cuda_overhead.environments.specs import Environment
+from cuda_overhead.model import LANGUAGES, ROLES, SILENT, ArmId, Form, Launch
+from cuda_overhead.protocol import Setup
 from cuda_overhead.results.write import to_json
-from cuda_overhead.tools import find_tool
-from fakes import Silent, info, result, series
+from cuda_overhead.stats.change import (
+    Change,
+    Evidence,
+    build_change,
+    check_failure,
+    median_interval,
+)
+from cuda_overhead.support.tools import find_tool
+from fakes import FakeWorkers, info, result, series
 
 # The environment whose folder is named "head" makes 51 calls for the other's 50.
 CASES = """
@@ -46,12 +55,17 @@ ONE_ROUND = ("-p", "1", "--budget", "0.01", "--driver", "host", "--format", "jso
 
 
 def times(base, head, twin=10):
-    return {
-        (0, "python"): [base] * 4,
-        (1, "python"): [head] * 4,
-        (0, "cpp"): [twin],
-        (1, "cpp"): [twin],
+    """The same slices in each of 16 rounds, unless a list gives each round's."""
+    costs = {("base", "python"): base, ("head", "python"): head}
+    found = {
+        key: [[ns] * 4 for ns in c] if isinstance(c, list) else [[c] * 4] * 16
+        for key, c in costs.items()
     }
+    return found | {(role, "cpp"): [[twin]] * 16 for role in ROLES}
+
+
+def change(timed, shared_twin):
+    return build_change(Form("a"), weigh(timed, shared_twin, 1), 0.05)
 
 
 @pytest.fixture
@@ -83,27 +97,26 @@ def test_the_interval_widens_with_the_number_of_cases():
     ],
 )
 def test_a_verdict_needs_the_whole_interval(low, high, verdict):
-    assert judged(Change("a", low=low, high=high), 0.05, "why").verdict == verdict
+    assert build_change(Form("a"), Evidence(1, 1, 0, (low, high)), 0.05).verdict == verdict
 
 
 def test_a_shared_twin_is_taken_off():
-    rounds = [times(1100, 1150, twin=1000)] * 16
-    assert summarise("a", rounds, True, 1, 0.05).change == pytest.approx(0.5)
-    assert summarise("a", rounds, False, 1, 0.05).verdict == "same"
+    rounds = times(1100, 1150, twin=1000)
+    assert change(rounds, True).change == pytest.approx(0.5)
+    assert change(rounds, False).verdict == "same"
 
 
 def test_a_slow_machine_does_not_hide_a_change_behind_a_heavy_twin():
     states = [1, 1.8, 1.8, 1.8]
-    costs = {(0, "python"): 2200, (1, "python"): 2220, (0, "cpp"): 2000, (1, "cpp"): 2000}
-    one = {key: [cost * state for state in states] for key, cost in costs.items()}
-    row = summarise("a", [one] * 16, True, 1, 0.05)
+    costs = zip(itertools.product(ROLES, LANGUAGES), (2000, 2200, 2000, 2220), strict=True)
+    row = change({key: [[cost * state for state in states]] * 16 for key, cost in costs}, True)
     assert (row.verdict, row.change) == ("slower", pytest.approx(0.1))
 
 
 def test_an_overhead_lost_in_the_twins_noise_is_never_the_same():
     noise = random.Random(1)
-    rounds = [times(noise.gauss(9010, 50), noise.gauss(9010, 50), twin=9000) for _ in range(16)]
-    row = summarise("a", rounds, True, 1, 0.05)
+    slices = [noise.gauss(9010, 50) for _ in range(32)]
+    row = change(times(slices[::2], slices[1::2], twin=9000), True)
     assert (row.verdict, row.less_twin) == ("inconclusive", True)
     assert "twin" in row.reason
 
@@ -115,77 +128,77 @@ def test_a_row_with_no_shared_twin_is_marked(cli):
     assert done.out.count("†") == 2  # that row, and the key
 
 
-def test_each_side_gets_the_same_places_in_the_order():
-    def order(language, heavy):
-        found = turns(info("a.x"), 0, heavy)
-        return [who for who, side, counts in found if counts and side == language]
+def planned(group, base=64, head=64):
+    schedule = Schedule([group], Effort(values=6, slow_values=1), ROLES)
+    loops = {arm: base if arm.environment == "base" else head for arm in schedule.arms()}
+    return [piece for piece in schedule.round(0, loops) if not piece.warmup]
 
-    assert order("python", False) == [0, 1, 1, 0, 1, 0, 0, 1] * 3
-    assert order("python", True) == order("cpp", True) == order("python", False)
-    assert order("cpp", False) == [0, 1]
+
+def test_base_and_head_get_the_same_places_in_the_order():
+    def order(group, language):
+        return "".join(p.arm.environment[0] for p in planned(group) if p.arm.language == language)
+
+    both = Group((ArmId("a"), ArmId("a", language="cpp")))
+    assert order(both, "python") == order(both, "cpp") == "hbbhbhhb" * 3
+    assert order(Group((ArmId("a", language="cpp"),), seldom=True), "cpp") == "hb"
 
 
 @pytest.mark.parametrize(
     ("own", "other", "expected"),
-    [(29, 33, (7, 1)), (33, 29, (7, 1)), (3, 4000, (1, 1)), (4000, 3, (1000, 125))],
+    [(7, 8, (7, 1)), (8, 7, (7, 1)), (1, 1000, (1, 1)), (1000, 1, (1000, 125))],
 )
-def test_the_sides_run_one_slice_unless_they_are_far_apart(own, other, expected):
-    assert slice_for(info("a.x"), "python", own, other)[2:] == expected
+def test_both_run_one_slice_unless_they_are_far_apart(own, other, expected):
+    slices = planned(Group((ArmId("a"),)), own, other)
+    assert {(p.loops, p.lead) for p in slices if p.arm.environment == "base"} == {expected}
 
 
 def test_a_case_that_does_less_than_its_twin_is_compared_whole():
-    row = summarise("a", [times(20, 30, twin=25)] * 16, True, 1, 0.05)
+    row = change(times(20, 30, twin=25), True)
     assert (row.less_twin, row.base, row.change) == (False, 20, 0.5)
 
 
 def test_only_undecided_cases_get_more_rounds_until_the_budget_ends():
-    cases, noise = [info("a.clear"), info("a.noisy"), info("a.edge")], random.Random(1)
     spread = {"a.clear": (1.2, 0.01), "a.noisy": (1.0, 0.08), "a.edge": (1.05, 0.05)}
-    pair = SimpleNamespace(comparable=lambda: cases, shares_twin=lambda _: False)
-    seconds = itertools.count()
-    now = [0]
 
-    def one_round(_pair, chosen, _number):
-        now[0] = next(seconds)
-        return {c.id: times(100, 100 * noise.gauss(*spread[c.id])) for c in chosen}
+    def cost(arm, worker):
+        factor = random.Random(f"{arm.case} {worker}").gauss(*spread[arm.case])
+        return 100 * factor if arm.environment == "head" else 100
 
-    rows, _ = measure_changes(
-        pair, Patience(budget_seconds=99), Silent(), one_round, lambda: now[0]
-    )
-    assert [row.verdict for row in rows.values()] == ["slower", "same", "inconclusive"]
-    assert 16 == rows["a.clear"].rounds < rows["a.noisy"].rounds < rows["a.edge"].rounds == 100
+    workers, cases = FakeWorkers(cost), [info(name, twin=None) for name in spread]
+    pair = Pair([Environment(Launch())] * 2, cases, Setup("fast"), workers)
+    found = time_both(pair, Patience(budget_seconds=99), SILENT, lambda: workers.started / 2)
+    clear, noisy, edge = (build_change(form, own, 0.05) for form, (own, _) in found.items())
+    assert [row.verdict for row in (clear, noisy, edge)] == ["slower", "same", "inconclusive"]
+    assert 16 == clear.rounds < noisy.rounds < edge.rounds == 100
 
 
 def test_a_worker_copies_the_bindings_code_and_they_still_work(python):
     code = """
 from cuda.bindings import driver
 from cuda_overhead.worker.placement import copy_code
-print([copy_code(None), int(driver.CUstream(5))])
+print([copy_code(), int(driver.CUstream(5))])
 """
     copied, handle = python(code)
     assert (copied > 1_000_000, handle) == (True, 5)
 
 
 @pytest.mark.parametrize(
-    ("action", "reason"),
-    [("None", None), ("1 / 0", "division by zero"), ("os._exit(9)", "it crashed under callgrind")],
+    ("action", "outcome"),
+    [("7", 7), ("1 / 0", "division by zero"), ("os._exit(9)", "it crashed under callgrind")],
 )
-def test_a_counted_case_leaves_nothing_behind_but_its_failure(python, action, reason):
+def test_a_counted_case_leaves_nothing_behind_but_its_outcome(python, action, outcome):
     code = f"""
 import json, os
-from types import SimpleNamespace as Stub
-from cuda_overhead.cases.status import CaseError
-from cuda_overhead.worker.counting import run_marked_in_copy
-ran, reason = [], None
-time = lambda request: (ran.append(request), {action})
-session = Stub(time=time, cases={{"a": Stub(slow=True)}}, native=Stub(mark=int))
+from cuda_overhead.support.errors import CaseError
+from cuda_overhead.worker.instruments.callgrind import in_copy
+ran = []
 try:
-    run_marked_in_copy(session, "a", "python", 1)
+    outcome = in_copy(lambda: ran.append(1) or {action})
 except CaseError as error:
-    reason = str(error)
-print(json.dumps([ran, reason]))
+    outcome = str(error)
+print(json.dumps([ran, outcome]))
 """
-    assert python(code) == [[], reason]
+    assert python(code) == [[], outcome]
 
 
 def test_what_fails_a_check():
@@ -316,7 +329,7 @@ def test_bad_sides(cli, arguments, message):
 
 
 def test_without_valgrind_it_says_how_to_get_it(cli, monkeypatch):
-    monkeypatch.setattr("cuda_overhead.tools.find_tool", lambda _: None)
+    monkeypatch.setattr("cuda_overhead.support.tools.find_tool", lambda _: None)
     done = cli("diff", "13.0.3", "13.5.1", "--metric", "instructions")
     assert done.status == 3
     assert "apt install valgrind" in done.err

@@ -6,10 +6,13 @@ from pathlib import Path
 import cuda.bindings
 import pytest
 
-from cuda_overhead.protocol import EMPTY_BATCHES, EMPTY_LOOP, Slice, Timing
-from cuda_overhead.releases.interleave import net_times
+from cuda_overhead.commands.diff.by_time import time_both
+from cuda_overhead.commands.diff.pair import Pair, Patience
+from cuda_overhead.environments.specs import Environment
+from cuda_overhead.model import SILENT, Launch
+from cuda_overhead.protocol import Setup
 from cuda_overhead.results.write import to_json
-from fakes import result, series
+from fakes import FakeWorkers, info, result, series
 
 ONE_ROUND = ("-p", "1", "--budget", "0.01", "--driver", "host", "--format", "json")
 CASE = """
@@ -41,18 +44,18 @@ def test_nor_does_a_live_case_whose_call_is_invalid(cli, base):
     assert "CUDA_ERROR_INVALID_HANDLE" in row["reason"]
 
 
-@pytest.mark.parametrize("batch_costs", [(20, 20), (20, 90)])
-def test_each_worker_has_its_own_batch_cost_taken_off(batch_costs):
-    timed = [
-        (
-            who,
-            Slice(name, "python", 100),
-            Timing(100 * (ns + cost * singly), 0, 100 if singly else 1),
-        )
-        for who, cost in enumerate(batch_costs)
-        for name, ns, singly in ((EMPTY_LOOP, 5, 0), (EMPTY_BATCHES, 5, 1), ("a.x", 300, 1))
-    ]
-    assert net_times(timed) == {"a.x": {(who, "python"): [pytest.approx(300)] for who in (0, 1)}}
+def test_each_worker_has_its_own_batch_cost_taken_off():
+    def batch_cost(arm):
+        return 20 + workers.started + 70 * (arm.environment == "head")
+
+    workers = FakeWorkers(lambda *_: 300, {"a.x": 1}, batch_cost)
+    pair = Pair(
+        [Environment(Launch())] * 2, [info("a.x", twin=None, batch=1)], Setup("fast"), workers
+    )
+    ((_, times),) = time_both(pair, Patience(), SILENT).values()
+    assert {round(ns, 6) for rounds in times.values() for values in rounds for ns in values} == {
+        300
+    }
 
 
 def test_the_users_pythonpath_is_kept(cli, smoke, tmp_path):

@@ -10,10 +10,11 @@ from pathlib import Path
 
 import pytest
 
-from cuda_overhead.cli import main, parse
-from cuda_overhead.measure import schedule
-from cuda_overhead.releases.environments import Environment
-from cuda_overhead.tools import find_tool
+from cuda_overhead.cli import main
+from cuda_overhead.cli.parser import parse
+from cuda_overhead.engine.schedule import Effort
+from cuda_overhead.environments.specs import Environment
+from cuda_overhead.support.tools import find_tool
 from ncu_files import long_form
 from nsys_files import Export
 from test_kernels import NEW_LOG
@@ -82,26 +83,29 @@ def test_a_command_in_the_docs_runs(cli, samples, monkeypatch, command):
         pytest.skip("needs `pixi run -e profile test`")
     shutil.copytree(samples, ".", dirs_exist_ok=True)
     # Every release and checkout stands for this environment, and two cases for many.
-    for module in ("releases.diff", "releases.environments", "sweeps.versions"):
+    for module in ("run", "diff", "sweep.versions"):
         monkeypatch.setattr(
-            f"cuda_overhead.{module}.environment_for",
-            lambda spec, launch, _: Environment(spec, launch),
+            f"cuda_overhead.commands.{module}.work.environment_for",
+            lambda spec, launch, _: Environment(replace(launch, label=spec)),
         )
-    monkeypatch.setattr("cuda_overhead.measure.selection.CORE_CALLS", {"event.event_record": 1})
-    monkeypatch.setattr(
-        "cuda_overhead.proofs.selftest.Effort", lambda: replace(schedule.Effort(), rounds=1)
-    )
+    monkeypatch.setattr("cuda_overhead.engine.selection.CORE_CALLS", {"event.event_record": 1})
+    monkeypatch.setattr("cuda_overhead.commands.selftest.trials.Effort", lambda: Effort(rounds=1))
     monkeypatch.setenv("PATH", str(Path("bin").absolute()), prepend=":")
     words = shlex.split(command.partition(" > ")[0], comments=True)
     words = [word for word in words if word not in ("--fast", "--rigorous")]
     words += next((flags.split() for name, flags in LITTLE.items() if command.startswith(name)), [])
     done = cli(*words)
     # So little effort decides nothing, and with no GPU ncu can profile nothing.
-    allowed = (
-        {0, 1} if {"--check", "selftest"} & set(words) else {0, 3} if "--run" in words else {0}
-    )
-    assert done.status in allowed, done.err
-    assert done.out or "Wrote" in done.err
+    if "--check" in words and words[0] != "compare":
+        assert (done.status, done.err.splitlines()[-1]) == (1, "check failed: no row was decided")
+    elif words[0] == "selftest":
+        assert (done.status, done.out.splitlines()[-1]) == (1, "0 of 20 checks passed")
+    elif "--run" in words:
+        assert (done.status, "failed (1)" in done.out) == (3, True), done.err
+        assert re.search(r"^\(1\) ncu (wrote no report|exited with status)", done.out, re.M)
+    else:
+        assert done.status == 0, done.err
+        assert done.out or "Wrote" in done.err
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -114,13 +118,15 @@ def test_each_command_has_an_example_that_parses_and_a_place_in_the_manual(
     assert example[: 1 + len(name.split())] == ["cuda-overhead", *name.split()]
     assert any(command.startswith(name) for command in COMMANDS)
     monkeypatch.chdir(ROOT)
-    assert callable(parse(example[1:]).execute)
+    assert parse(example[1:])[0].__name__.startswith(
+        ".".join(["cuda_overhead.commands", *name.split()])
+    )
 
 
 def test_help_imports_nothing_heavy(python):
     code = """
 import json, sys
-from cuda_overhead.cli import parse
+from cuda_overhead.cli.parser import parse
 parse(["run"])
 heavy = "numpy", "rich", "pyperf", "jinja2", "cuda.bindings"
 print(json.dumps([name for name in heavy if name in sys.modules]))
@@ -133,3 +139,10 @@ def test_links_lead_somewhere(page):
     targets = re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text())
     assert [target for target in targets if not (page.parent / target).exists()] == []
     assert page.name == "README.md" or f"docs/{page.name}" in PAGES[0].read_text()
+
+
+def test_the_architecture_pages_examples_are_real():
+    text = (ROOT / "docs/architecture.md").read_text()
+    examples = re.findall(r"\]\(([^)]+)\)[^\]]*?```python\n(.*?)```", text, re.S)
+    assert len(examples) == 4
+    assert [path for path, code in examples if code not in (ROOT / "docs" / path).read_text()] == []

@@ -5,16 +5,17 @@ from pathlib import Path
 
 import pytest
 
-from cuda_overhead.errors import MeasurementError
-from cuda_overhead.measure.drivers import decide
+from cuda_overhead.environments.drivers import decide
+from cuda_overhead.protocol import SystemDriver
+from cuda_overhead.support.errors import MeasurementError
 
 SMOKE = ("run", "--debug-single-value", "-b", "launch_16_args")
 
 
 def test_no_driver_falls_back_unless_a_gpu_was_asked_for():
-    assert decide("auto", {"state": "missing"}).kind == "host"
+    assert decide("auto", SystemDriver("missing")).kind == "host"
     with pytest.raises(MeasurementError, match="needs a GPU"):
-        decide("gpu", {"state": "missing"})
+        decide("gpu", SystemDriver("missing"))
 
 
 def test_a_driver_with_a_device_is_used(cli, disguised_driver):
@@ -23,7 +24,7 @@ def test_a_driver_with_a_device_is_used(cli, disguised_driver):
 
 
 def test_no_device_falls_back():
-    choice = decide("auto", {"state": "loaded", "status": 100, "devices": 0})
+    choice = decide("auto", SystemDriver("loaded", status=100))
     assert choice.announcement.startswith("Using the host driver, because the NVIDIA driver sees")
 
 

@@ -9,10 +9,10 @@ from pathlib import Path
 import cuda.bindings
 import pytest
 
-from cuda_overhead.releases.cache import cached
-from cuda_overhead.releases.checkout import SOURCE_ENVIRONMENT
+from cuda_overhead.engine.pool import version_warning
+from cuda_overhead.environments.cache import cached
+from cuda_overhead.environments.checkout import SOURCE_ENVIRONMENT
 from cuda_overhead.results.read import load
-from cuda_overhead.worker.support import version_warning
 
 PROJECT = {
     "pyproject.toml": """

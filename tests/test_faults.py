@@ -6,13 +6,14 @@ import resource
 import signal
 import subprocess
 import sys
+import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import psutil
 import pytest
 
-from cuda_overhead.protocol import SIDES
+from cuda_overhead.model import LANGUAGES, Form
 from cuda_overhead.results.read import load
 from cuda_overhead.results.safe import write_together
 from cuda_overhead.results.store import Store
@@ -20,6 +21,14 @@ from fakes import result
 
 BAD, GOOD = "event.event_record", "stream.stream_query"
 RUN = ("run", "--driver", "host", "-b", BAD, "-b", GOOD, "-n", "2", "-l", "64")
+HANGS = """
+import os, pathlib, signal
+from cuda_overhead import case
+@case
+def hangs(bench):
+    pathlib.Path("hung").write_text(str(os.getpid()))
+    signal.pause()
+"""
 
 
 def start(*arguments, **options):
@@ -56,8 +65,8 @@ def test_the_guilty_case_is_named_and_the_rest_finish(cli, fault, reason):
     assert (row["verdict"], row["cpp_ns"], row["python_ns"]) == ("failed", None, None)
     assert reason in row["reason"]
     saved = load(Path("results-python.partial.json"))
-    assert len(saved.series[GOOD].rounds) == 2
-    assert reason in saved.unmeasured[BAD].reason
+    assert len(saved.series[Form(GOOD)].rounds) == 2
+    assert reason in saved.unmeasured[Form(BAD)].reason
     assert psutil.Process().children(recursive=True) == []
 
 
@@ -83,18 +92,26 @@ def test_an_interrupt_saves_finished_rounds_beside_earlier_results(number):
     for side in ("cpp", "python"):
         saved = load(Path(f"results-{side}.partial.json"))
         assert saved.metadata["partial"] == "the run was interrupted"
-        assert 2 <= len(saved.series[GOOD].rounds) < 1000
+        assert 2 <= len(saved.series[Form(GOOD)].rounds) < 1000
 
 
 @pytest.mark.usefixtures("cli")
 def test_a_hung_worker_dies_with_its_parent():
-    with start(env=os.environ | {"CUDA_OVERHEAD_HOST_FAULT": "cuEventRecord:hang"}) as process:
-        process.stderr.readline()
-        while not (workers := psutil.Process(process.pid).children()):
-            assert process.poll() is None
+    """It is past reading its input, whose end would stop a worker that waits for a request."""
+    os.mkfifo("hung")
+    Path("own.py").write_text(HANGS)
+    with start("--cases", "own.py", "-b", "own") as process:
+        worker = psutil.Process(int(Path("hung").read_text()))
         process.kill()
-    _, alive = psutil.wait_procs(workers, timeout=3)
-    assert all(worker.status() == psutil.STATUS_ZOMBIE for worker in alive)
+    try:
+        for _ in range(300):
+            if worker.status() == psutil.STATUS_ZOMBIE:
+                return
+            time.sleep(0.1)
+    except psutil.NoSuchProcess:
+        return
+    worker.kill()
+    pytest.fail("the worker outlived its parent")
 
 
 @pytest.mark.usefixtures("earlier")
@@ -137,7 +154,7 @@ def test_a_built_in_case_that_fills_the_queue_gets_no_verdict(cli):
 
 @pytest.mark.parametrize("renames", range(1, 7))
 def test_ctrl_c_between_two_writes_leaves_a_pair(cli, monkeypatch, renames):
-    Store(Path()).save({side: result(side, {GOOD: 1}, run_id="old") for side in SIDES})
+    Store(Path()).save({side: result(side, {GOOD: 1}, run_id="old") for side in LANGUAGES})
     replace, count = Path.replace, itertools.count(1)
 
     def interrupt(*paths):
@@ -149,7 +166,7 @@ def test_ctrl_c_between_two_writes_leaves_a_pair(cli, monkeypatch, renames):
         other.submit(int).result()
         monkeypatch.setattr(Path, "replace", interrupt)
         done = cli(*RUN, "-p", "1")
-    ids = {load(Path(f"results-{side}.json")).metadata["run_id"] for side in SIDES}
+    ids = {load(Path(f"results-{side}.json")).metadata["run_id"] for side in LANGUAGES}
     assert (done.status, len(ids - {"old"}), len(ids)) == (130, 1, 1)
 
 

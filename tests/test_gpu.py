@@ -4,27 +4,30 @@ CUDA_OVERHEAD_REHEARSE=1 runs them on the host driver, where no kernel runs.
 """
 
 import os
+import statistics
 import subprocess
 import sys
 from pathlib import Path
 
 import pytest
 
-from cuda_overhead.errors import MeasurementError
-from cuda_overhead.measure.drivers import choose_driver
-from cuda_overhead.measure.process import Launch
+from cuda_overhead.environments.drivers import choose_driver
+from cuda_overhead.model import Launch
+from cuda_overhead.support.errors import MeasurementError
 
 pytestmark = pytest.mark.gpu
 
 # Every kernel adds one to a counter on the device, whose address is compiled into it.
 COUNT_LAUNCHES = """
 import ctypes, json, sys
-from cuda_overhead.protocol import Setup, Slice
+from cuda_overhead.model.arms import REFERENCE, ArmId, Slice
+from cuda_overhead.protocol import Setup
 from cuda_overhead.worker.session import Session
 session = Session(Setup(sys.argv[1]))
 from cuda_overhead.benchmarks._kernels import KERNELS
-from cuda_overhead.cases.status import Unsupported, checked
-counter = session.bench("controls.reference").memory(4)
+from cuda_overhead.cases.status import checked
+from cuda_overhead.support.errors import Unsupported
+counter = session.bench(REFERENCE).memory(4)
 compile_source = session.device.cubin
 prefix = f"#define ON_ENTRY atomicAdd((unsigned*){int(counter)}ull, 1u)\\n"
 session.device.cubin = lambda source: compile_source(prefix + source)
@@ -34,7 +37,7 @@ for name, case in session.cases.items():
     for side in ("cpp", "python") if launches else ():
         checked("cuMemsetD32", counter, 0, 1)
         try:
-            session.time(Slice(name, side, 40))
+            session.time(Slice(ArmId(*name, side), 40))
         except Unsupported:  # not every release has every route
             continue
         count = ctypes.c_uint()
@@ -82,6 +85,10 @@ def test_the_host_driver_beside_the_gpu(cli, driver):
         )
     script = Path(__file__).parents[1] / "scripts" / "host_beside_gpu.py"
     table = subprocess.check_output([sys.executable, script, "host", "gpu"], text=True)
-    assert "launch.launch_16_args" in table
     print(table, file=sys.__stdout__)
     Path(os.environ.get("CUDA_OVERHEAD_SIDE_BY_SIDE", "table.md")).write_text(table)
+    # The goal is 10% for each case. If the typical one is off twofold, host figures mislead.
+    rows = [line.split("|")[2:4] for line in table.splitlines()[2:-2]]
+    ratios = [float(gpu) / float(host) for host, gpu in rows if float(host) > 0]
+    assert len(ratios) >= 38
+    assert 0.5 < statistics.median(ratios) < 2

@@ -5,7 +5,7 @@ from pathlib import Path
 import pyperf
 import pytest
 
-from cuda_overhead.cli import parse
+from cuda_overhead.cli.parser import parse
 from fakes import foreign
 
 RUN = ("run", "--driver", "host", "-q", "-n", "2", "-b", "event_record", "--format", "json")
@@ -13,7 +13,7 @@ RUN = ("run", "--driver", "host", "-q", "-n", "2", "-b", "event_record", "--form
 
 @pytest.mark.parametrize(("text", "seconds"), [("0.1", 0.1), ("1e-2", 0.01), ("5ms", 0.005)])
 def test_a_least_time_is_in_seconds_or_has_a_unit(text, seconds):
-    assert parse(["run", "--min-time", text]).min_time == pytest.approx(seconds)
+    assert parse(["run", "--min-time", text])[1].effort.min_time == pytest.approx(seconds)
 
 
 def test_a_least_time_sets_the_loops(cli):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from cuda_overhead.installation import built_file
+from cuda_overhead.support.installation import built_file
 
 LAUNCH = "cuLaunchKernel(empty, {}, 0, stream, 0, 0)"
 TILED = "tiled({}, ({}, 128), {}, ({}, 64))"
@@ -54,13 +54,14 @@ RULES = {
 }
 SETUP = """
 import ctypes, json, sys
+from cuda_overhead.model.arms import ArmId
 from cuda_overhead.protocol import Setup
 from cuda_overhead.worker.session import Session
 session = Session(Setup("checking"))
 from cuda.bindings.driver import *
 from cuda_overhead.benchmarks._kernels import KERNELS
 from cuda_overhead.benchmarks.tensormap import plain_layout, u32, u64
-bench = session.bench("event.event_record")
+bench = session.bench(ArmId("event.event_record"))
 stream, memory = bench.stream(), bench.memory(64)
 empty, mixed = bench.kernel(KERNELS, "take_nothing"), bench.kernel(KERNELS, "take_8_mixed")
 dead_event, freed = cuEventCreate(0)[1], cuMemAlloc(8)[1]

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from cuda_overhead.tools import find_tool
+from cuda_overhead.support.tools import find_tool
 from fakes import series, write_pair
 from ncu_files import long_form
 from nsys_files import Export

@@ -10,9 +10,9 @@ from pathlib import Path
 
 import pytest
 
-from cuda_overhead.kernels.compilers import choose_compiler
-from cuda_overhead.kernels.occupancy import MULTIPROCESSORS, occupancy
-from cuda_overhead.tools import find_tool
+from cuda_overhead.commands.kernels.compilers import choose_compiler
+from cuda_overhead.commands.kernels.occupancy import MULTIPROCESSORS, occupancy
+from cuda_overhead.support.tools import find_tool
 
 SOURCE = """
 #include "size.h"

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from cuda_overhead.sweeps import architectures
-from cuda_overhead.sweeps.database import Database
-from cuda_overhead.tools import find_tool
+from cuda_overhead.commands.sweep.arch.steps import ARCH_LAYOUT
+from cuda_overhead.results.database import Database
+from cuda_overhead.support.tools import find_tool
 from fakes import series, write_pair
 from ncu_files import long_form
 
@@ -220,7 +220,7 @@ def test_a_profiled_sweep_with_a_stand_in_for_ncu(cli, tmp_path, monkeypatch, re
 
 
 def test_a_database_of_format_1_opens():
-    records = Database(Path(__file__).with_name("data") / "arch-1.csv", architectures.LAYOUT).read()
+    records = Database(Path(__file__).with_name("data") / "arch-1.csv", ARCH_LAYOUT).read()
     assert [(r["cc"], r["kernel"], r["occupancy"]) for r in records] == [
         (75, "k()", 1),
         (80, "k()", 1),

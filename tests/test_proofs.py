@@ -1,17 +1,16 @@
 """`verify`, `selftest` and `doctor`."""
 
-from functools import partial
 from pathlib import Path
 
 import pytest
 
-from cuda_overhead.analysis.estimate import Estimate
-from cuda_overhead.measure.process import Launch, Worker
-from cuda_overhead.measure.schedule import Effort
-from cuda_overhead.proofs import selftest
-from cuda_overhead.proofs.doctor import describe_noise, read_tuning
-from cuda_overhead.protocol import Setup
-from fakes import Silent
+from cuda_overhead.commands.doctor.work import describe_noise, read_tuning
+from cuda_overhead.commands.selftest.trials import Trial, assess, run_trials, tune
+from cuda_overhead.engine.pool import Member
+from cuda_overhead.engine.schedule import Effort
+from cuda_overhead.model import SILENT, Launch
+from cuda_overhead.protocol import Delay, Setup
+from cuda_overhead.stats.estimate import Estimate
 
 PLANTED = """
 import ctypes
@@ -110,18 +109,17 @@ def test_verify_catches_what_is_planted(cli):
     ],
 )
 def test_selftest_tolerances(real, measured, half_width, reason):
-    trial = selftest.Trial("python", 32, real, selftest.Delay("spin", real), [], [])
+    trial = Trial("python", 32, real, Delay("spin", real), [], [])
     found = Estimate(100, 100 + measured, (measured - half_width, measured + half_width))
-    check = selftest.assess(trial, found, real)
+    check = assess(trial, found, real)
     assert check.passed == (reason is None)
     assert reason is None or reason in check.reason
 
 
 def test_selftest_times_every_delay_both_ways():
-    setup, spawn = Setup("fast"), partial(Worker, Launch())
-    delays = selftest.tune(setup, spawn, "spin")
-    trials, plain = selftest.run_trials([delays], setup, spawn, Effort(1, 2), Silent())
-    assert {(t.side, t.batch, t.nominal_ns) for t in trials} == {
+    member = Member(Launch(), Setup("fast"))
+    trials, plain = run_trials([tune(member, "spin")], member, Effort(1, 2), SILENT)
+    assert {(t.language, t.batch, t.nominal_ns) for t in trials} == {
         (side, batch, nominal)
         for side in ("cpp", "python")
         for batch in (0, 32)

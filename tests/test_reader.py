@@ -10,10 +10,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cuda_overhead.errors import InputError
+from cuda_overhead.model import Form
 from cuda_overhead.results import decode
 from cuda_overhead.results.read import load
 from cuda_overhead.results.write import to_json
+from cuda_overhead.support.errors import InputError
 from fakes import foreign, result, series
 
 CLEAN = foreign({"a": [[1e-7, 2e-7], [3e-7]], "b": [[4e-7]]})
@@ -38,7 +39,10 @@ def read(data):
 )
 def test_other_savings_give_the_clean_result(data):
     assert read(data) == read(CLEAN)
-    assert read(data).series["a"].nanoseconds() == [pytest.approx([100, 200]), pytest.approx([300])]
+    assert read(data).series[Form("a")].nanoseconds() == [
+        pytest.approx([100, 200]),
+        pytest.approx([300]),
+    ]
 
 
 def test_one_benchmark_keeps_its_name_at_the_root():
@@ -47,11 +51,11 @@ def test_one_benchmark_keeps_its_name_at_the_root():
         "metadata": {"name": "x"},
         "benchmarks": [{"runs": [{"values": [1]}]}],
     }
-    assert list(read(json.dumps(text)).series) == ["x"]
+    assert list(read(json.dumps(text)).series) == [Form("x")]
 
 
 def test_a_benchmark_with_only_calibration_is_listed():
-    assert "calibration" in read(foreign({"a": [[1.0]], "b": []})).unmeasured["b"].reason
+    assert "calibration" in read(foreign({"a": [[1.0]], "b": []})).unmeasured[Form("b")].reason
 
 
 REFUSED = {

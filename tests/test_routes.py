@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from cuda_overhead.core_cases import CORE_CALLS
+from cuda_overhead.model import CORE_CALLS
 
 
 def test_every_route_runs_and_says_what_it_does(smoke):

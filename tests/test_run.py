@@ -8,8 +8,8 @@ from pathlib import Path
 import pyperf
 import pytest
 
-from cuda_overhead.core_cases import CORE_CALLS
-from cuda_overhead.errors import MeasurementError
+from cuda_overhead.model import CORE_CALLS
+from cuda_overhead.support.errors import MeasurementError
 from cuda_overhead.worker.libraries import require_optimized
 
 QUICK = ("--driver", "host", "-q", "-n", "2", "-l", "32", "-b", "event_record")

@@ -6,10 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from cuda_overhead.cases.catalogue import load_cases, sources
-from cuda_overhead.cases.sources import read_twins
+from cuda_overhead.cases.catalogue import source_of
+from cuda_overhead.cases.sources import cut_twin
 from cuda_overhead.cases.user import add_user_cases
-from cuda_overhead.results.model import sources_differ
+from cuda_overhead.engine.selection import read_catalogue
+from cuda_overhead.model import Launch, sources_differ
+from cuda_overhead.protocol import Setup
 from cuda_overhead.results.write import to_json
 from fakes import result, series
 
@@ -36,7 +38,7 @@ def hash_of(tmp_path):
         (folder := tmp_path / str(next(numbers))).mkdir()
         (folder / "own.py").write_text(FILE.format(statement))
         add_user_cases(cases := {}, [folder / "own.py"], True)
-        return sources(cases["own.mine"])[0]
+        return source_of(cases["own.mine"]).hash
 
     return read
 
@@ -92,8 +94,10 @@ def test_a_case_inside_a_condition_is_hashed_whole(hash_of):
 
 def test_only_the_cases_that_were_edited_have_other_hashes_than_released_files():
     released = json.loads((ROOT / "tests/data/source-hashes-1.json").read_text())
-    cases = load_cases([str(ROOT / "examples/launcher.py")])
-    assert {name for name, old in released.items() if sources(cases[name])[0] != old} == {
+    cases = read_catalogue(Launch(), Setup("fast", 0, [str(ROOT / "examples/launcher.py")]))
+    hashes = {str(case.form): case.source_hash for case in cases}
+    with_rows = {name: old for name, old in released.items() if not name.startswith("controls.")}
+    assert {name for name, old in with_rows.items() if "@" not in name and hashes[name] != old} == {
         "ctx_device.ctx_get_current[cuda.core]",
         "memory.memcpy_htod",
         "memory.memcpy_htod_address",
@@ -114,6 +118,8 @@ def test_a_released_hash_is_compared_on_what_it_covers(cli, hash_of):
 def test_twins_need_no_blank_line_between_them():
     first, second = "TWIN(a, x) { return f(); }", "// Why.\nTWIN(a, y) {\n  return {};\n}"
     helper = "static Status f() { return {}; }"
-    expected = {"a.x": f"{first}\n\n{helper}", "a.y": second}
+    expected = {f"{first}\n\n{helper}", second}
     for gap, order in itertools.product(("\n", "\n\n"), ((first, second), (second, first))):
-        assert read_twins(gap.join([helper, *order]) + "\n") == expected
+        lines = gap.join([helper, *order]).split("\n")
+        starts = [number for number, line in enumerate(lines, 1) if line.startswith("TWIN")]
+        assert {cut_twin("\n".join(lines), start) for start in starts} == expected

@@ -3,10 +3,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cuda_overhead.analysis import estimate as module
-from cuda_overhead.analysis.estimate import Estimate, estimate, quiet_cost
-from cuda_overhead.analysis.verdict import judge
-from cuda_overhead.units import format_ns, parse_ns
+from cuda_overhead.stats import estimate as module
+from cuda_overhead.stats.estimate import Estimate, estimate, quiet_cost
+from cuda_overhead.stats.verdict import judge
+from cuda_overhead.support.units import format_ns, parse_ns
 
 rounds = st.lists(st.lists(st.floats(1, 1e6), min_size=1, max_size=5), min_size=8, max_size=8)
 

@@ -6,12 +6,12 @@ from pathlib import Path
 
 import pytest
 
-from cuda_overhead.errors import InputError, Interrupted
-from cuda_overhead.releases.cache import InstallError
-from cuda_overhead.releases.environments import Environment
-from cuda_overhead.sweeps import versions
-from cuda_overhead.sweeps.database import Database, Layout
-from cuda_overhead.text_files import decimal_marks, parse_number
+from cuda_overhead.commands.sweep.versions.work import VERSIONS_LAYOUT
+from cuda_overhead.environments.cache import InstallError
+from cuda_overhead.environments.specs import Environment
+from cuda_overhead.results.database import Database, Layout
+from cuda_overhead.support.errors import InputError, Interrupted
+from cuda_overhead.support.text_files import decimal_marks, parse_number
 
 LAYOUT = Layout("trial-1", ["name", "ns", "ratio", "reason"], frozenset(["ns", "ratio"]))
 RECORDS = [
@@ -37,9 +37,11 @@ def installs(monkeypatch):
         asked.append(spec)
         if spec in ("v1.0.0", "v2.0.0"):
             raise InstallError("no such release") if spec == "v1.0.0" else Interrupted(2)
-        return Environment(spec, launch)
+        return Environment(launch)
 
-    monkeypatch.setattr(versions, "environment_for", environment_for)
+    monkeypatch.setattr(
+        "cuda_overhead.commands.sweep.versions.work.environment_for", environment_for
+    )
     return asked
 
 
@@ -119,7 +121,7 @@ def test_a_sweep_goes_on_past_a_failure_and_resumes(cli, installs):
 
 
 def test_a_database_of_format_1_opens():
-    records = Database(Path(__file__).with_name("data") / "versions-1.csv", versions.LAYOUT).read()
+    records = Database(Path(__file__).with_name("data") / "versions-1.csv", VERSIONS_LAYOUT).read()
     assert [(r["version"], r["status"]) for r in records] == [("v13.0.3", "ok"), ("v13.5.1", "ok")]
     assert records[1]["ratio"] > 1.5
 

@@ -11,8 +11,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cuda_overhead.nsight.export import read_export
-from cuda_overhead.nsight.projection import fresh_time, project
+from cuda_overhead.commands.trace.export import read_export
+from cuda_overhead.commands.trace.projection import fresh_time, project
 from fakes import series, write_pair
 from nsys_files import Export, thread
 

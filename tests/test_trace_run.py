@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from cuda_overhead.installation import built_file
 from cuda_overhead.results.write import to_json
-from cuda_overhead.tools import find_tool
+from cuda_overhead.support.installation import built_file
+from cuda_overhead.support.tools import find_tool
 from fakes import result
 
 pytestmark = [

@@ -125,10 +125,11 @@ def test_the_context_is_drained_after_each_batch(python, tmp_path):
     code = """
 import json, sys
 from cuda_overhead.protocol import Setup
-from cuda_overhead.worker.recording import record
+from cuda_overhead.model.arms import ArmId, Slice
+from cuda_overhead.worker.instruments.recorder import Recorder
 from cuda_overhead.worker.session import Session
 session = Session(Setup("checking", case_files=sys.argv[1:]))
-calls = record(session, "own.mine", ["python"], 10)["calls"]["python"]
+calls = Recorder().read(session, Slice(ArmId("own.mine"), 10)).calls["python"]
 print(json.dumps([call["name"][5] for call in calls]))
 """
     assert "".join(python(code, file)) == "SGGGGSGGGGSGGS"

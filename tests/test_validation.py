@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from cuda_overhead.results.read import load
-from cuda_overhead.tools import require_tool
+from cuda_overhead.support.tools import require_tool
 
 SCRIPT = Path(__file__).parents[1] / "scripts" / "validate_gpu.py"
 script = runpy.run_path(str(SCRIPT))
@@ -18,7 +18,7 @@ script = runpy.run_path(str(SCRIPT))
 INSTALLED = [
     "pip", "cuda-bindings==13.0.*", "nvidia-cuda-nvrtc==13.0.*", "nvidia-cuda-runtime==13.0.*",
     "nvidia-nvtx", "numpy", "rich", "jinja2", "pytest", "hypothesis", "psutil", "pybind11",
-    "scikit-build-core", "cmake", "ninja",
+    "scikit-build-core", "cmake", "ninja", "beautifulsoup4",
 ]  # fmt: skip
 NSYS_WITHOUT_IMPORTER = """#!/bin/sh
 while [ "$1" != -o ]; do shift; done
@@ -80,7 +80,7 @@ def test_a_rehearsal_with_no_pyperf_uv_or_registry(tmp_path):
     uv = [require_tool("uv"), "-q"]
     subprocess.run([*uv, "venv", "--no-project", "-p", base.strip(), python.parents[1]], check=True)
     subprocess.run([*uv, "pip", "install", "-p", python, *INSTALLED], check=True, cwd=tmp_path)
-    subprocess.run([python, SCRIPT, "fetch", wheels, "pyperf"], check=True)
+    subprocess.run([python, SCRIPT, "fetch", wheels, "pyperf", "msgspec"], check=True)
     program(python.with_name("nsys"), NSYS_WITHOUT_IMPORTER)
     bare = {"PATH": os.defpath, "HOME": str(tmp_path), "CUDA_OVERHEAD_HOST_CONTEXT_SECONDS": "0"}
     if not shutil.which("c++", path=os.defpath):

@@ -7,8 +7,11 @@ from types import SimpleNamespace
 from typing import Any
 
 from cuda_overhead.cases import Bench, Status
+from cuda_overhead.model import Route
 
 from .._kernels import KERNELS, pack_pointers
+
+ROUTES = Route("ctypes", place=3), Route("pybind11", place=4), Route("capi", place=5)
 
 
 @cache

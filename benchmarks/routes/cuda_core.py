@@ -5,10 +5,13 @@ import importlib.util
 from typing import Any
 
 from cuda_overhead.cases import Bench, Status
-from cuda_overhead.cases.status import Unsupported
+from cuda_overhead.model import Route
+from cuda_overhead.support.errors import Unsupported
 
 from .._driver import warm_pool
 from .._kernels import KERNELS
+
+ROUTE = Route("cuda.core", place=2, raises=True, own_calls=True)
 
 
 def load_core(bench: Bench) -> Any:

@@ -5,12 +5,15 @@ from typing import Any
 
 from cuda_overhead.cases import Bench
 from cuda_overhead.cases.v2 import load_v2
+from cuda_overhead.model import Route
 
 from .._driver import warm_pool
 from .._kernels import KERNELS, pack_pointers
 from ..launch import Block
 from ..module import SOURCE
 from ..nvrtc import FILE_NAME, HEADER_NAMES, HEADERS
+
+ROUTE = Route("v2", place=1, raises=True, census="cuda.bindings._v2.driver")
 
 
 def ctx_get_current(bench: Bench) -> None:

@@ -12,8 +12,13 @@ namespace py = pybind11;
 
 namespace {
 
-std::map<std::string, Twin>& twins() {
-  static std::map<std::string, Twin> registry;
+struct Registered {
+  Twin twin;
+  std::pair<std::string, int> place;  // the file's name, and the line
+};
+
+std::map<std::string, Registered>& twins() {
+  static std::map<std::string, Registered> registry;
   return registry;
 }
 
@@ -90,7 +95,10 @@ extern "C" __attribute__((noinline, visibility("default"))) void cuda_overhead_m
   asm volatile("");
 }
 
-bool register_twin(const char* id, Twin twin) { return twins().emplace(id, twin).second; }
+bool register_twin(const char* id, Twin twin, const char* file, int line) {
+  const std::string path = file;
+  return twins().emplace(id, Registered{twin, {path.substr(path.rfind('/') + 1), line}}).second;
+}
 
 PYBIND11_MODULE(_native, module) {
   loop_type = make_loop_type();
@@ -98,7 +106,12 @@ PYBIND11_MODULE(_native, module) {
   module.attr("Loop") = loop_type;
   module.def("run_twin", [](const std::string& id, py::object bench, py::dict constants) {
     PythonBench fixtures(std::move(bench), std::move(constants));
-    return twins().at(id)(fixtures);
+    return twins().at(id).twin(fixtures);
+  });
+  module.def("twins", [] {
+    py::dict places;
+    for (const auto& [id, entry] : twins()) places[id.c_str()] = entry.place;
+    return places;
   });
   if (PyModule_AddFunctions(module.ptr(), delays) != 0) throw py::error_already_set();
   // A plain loop with no part of the harness in it, for timing a delay from outside.

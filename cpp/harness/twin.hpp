@@ -64,11 +64,11 @@ class Bench {
 using Status = std::vector<int>;
 using Twin = Status (*)(Bench&);
 
-bool register_twin(const char* id, Twin twin);
+bool register_twin(const char* id, Twin twin, const char* file, int line);
 
 // Defines the twin of the case `area.name`. The compiler cannot remove a call into libcuda.so.1,
 // because it cannot see what the call does.
-#define TWIN(area, name)                                                      \
-  static Status name(Bench&);                                                 \
-  static const bool name##_registered = register_twin(#area "." #name, name); \
+#define TWIN(area, name)                                                                          \
+  static Status name(Bench&);                                                                     \
+  static const bool name##_registered = register_twin(#area "." #name, name, __FILE__, __LINE__); \
   static Status name(Bench& bench)

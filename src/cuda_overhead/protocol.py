@@ -1,61 +1,69 @@
-"""What the parent and a worker say to each other. Both import this, so it stays light."""
+"""What the parent asks of a worker. Each request's type says what the reply is.
 
+Both ends run the same copy of this package, so the values travel as pickles.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
 
-Side = Literal["cpp", "python"]
-SIDES: tuple[Side, Side] = ("cpp", "python")
-SIDE_NAMES = {"cpp": "C++", "python": "Python"}
+from cuda_overhead.model import ArmId, CaseInfo, Form, Launch, Reading, Sample, Slice, Source
 
-EMPTY_LOOP = "controls.empty_loop"
-EMPTY_BATCHES = "controls.empty_batches"
-REFERENCE = "controls.reference"
-PLAIN_CALL = "controls.plain_call"
+if TYPE_CHECKING:
+    from cuda_overhead.worker.session import Session
 
-
-class Arm(NamedTuple):
-    """One thing that is timed: a case on one side."""
-
-    case: str
-    side: Side
+PICKLE_PROTOCOL = 5  # the two may run different versions of Python
+WORKER_PROGRAM = (
+    "import sys; sys.path[:] = filter(None, sys.path); "  # unaffected by the current folder
+    "from cuda_overhead.worker.main import main; main()"
+)
+Reply = TypeVar("Reply")
 
 
-class Slice(NamedTuple):
-    """One timed loop of an arm, after `lead` untimed iterations that warm the caches."""
-
-    case: str
-    side: Side
-    loops: int
-    lead: int = 0
+class Answer(NamedTuple):
+    value: Any
 
 
-class Timing(NamedTuple):
-    """What a slice took."""
-
-    elapsed_ns: int  # on the clock
-    drain_ns: int  # off the clock, waiting for the device
-    batches: int
+class Refusal(NamedTuple):
+    kind: Literal["bad input", "fatal", "failed", "skipped"]  # the last two are of one case
+    reason: str
 
 
-@dataclass(frozen=True)
-class CaseInfo:
-    """A case as the parent knows it, without importing it."""
+class Activity(NamedTuple):
+    """What a worker does next, so that the parent can name the case that crashes or hangs."""
 
-    id: str
-    calls: list[str]
-    twin: str | None
-    batch: int | None
-    slow: bool
-    source_hash: str
-    baseline: str | None = None  # another Python case, in place of a twin
-    faster: str | None = None
-    from_user: bool = False
-    small_batch: int | None = None  # it is also timed in batches of this size
-    unavailable: str | None = None  # why it cannot run
+    arm: ArmId | None = None
+    stage: str | None = None  # None stands for the arm's own loop
 
-    @property
-    def sides(self) -> tuple[Side, ...]:
-        return SIDES if self.twin else ("python",)
+
+class Request(Generic[Reply]):
+    def reply(self, value: Reply) -> Answer:
+        return Answer(value)
+
+
+class Instrument(ABC, Generic[Reading]):
+    """What a slice is measured with. The parent makes one, and sends it along with the slices."""
+
+    def adapt(self, launch: Launch) -> Launch:
+        """In the parent: how to start the workers that it is used in."""
+        return launch
+
+    @abstractmethod
+    def read(self, session: "Session", piece: Slice) -> Reading:
+        """In the worker: run a slice, and say what was seen."""
+
+
+class Delay(NamedTuple):
+    kind: str  # spin waits on the clock; work runs a fixed number of instructions
+    setting: int
+
+
+class DelayCase(NamedTuple):
+    delay: Delay
+    batch: int
+    # A delay evicts a call before it from the branch predictors, and so adds more than its length.
+    with_call: bool
 
 
 @dataclass(frozen=True)
@@ -64,8 +72,105 @@ class Setup:
 
     driver: str  # gpu, or a build of the host driver: fast, checking, faulty, census or tracing
     device: int = 0
-    case_files: list[str] = field(default_factory=list)
-    # Modules whose make_cases() adds cases, each with its argument.
-    generated: dict[str, Any] = field(default_factory=dict)
-    # Base64 by the hash of their source, so that a run compiles each once.
-    cubins: dict[str, str] = field(default_factory=dict)
+    case_files: Sequence[str] = ()
+    census: Mapping[Form, Sequence[str]] = field(default_factory=dict)  # functions, with arguments
+    delays: Mapping[Form, DelayCase] = field(default_factory=dict)
+    cubins: Mapping[str, bytes] = field(default_factory=dict)  # so that a run compiles each once
+
+
+class SystemDriver(NamedTuple):
+    state: Literal["missing", "unloadable", "ours", "loaded"]
+    detail: str = ""
+    status: int = 0
+    devices: int = 0
+
+
+class Probe(Request[SystemDriver]):
+    """Look at the libcuda.so.1 that any program would get. The worker can do nothing after it."""
+
+
+class DescribeNvrtc(Request[tuple[str, list[int]]]):
+    """Its version, and the architectures that it compiles for."""
+
+
+@dataclass(frozen=True)
+class Compile(Request[tuple[bool, str]]):
+    """Whether NVRTC fails on a source, and its log."""
+
+    text: str
+    name: str
+    flags: Sequence[str]
+
+
+class Catalogue(Request[list[CaseInfo]]):
+    """The cases that get a row. Users' own are there only after Open."""
+
+
+class ReadSources(Request[dict[Form, Source]]):
+    """Those of the built-in cases."""
+
+
+@dataclass(frozen=True)
+class UnderPyperf(Request[None]):
+    """Be a stock pyperf.Runner for one arm, with the flags on the worker's command line."""
+
+    setup: Setup
+    arm: ArmId
+
+
+@dataclass(frozen=True)
+class Open(Request[dict[str, str]]):
+    """Make the context that the requests below need, and give the facts that results record."""
+
+    setup: Setup
+
+
+@dataclass(frozen=True)
+class Calibrate(Request[int]):
+    """Run an arm for the first time, and choose its loop count unless `loops` gives it."""
+
+    arm: ArmId
+    loops: int
+    slice_ns: float
+    least_ns: float
+
+
+@dataclass(frozen=True)
+class Measure(Request[list[Sample[Reading]]]):
+    instrument: Instrument[Reading]
+    slices: Sequence[Slice]
+    round: int = 0
+
+
+class Cubins(Request[Mapping[str, bytes]]):
+    """Those compiled so far, by the hash of their source."""
+
+
+class CopyCode(Request[int]):
+    """Give the bindings' machine code a new place in physical memory."""
+
+
+@dataclass(frozen=True)
+class ListFunctions(Request[dict[str, str]]):
+    """The C name of each function of a route, by its name in Python."""
+
+    route: str
+
+
+@dataclass(frozen=True)
+class FindArguments(Request[tuple[str, ...]]):
+    """Expressions with which the function that the arm names reaches the driver."""
+
+    arm: ArmId
+
+
+@dataclass(frozen=True)
+class TimePlainly(Request[dict[Delay, list[float]]]):
+    """Nanoseconds a call, by a way of timing that shares nothing with the harness."""
+
+    delays: Sequence[Delay]
+    blocks: int = 10
+
+
+class Close(Request[None]):
+    """Free the fixtures and the context, which can still show a case's fault."""

@@ -1,7 +1,6 @@
 """Arms that measure the harness and the machine. They run in every round and get no row."""
 
 from cuda_overhead.cases import Bench, Status, case
-from cuda_overhead.protocol import EMPTY_BATCHES, EMPTY_LOOP, REFERENCE
 
 
 def spin(bench: Bench) -> Status:
@@ -10,18 +9,18 @@ def spin(bench: Bench) -> Status:
     return []
 
 
-@case(calls=[], twin=EMPTY_LOOP)
+@case(calls=[])
 def empty_loop(bench: Bench) -> Status:
     return spin(bench)
 
 
-@case(calls=[], batch=1, twin=EMPTY_BATCHES)
+@case(calls=[], batch=1)
 def empty_batches(bench: Bench) -> Status:
     """Its excess over the empty loop is what starting and stopping a batch costs."""
     return spin(bench)
 
 
-@case(calls=[], twin=REFERENCE)
+@case(calls=[])
 def reference(bench: Bench) -> Status:
     """Only the twin is timed, so that the figure does not depend on the interpreter."""
     return spin(bench)

@@ -9,9 +9,16 @@ from typing import Any, TypeAlias, overload
 from cuda.bindings import driver as cuda
 
 from cuda_overhead.cases.bench import Bench
+from cuda_overhead.cases.sources import TwinPlace
+from cuda_overhead.model import ArmId
 
 # A longer run of enqueued work fills the GPU's queue, and from then on times the GPU.
 BATCH = 32
+_SMALL_BATCH = 8
+_OPTIONS = (
+    "attribute", "baseline", "batch", "calls", "capability", "driver", "faster", "needs_gpu",
+    "slow", "twin",
+)  # fmt: skip
 
 # What the loop's last call returned, or a list of that for each of several calls.
 Status: TypeAlias = object
@@ -36,6 +43,18 @@ class Case:
     user_file: str | None = None
     why_gpu: str | None = None
     raises: bool = False  # its calls raise on an error, so it returns no status
+    twin_at: TwinPlace | None = None
+    control: bool = False  # it measures the harness or the machine, and gets no row
+
+    @property
+    def small_batch(self) -> int | None:
+        """A built-in case has batches only if it enqueues work. Any case of a user's may do so."""
+        if self.slow or self.batch == 1 or not (self.batch or self.user_file):
+            return None
+        return min(_SMALL_BATCH, max(1, self.batch // 4)) if self.batch else _SMALL_BATCH
+
+    def batch_for(self, arm: ArmId) -> int | None:
+        return self.small_batch if arm.variant == "small_batches" else self.batch
 
 
 @overload
@@ -95,16 +114,8 @@ def case(body: Body | None = None, /, **options: Any) -> Case | Callable[[Body],
 
 
 def _check(options: Mapping[str, Any]) -> None:
-    known = Case.__dataclass_fields__.keys() - {
-        "body",
-        "written",
-        "constants",
-        "user_file",
-        "why_gpu",
-        "raises",
-    }
-    if unknown := options.keys() - known:
-        raise TypeError(f"@case has no option {min(unknown)}. It has {', '.join(sorted(known))}")
+    if unknown := options.keys() - _OPTIONS:
+        raise TypeError(f"@case has no option {min(unknown)}. It has {', '.join(_OPTIONS)}")
     calls, batch = options.get("calls"), options.get("batch")
     named = isinstance(calls, list | tuple) and all(isinstance(call, str) for call in calls)
     if not (calls is None or named or (type(calls) is int and 0 < calls <= 1_000_000)):

@@ -1,15 +1,16 @@
 """The device and primary context that all of a worker's cases share."""
 
-import base64
 import hashlib
+from collections.abc import Mapping
 
 from cuda.bindings import driver
 
-from cuda_overhead.cases.status import CaseError, checked
+from cuda_overhead.cases.status import checked
+from cuda_overhead.support.errors import CaseError
 
 
 class Device:
-    def __init__(self, ordinal: int, cubins: dict[str, str]) -> None:
+    def __init__(self, ordinal: int, cubins: Mapping[str, bytes]) -> None:
         self.ordinal = ordinal
         self.cubins = dict(cubins)
         self.handle = checked("cuDeviceGet", ordinal)
@@ -39,8 +40,8 @@ class Device:
     def cubin(self, source: str) -> bytes:
         key = hashlib.sha256(source.encode()).hexdigest()
         if key not in self.cubins:
-            self.cubins[key] = base64.b64encode(self._compile(source)).decode()
-        return base64.b64decode(self.cubins[key])
+            self.cubins[key] = self._compile(source)
+        return self.cubins[key]
 
     def _compile(self, source: str) -> bytes:
         options = self.compile_options()

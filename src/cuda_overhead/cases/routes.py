@@ -10,7 +10,8 @@ from typing import Any
 
 from cuda_overhead.cases.bench import Bench
 from cuda_overhead.cases.declare import Case, Status
-from cuda_overhead.naming import BINDINGS, ROUTES, with_route
+from cuda_overhead.model import Form
+from cuda_overhead.support.routes import route_files
 
 
 def _private_copy(module: ModuleType) -> dict[str, Any]:
@@ -28,20 +29,17 @@ def _run(function: FunctionType, route: str, bench: Bench) -> Status:
     return function(*(bench, route)[: function.__code__.co_argcount])
 
 
-def route_cases(cases: Mapping[str, Case]) -> dict[str, Case]:
-    """A route has a form of each case whose name it gives to a function."""
+def route_cases(cases: Mapping[str, Case]) -> dict[Form, Case]:
+    """A route has a form of each case whose name its file gives to a function."""
     found = {}
-    for name, route in ROUTES.items():
-        if name == BINDINGS:
-            continue
-        functions = _private_copy(
-            importlib.import_module(f"cuda_overhead.benchmarks.routes.{route.file}")
-        )
+    for route, file in sorted(route_files().items(), key=lambda item: item[0].place):
+        module = importlib.import_module(f"cuda_overhead.benchmarks.routes.{file}")
+        functions = _private_copy(module)
         for case_id, case in cases.items():
             if function := functions.get(case_id.partition(".")[2]):
-                found[with_route(case_id, name)] = replace(
+                found[Form(case_id, route.name)] = replace(
                     case,
-                    body=partial(_run, function, name),
+                    body=partial(_run, function, route.name),
                     calls=("",) * len(case.calls or ()) if route.own_calls else case.calls,
                     raises=route.raises,
                     faster=None,

@@ -10,20 +10,15 @@ from pathlib import Path
 from typing import Any
 
 from cuda_overhead.cases.setup_code import setup_code
-from cuda_overhead.installation import built_file
+from cuda_overhead.support.installation import built_file
 
-# With its comment. clang-format puts a twin on one line, or ends it with a brace at the margin.
-_TWIN = re.compile(
-    r"^(?://.*\n)*TWIN\((\w+), (\w+)\) \{(?:.*\}(?: *//.*)?$|(?s:.*?)^\}.*)", re.MULTILINE
-)
+TwinPlace = tuple[str, int]  # its file and line, as it registered them
 
 
 def _with_helpers(name: str, definitions: Mapping[str, str]) -> str:
     needed = [name]
     for current in needed:
-        code = re.sub(
-            r'(?<!f)"[^"\n]*"', "", definitions[current]
-        )  # a name in quotes is no use of it
+        code = re.sub(r'(?<!f)"[^"\n]*"', "", definitions[current])  # a name in quotes is no use
         words = dict.fromkeys(re.findall(r"\w+", code))
         needed += [word for word in words if word in definitions and word not in needed]
     return "\n\n".join(definitions[word] for word in needed)
@@ -82,24 +77,34 @@ def further_source(function: Callable[..., Any]) -> str:
     return "\n".join(statements) if missed else ""
 
 
-def read_twins(text: str) -> dict[str, str]:
-    # clang-format leaves a blank line between helpers, and indents all inside them.
-    blocks = re.split(r"\n\n+(?=\S)", _TWIN.sub("\n", text).strip())
+def cut_twin(text: str, line: int) -> str:
+    """The twin that starts at a line, with its comment and its helpers.
+
+    clang-format puts a definition on one line, or ends it with a brace at the margin.
+    """
+    definitions = _cpp_definitions(text)
     helpers = {
         name: block
-        for block in blocks
+        for block in definitions.values()
         for name in re.findall(r"^static [^(=]*?(\w+)(?:\(| =)", block, re.MULTILINE)
     }
-    return {
-        f"{twin[1]}.{twin[2]}": _with_helpers("", {**helpers, "": twin[0]})
-        for twin in _TWIN.finditer(text)
-    }
+    return _with_helpers("", {**helpers, "": definitions[line]})
 
 
 @cache
-def twin_sources() -> dict[str, str]:
-    """The C++ of every twin in this build, by ID."""
-    sources: dict[str, str] = {}
-    for path in sorted(built_file("cpp", "benchmarks").glob("*.cpp")):
-        sources |= read_twins(path.read_text("utf-8"))
-    return sources
+def _cpp_definitions(text: str) -> dict[int, str]:
+    """What stands at the margin, with the comment above and all indented below, by its line."""
+    held: list[str] = []
+    blocks, first = {}, 0
+    for number, line in enumerate([*text.split("\n"), "end"], 1):
+        if first and line[:1] not in ("", " ", "}") and not held[-1].startswith("template"):
+            blocks[first], held, first = "\n".join(held).strip(), [], 0
+        held.append(line)
+        first = first or (number if line and not line.startswith("//") else 0)
+    return blocks
+
+
+@cache
+def twin_source(place: TwinPlace) -> str:
+    file, line = place
+    return cut_twin(built_file("cpp", "benchmarks", file).read_text("utf-8"), line)

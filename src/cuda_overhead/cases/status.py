@@ -4,13 +4,7 @@ from typing import Any
 
 from cuda.bindings import driver, nvrtc
 
-
-class CaseError(Exception):
-    """A call failed, so the case has no valid timing."""
-
-
-class Unsupported(Exception):
-    """The device or the installed software cannot do this case."""
+from cuda_overhead.support.errors import CaseError
 
 
 def describe_failure(call: str, status: int) -> str:

@@ -5,7 +5,6 @@ import difflib
 import importlib.machinery
 import importlib.util
 import sys
-import traceback
 from collections.abc import Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -13,20 +12,8 @@ from pathlib import Path
 from cuda_overhead.cases import runtime
 from cuda_overhead.cases.declare import BATCH, Case
 from cuda_overhead.cases.sources import python_source
-from cuda_overhead.errors import InputError
-from cuda_overhead.naming import area_of
-
-
-def describe_exception(error: BaseException, file: str | None) -> str:
-    """The error, with the last line of `file` that led to it."""
-    if isinstance(error, SyntaxError):
-        place = f"{Path(error.filename or file or '').name}, line {error.lineno or 1}"
-        return f"{place}: SyntaxError: {error.msg}"
-    frames = traceback.extract_tb(error.__traceback__)
-    frame = ([frame for frame in frames if frame.filename == file] or frames)[-1]
-    code = f" `{frame.line}`" if frame.line and frame.filename == file else ""
-    place = f"{Path(frame.filename).name}, line {frame.lineno}{code}"
-    return f"{place}: {type(error).__name__}: {str(error)[:600]}"
+from cuda_overhead.model import area_of
+from cuda_overhead.support.errors import InputError, describe_exception
 
 
 class _SourceLoader(importlib.machinery.SourceFileLoader):
@@ -93,12 +80,13 @@ def _link(case_id: str, cases: dict[str, Case], seen: tuple[str, ...] = ()) -> C
     case = cases[case_id]
     if case_id in seen:
         raise InputError(f"{case_id} is its own baseline. Give it another one.")
-    rows = [name for name in cases if "[" not in name and not name.startswith("controls.")]
+    rows = [name for name in cases if not cases[name].control]
     count = 1
     if case.twin:
         twins = [name for name in rows if cases[name].twin == name]
-        case = replace(case, twin=_resolve(case.twin, twins, case_id, "twin"))
-        count = len(cases[case.twin or ""].calls or ())
+        twin = _resolve(case.twin, twins, case_id, "twin")
+        case = replace(case, twin=twin, twin_at=cases[twin].twin_at)
+        count = len(cases[twin].calls or ())
     if case.baseline:
         case = replace(case, baseline=_resolve(case.baseline, rows, case_id, "baseline"))
         count = len(_link(case.baseline or "", cases, (*seen, case_id)).calls or ())
@@ -112,7 +100,7 @@ def add_user_cases(cases: dict[str, Case], paths: Sequence[Path], on_host: bool)
     for path in paths:
         area = area_of(path)
         for name, case in _load(path, on_host).items():
-            if (case_id := f"{area}.{name}") in cases or area == "controls":
+            if (case_id := f"{area}.{name}") in cases:
                 raise InputError(f"the ID {case_id} is taken. Rename {path.name} or the function.")
             batch = BATCH if case.batch is None else case.batch
             cases[case_id] = replace(case, batch=batch, user_file=str(path))

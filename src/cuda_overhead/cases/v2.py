@@ -5,11 +5,14 @@ from typing import Any
 
 import cuda.bindings
 
-from cuda_overhead.cases.status import Unsupported
+from cuda_overhead.support.errors import Unsupported
 
 
 def load_v2(library: str = "driver") -> Any:
-    name = f"cuda.bindings._v2.{library}"
+    return load_bindings_module(f"cuda.bindings._v2.{library}")
+
+
+def load_bindings_module(name: str) -> Any:
     try:
         return importlib.import_module(name)
     except ModuleNotFoundError:

@@ -1,77 +1,14 @@
-"""The command line: arguments in, exit status out.
+"""The command line: arguments in, exit status out."""
 
-Each command imports what it needs only when it runs, so that --help is quick.
-"""
-
-import argparse
 import io
 import os
 import signal
 import sys
 from collections.abc import Sequence
 
-from cuda_overhead.cli import (
-    census,
-    compare,
-    diff,
-    doctor,
-    kernels,
-    ncu,
-    report,
-    run,
-    selftest,
-    sweep,
-    trace,
-    verify,
-)
-from cuda_overhead.cli.options import Parser, add_commands
-from cuda_overhead.errors import Interrupted, OverheadError
-from cuda_overhead.escaping import printable
-
-_COMMANDS = (
-    run,
-    compare,
-    census,
-    diff,
-    sweep,
-    trace,
-    kernels,
-    ncu,
-    report,
-    verify,
-    selftest,
-    doctor,
-)
-
-
-class _Version(argparse.Action):
-    def __call__(self, parser: argparse.ArgumentParser, *_: object, **__: object) -> None:
-        from importlib.metadata import version
-
-        print("cuda-overhead", version("cuda-overhead"))
-        parser.exit()
-
-
-def _parser() -> Parser:
-    parser = Parser(
-        prog="cuda-overhead",
-        description="Measure the latency that Python adds to each CUDA driver call.",
-        epilog="example:\n  cuda-overhead run --fast",
-    )
-    parser.add_argument("--version", action=_Version, nargs=0, help="show the version and exit")
-    add_commands(parser, _COMMANDS)
-    return parser
-
-
-def parse(arguments: list[str]) -> argparse.Namespace:
-    """For two commands, what follows -- belongs to another program."""
-    passes_on = arguments[:1] == ["kernels"] or arguments[:2] == ["trace", "script"]
-    if not passes_on or "--" not in arguments:
-        return _parser().parse_args(arguments)
-    split = arguments.index("--")
-    options = _parser().parse_args(arguments[:split])
-    options.rest = arguments[split + 1 :]
-    return options
+from cuda_overhead.cli.parser import load, parse
+from cuda_overhead.support.errors import Interrupted, OverheadError
+from cuda_overhead.support.escaping import printable
 
 
 def _interrupt(number: int, _frame: object) -> None:
@@ -84,11 +21,10 @@ def _interrupt(number: int, _frame: object) -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    options = parse(list(sys.argv[1:] if arguments is None else arguments))
+    package, options = parse(list(sys.argv[1:] if arguments is None else arguments))
     handlers = {n: signal.signal(n, _interrupt) for n in (signal.SIGINT, signal.SIGTERM)}
     try:
-        status: int = options.execute(options)
-        sys.stdout.flush()
+        status: int = load(package, "work").execute(options)
         return status
     except OverheadError as error:
         for line in error.details.splitlines():

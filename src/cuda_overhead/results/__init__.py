@@ -1,1 +1,1 @@
-"""Result files: their contents, and reading and writing them."""
+"""Result files and databases: reading, comparing and safely writing them."""

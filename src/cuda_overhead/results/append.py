@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from cuda_overhead.errors import InputError
-from cuda_overhead.results.model import FORMAT_KEY, Metadata, Result, Series, sources_differ
+from cuda_overhead.model import FORMAT_KEY, Form, Metadata, Result, Series, sources_differ
+from cuda_overhead.support.errors import InputError
 
 # Rounds that differ in any of these do not measure one thing.
 _FACTS = (
@@ -22,7 +22,7 @@ _OF_A_SERIES = (
 
 
 def require_same_setting(
-    path: Path, held: Result, facts: Metadata, hashes: Mapping[str, str | None]
+    path: Path, held: Result, facts: Metadata, hashes: Mapping[Form, str | None]
 ) -> None:
     def refuse(cause: str) -> InputError:
         return InputError(f"cannot append to {path}: {cause}. Name another file.")

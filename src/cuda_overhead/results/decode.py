@@ -42,18 +42,6 @@ def _read_bytes(path: Path) -> bytearray:
         raise Unreadable(f"{error.strerror}. Name a result file that you can read") from None
 
 
-def _to_text(data: bytearray) -> str:
-    encoding = json.detect_encoding(data)  # by the BOM, or by where the zero bytes are
-    try:
-        return data.decode(encoding)
-    except UnicodeDecodeError as error:
-        if error.end == len(data):
-            raise Unreadable(f"it is cut short. {_COPY_AGAIN}") from None
-        raise Unreadable(
-            f"byte {error.start} is not valid {encoding.upper()}. Save it as UTF-8"
-        ) from None
-
-
 def read_json(path: Path) -> object:
     data = _read_bytes(path)
     if data.count(b"[") + data.count(b"{") > MAX_CONTAINERS or data.count(b",") > MAX_ITEMS:
@@ -61,16 +49,20 @@ def read_json(path: Path) -> object:
             f"it is over the limits of {MAX_CONTAINERS:,} arrays and objects or {MAX_ITEMS:,} "
             "values. Split it with `pyperf convert`"
         )
-    text = _to_text(data)
-    del data
-    if not text or text.isspace():
-        raise Unreadable("it is empty. Run the benchmark again, or use the .bak file beside it")
     try:
-        return json.loads(text)
+        return json.loads(data)  # it tells UTF-8 from UTF-16, with or without a BOM
+    except UnicodeDecodeError as error:
+        if error.end == len(error.object):
+            raise Unreadable(f"it is cut short. {_COPY_AGAIN}") from None
+        cause = f"byte {error.start} is not valid {error.encoding.upper()}"
+        raise Unreadable(f"{cause}. Save it as UTF-8") from None
     except RecursionError:
         raise Unreadable("it is nested too deeply for a result. Check the file's name") from None
     except json.JSONDecodeError as error:
-        if text[:4096].lstrip()[:1] == "{" and _ends_early(error):
+        if not error.doc or error.doc.isspace():
+            remedy = "Run the benchmark again, or use the .bak file beside it"
+            raise Unreadable(f"it is empty. {remedy}") from None
+        if error.doc[:4096].lstrip()[:1] == "{" and _ends_early(error):
             raise Unreadable(f"it is cut short. {_COPY_AGAIN}") from None
         raise Unreadable(
             f"it is not JSON ({error.msg}, at line {error.lineno}, column {error.colno}). "

@@ -2,7 +2,7 @@
 
 import hashlib
 
-from cuda_overhead.results.model import Metadata
+from cuda_overhead.model import Metadata
 
 # People share result files, so pyperf's host name and its keys that hold paths are left out.
 _FROM_PYPERF = (

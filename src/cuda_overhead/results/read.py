@@ -11,21 +11,13 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
-from cuda_overhead.core_cases import CORE_CALLS
-from cuda_overhead.errors import InputError
+import msgspec
+
+from cuda_overhead import model
 from cuda_overhead.results.decode import Unreadable, read_json
 from cuda_overhead.results.metadata import machine_id
-from cuda_overhead.results.model import (
-    FORMAT_KEY,
-    FORMAT_VERSION,
-    HASH_VERSION,
-    NO_TWIN,
-    Metadata,
-    Result,
-    Round,
-    Series,
-    Unmeasured,
-)
+from cuda_overhead.support.errors import InputError
+from cuda_overhead.support.routes import parse_form
 
 # Metadata that only our files hold, with the fields of a Series that they fill.
 _OWN_TEXTS = {
@@ -34,6 +26,12 @@ _OWN_TEXTS = {
     "functions": "functions",
     "faster": "faster",
     "case_warning": "warning",
+}
+_TOOLS = {
+    "context": "Google Benchmark's JSON",
+    "machine_info": "pytest-benchmark's JSON",
+    "results": "another tool's JSON",
+    "schema": "a report from --format json",
 }
 _MEASURE_AGAIN = "Run the benchmark again"
 
@@ -51,35 +49,53 @@ def read_document(path: Path) -> object:
         return read_json(path)
 
 
-def parse_result(path: Path, document: object) -> Result:
+def parse_result(path: Path, document: object) -> model.Result:
     with _naming(path):
         return _parse(document)
 
 
-def load(path: Path) -> Result:
+def load(path: Path) -> model.Result:
     return parse_result(path, read_document(path))
 
 
-def with_partner(path: Path, result: Result) -> tuple[Result, Result] | None:
+def with_partner(path: Path, result: model.Result) -> tuple[model.Result, model.Result] | None:
     """A run's two sides, C++ first. The other file lies beside this one, under the other's name."""
-    side = result.text("side") or ""
-    other_side = {"cpp": "python", "python": "cpp"}.get(side, "")
-    other = path.with_name(other_side.join(path.name.rsplit(side or "/", 1)))
-    if other == path or not other.is_file() or (partner := load(other)).text("side") != other_side:
+    language = result.text("side") or ""
+    other_language = {"cpp": "python", "python": "cpp"}.get(language, "")
+    other = path.with_name(other_language.join(path.name.rsplit(language or "/", 1)))
+    if (
+        other == path
+        or not other.is_file()
+        or (partner := load(other)).text("side") != other_language
+    ):
         return None
-    return (result, partner) if side == "cpp" else (partner, result)
+    return (result, partner) if language == "cpp" else (partner, result)
 
 
-def _expect(value: Any, kind: type, what: str) -> Any:
-    if not isinstance(value, kind):
-        raise Unreadable(f"{what} is missing or not as pyperf writes it. {_MEASURE_AGAIN}")
-    return value
+class _Node(msgspec.Struct, kw_only=True):
+    """The file, a benchmark or a run."""
+
+    metadata: dict[str, Any] = {}
+    common_metadata: dict[str, Any] = {}  # as older versions of the format have it
 
 
-def _metadata(node: Any, what: str) -> dict[str, Any]:
-    """The scalar metadata of the file, a benchmark or a run."""
-    _expect(node, dict, what)
-    found = _expect(node.get("metadata", node.get("common_metadata", {})), dict, "the metadata")
+class _Run(_Node):
+    values: list[Any] = []
+    samples: list[Any] = []  # likewise
+    warmups: Any = None
+
+
+class _Benchmark(_Node):
+    runs: list[_Run]
+
+
+class _File(_Node):
+    benchmarks: list[_Benchmark]
+
+
+def _metadata(node: _Node) -> dict[str, Any]:
+    """The part of it that is scalar."""
+    found = node.metadata or node.common_metadata
     for key, value in found.items():
         parts = value if isinstance(value, list) else [value]  # pyperf's tags are a list
         if any(isinstance(part, list | dict) for part in parts):
@@ -89,49 +105,49 @@ def _metadata(node: Any, what: str) -> dict[str, Any]:
     return {key: value for key, value in found.items() if isinstance(value, str | int | float)}
 
 
-def _parse(document: Any) -> Result:
+def _parse(document: Any) -> model.Result:
     if not isinstance(document, dict) or not {"benchmarks", "version"} <= document.keys():
         raise Unreadable(_foreign(document))
-    benchmarks = _expect(document["benchmarks"], list, "the list of benchmarks")
-    if benchmarks and isinstance(benchmarks[0], dict) and "runs" not in benchmarks[0]:
-        raise Unreadable(_foreign(document))
+    try:
+        file = msgspec.convert(document, _File)
+    except msgspec.ValidationError as error:
+        damaged = f"it is not as pyperf writes it ({error}). {_MEASURE_AGAIN}"
+        raise Unreadable(_foreign(document) if _TOOLS.keys() & document else damaged) from None
     if str(document["version"]) not in ("1.0", "1", "6", "5"):
         raise Unreadable("its pyperf format version is unknown. Upgrade cuda-overhead")
-    root = _metadata(document, "the file")
-    version = root.get(FORMAT_KEY, FORMAT_VERSION)
-    if version not in (FORMAT_VERSION, str(FORMAT_VERSION)):
+    root = _metadata(file)
+    version = root.get(model.FORMAT_KEY, model.FORMAT_VERSION)
+    if version not in (model.FORMAT_VERSION, str(model.FORMAT_VERSION)):
         raise Unreadable(
             f"its format version is {str(version)[:20]}, and this release reads "
-            f"{FORMAT_VERSION}. Upgrade cuda-overhead"
+            f"{model.FORMAT_VERSION}. Upgrade cuda-overhead"
         )
-    series: dict[str, Series] = {}
-    unmeasured = _unmeasured(root.get("unmeasured", "{}") if FORMAT_KEY in root else "{}")
-    for benchmark in benchmarks:
+    series: dict[model.Form, model.Series] = {}
+    unmeasured = _unmeasured(root.get("unmeasured", "{}") if model.FORMAT_KEY in root else "{}")
+    for benchmark in file.benchmarks:
         name, found = _series(benchmark, root)
-        if name in series:
+        if (form := parse_form(name)) in series:
             raise Unreadable(f"it holds {name[:100]!r} twice. Remove one of them")
         if found.rounds:
-            series[name] = found
+            series[form] = found
         else:
-            unmeasured[name] = Unmeasured("skipped", "it has only calibration runs", found.calls)
+            unmeasured[form] = model.Unmeasured(
+                "skipped", "it has only calibration runs", found.calls
+            )
     if not series:
         raise Unreadable(f"it holds no values. {_MEASURE_AGAIN}")
-    return Result(_file_metadata(root), series, unmeasured)
+    return model.Result(_file_metadata(root), series, unmeasured)
 
 
 def _foreign(document: object) -> str:
     keys = document.keys() if isinstance(document, dict) else ()
-    tools = {
-        "context": "Google Benchmark's JSON",
-        "machine_info": "pytest-benchmark's JSON",
-        "results": "another tool's JSON",
-        "schema": "a report from --format json",
-    }
-    what = next((f"it looks like {name}, " for key, name in tools.items() if key in keys), "it is ")
+    what = next(
+        (f"it looks like {name}, " for key, name in _TOOLS.items() if key in keys), "it is "
+    )
     return f"{what}not a pyperf result. Name a file that pyperf or `cuda-overhead run` wrote"
 
 
-def _file_metadata(root: Metadata) -> Metadata:
+def _file_metadata(root: model.Metadata) -> model.Metadata:
     if "hostname" in root:
         return {"machine_id": machine_id(str(root["hostname"])), **root}
     return root
@@ -144,42 +160,44 @@ def _count(facts: Mapping[str, Any], key: str) -> int | None:
     return int(value) if value == int(value) else None
 
 
-def _series(benchmark: Any, root: Metadata) -> tuple[str, Series]:
-    shared = ChainMap(_metadata(benchmark, "a benchmark"), root)
-    runs = _expect(benchmark.get("runs"), list, "a benchmark's list of runs")
-    facts = shared.new_child(_metadata(runs[0], "a run")) if runs else shared
-    name = _expect(facts.get("name"), str, "a benchmark's name")
+def _series(benchmark: _Benchmark, root: model.Metadata) -> tuple[str, model.Series]:
+    shared, runs = ChainMap(_metadata(benchmark), root), benchmark.runs
+    facts = shared.new_child(_metadata(runs[0])) if runs else shared
+    if not isinstance(name := facts.get("name"), str):
+        raise Unreadable(
+            f"a benchmark's name is missing or not as pyperf writes it. {_MEASURE_AGAIN}"
+        )
     rounds = []
     for run in runs:
-        own = shared.new_child(_metadata(run, "a run"))
+        own = shared.new_child(_metadata(run))
         if (unit := own.get("unit", "second")) != "second":
             raise Unreadable(
                 f"the unit of {name[:100]!r} is {str(unit)[:20]!r}, not 'second'. "
                 "Use a result that measures time"
             )
-        if values := _expect(run.get("values", run.get("samples", [])), list, "a list of values"):
+        if values := run.values or run.samples:
             date = own.get("date")
             rounds.append(
-                Round(
+                model.Round(
                     _seconds(values, name),
                     _count(own, "round"),
                     _count(own, "loops") or 1,
-                    _warmups(run.get("warmups")),
+                    _warmups(run.warmups),
                     date if isinstance(date, str) else None,
                 )
             )
     calls = _count(facts, "calls")
     if calls is None:
-        calls = CORE_CALLS.get(name)
-    twin = str(facts.get("twin", NO_TWIN if calls == 0 else name))
-    ours = {key: str(facts[key]) for key in _OWN_TEXTS if key in facts and FORMAT_KEY in root}
-    return name, Series(
+        calls = model.CORE_CALLS.get(name)
+    twin = str(facts.get("twin", model.NO_TWIN if calls == 0 else name))
+    ours = {key: str(facts[key]) for key in _OWN_TEXTS if key in facts and model.FORMAT_KEY in root}
+    return name, model.Series(
         tuple(rounds),
         calls,
         batch=_count(facts, "batch"),
-        twin=None if twin == NO_TWIN else twin,
+        twin=None if twin == model.NO_TWIN else twin,
         hash_version=_count(facts, "source_hash_version")
-        or (1 if "source_hash" in ours else HASH_VERSION),
+        or (1 if "source_hash" in ours else model.HASH_VERSION),
         **{_OWN_TEXTS[key]: text for key, text in ours.items()},
     )
 
@@ -204,14 +222,9 @@ def _seconds(values: list[Any], name: str) -> tuple[float, ...]:
     return tuple(values)
 
 
-def _unmeasured(text: Any) -> dict[str, Unmeasured]:
+def _unmeasured(text: Any) -> dict[model.Form, model.Unmeasured]:
     try:
-        found = {
-            name: Unmeasured(why["verdict"], str(why["reason"]), _count(why, "calls"))
-            for name, why in json.loads(text).items()
-        }
-        if all(why.verdict in ("skipped", "failed", "no-twin") for why in found.values()):
-            return found
-    except (ValueError, TypeError, KeyError, AttributeError, RecursionError):
-        pass
-    raise Unreadable(f"its list of unmeasured cases is damaged. {_MEASURE_AGAIN}")
+        found = msgspec.convert(json.loads(text), dict[str, model.Unmeasured])
+    except (ValueError, TypeError, RecursionError, msgspec.ValidationError):
+        raise Unreadable(f"its list of unmeasured cases is damaged. {_MEASURE_AGAIN}") from None
+    return {parse_form(name): why for name, why in found.items()}

@@ -10,7 +10,7 @@ import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import Path
 
-from cuda_overhead.errors import InputError
+from cuda_overhead.support.errors import InputError
 
 
 def require_writable(path: Path, inputs: Iterable[Path] = ()) -> None:

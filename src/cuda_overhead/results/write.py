@@ -6,17 +6,10 @@ from dataclasses import asdict
 
 import pyperf
 
-from cuda_overhead.results.model import (
-    FORMAT_KEY,
-    FORMAT_VERSION,
-    NO_TWIN,
-    Metadata,
-    Result,
-    Series,
-)
+from cuda_overhead import model
 
 
-def _benchmark(name: str, series: Series, shared: Metadata) -> pyperf.Benchmark:
+def _benchmark(name: str, series: model.Series, shared: model.Metadata) -> pyperf.Benchmark:
     facts = {
         **shared,
         "name": name,
@@ -25,7 +18,7 @@ def _benchmark(name: str, series: Series, shared: Metadata) -> pyperf.Benchmark:
         "source_hash": series.source_hash,
         "source_hash_version": series.source_hash and series.hash_version,
         "batch": series.batch,
-        "twin": series.twin or NO_TWIN,
+        "twin": series.twin or model.NO_TWIN,
         "baseline": series.baseline,
         "functions": series.functions,
         "faster": series.faster,
@@ -45,12 +38,16 @@ def _benchmark(name: str, series: Series, shared: Metadata) -> pyperf.Benchmark:
     return pyperf.Benchmark(runs)
 
 
-def to_json(result: Result) -> bytes:
+def to_json(result: model.Result) -> bytes:
     """Encode a result that has at least one series, which pyperf requires."""
-    unmeasured = {name: asdict(why) for name, why in result.unmeasured.items()}
+    unmeasured = {str(name): asdict(why) for name, why in result.unmeasured.items()}
     # pyperf's metadata is flat, so the unmeasured cases are JSON inside one string.
-    shared = {**result.metadata, FORMAT_KEY: FORMAT_VERSION, "unmeasured": json.dumps(unmeasured)}
-    benchmarks = [_benchmark(name, series, shared) for name, series in result.series.items()]
+    shared = {
+        **result.metadata,
+        model.FORMAT_KEY: model.FORMAT_VERSION,
+        "unmeasured": json.dumps(unmeasured),
+    }
+    benchmarks = [_benchmark(str(name), series, shared) for name, series in result.series.items()]
     text = io.StringIO()
     pyperf.BenchmarkSuite(benchmarks).dump(text)
     return text.getvalue().encode()

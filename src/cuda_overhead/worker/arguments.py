@@ -8,7 +8,8 @@ from typing import Any, NamedTuple
 
 from cuda.bindings import driver
 
-from cuda_overhead.cases.v2 import load_v2
+from cuda_overhead.cases.v2 import load_bindings_module, load_v2
+from cuda_overhead.support.routes import routes
 
 # As wide as a real handle, since the cost of a Python int depends on its width.
 _HANDLE = "0x700000000000"
@@ -31,9 +32,9 @@ class Api(NamedTuple):
 
 
 def load_api(route: str) -> Api:
-    module = load_v2() if route == "v2" else driver
+    module = load_bindings_module(routes()[route].census or "")
     functions = {n: f for n, f in vars(module).items() if callable(f) and not isinstance(f, type)}
-    if route == "v2":
+    if routes()[route].raises:  # NVIDIA's newer generator, whose docstrings differ too
         names = {name: _c_name(name, f) for name, f in functions.items() if name[0] != "_"}
         return Api(module, names, _v2_parameters, _v2_choices, raises=True)
     names = {name: name for name in functions if re.match("cu[A-Z]", name)}

@@ -2,13 +2,15 @@
 
 import ctypes
 import itertools
+from collections.abc import Mapping, Sequence
 from functools import cache, partial
 from typing import Any
 
 from cuda_overhead.cases import Bench, Status
 from cuda_overhead.cases.declare import Case
-from cuda_overhead.cases.status import Unsupported, describe_failure
-from cuda_overhead.protocol import PLAIN_CALL
+from cuda_overhead.cases.status import describe_failure
+from cuda_overhead.model import PLAIN_CALL, Form
+from cuda_overhead.support.errors import Unsupported
 from cuda_overhead.worker.arguments import Api, UnknownType, candidates, load_api
 from cuda_overhead.worker.session import Session
 
@@ -49,13 +51,13 @@ def _problem(session: Session, api: Api, name: str, expressions: tuple[str, ...]
     return None if api.raises or returned[0] == 0 else describe_failure("it", returned[0])
 
 
-def list_functions(_session: Session, route: str) -> dict[str, str]:
+def list_functions(route: str) -> dict[str, str]:
     return _api(route).c_names
 
 
-def find_arguments(session: Session, route: str, case: str) -> tuple[str, ...]:
+def find_arguments(session: Session, form: Form) -> tuple[str, ...]:
     """The first arguments with which the call reaches the driver and succeeds, twice running."""
-    api, first_problem = _api(route), ""
+    api, case, first_problem = _api(form.route), form.case, ""
     try:
         choices = [api.choices(*each) for each in api.parameters(getattr(api.module, case))]
         for expressions in itertools.islice(candidates(choices), _MOST_TRIES):
@@ -85,10 +87,10 @@ def _time(
 _prepared: dict[str, tuple[Any, list[Any]]] = {}
 
 
-def make_cases(session: Session, job: tuple[str, dict[str, list[str]]]) -> dict[str, Case]:
-    route, arguments = job
+def make_cases(session: Session, arguments: Mapping[Form, Sequence[str]]) -> dict[Form, Case]:
     cases = {
-        name: Case(partial(_time, session, _api(route), name, tuple(expressions)), ("",))
-        for name, expressions in arguments.items()
+        form: Case(partial(_time, session, _api(form.route), form.case, tuple(expressions)), ("",))
+        for form, expressions in arguments.items()
     }
-    return cases | {PLAIN_CALL: Case(lambda _: None, ("cuStreamQuery",), twin=PLAIN_CALL)}
+    plain = Case(lambda _: None, ("cuStreamQuery",), twin=PLAIN_CALL.case, control=True)
+    return cases | {PLAIN_CALL.form: plain}

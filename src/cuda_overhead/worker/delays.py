@@ -1,6 +1,7 @@
 """The selftest's cases, and a way to time their delays that shares nothing with the harness."""
 
 import time
+from collections.abc import Mapping, Sequence
 from functools import partial
 from typing import Any
 
@@ -8,6 +9,8 @@ from cuda.bindings import driver
 
 from cuda_overhead.cases import Bench, Status
 from cuda_overhead.cases.declare import Case
+from cuda_overhead.model import Form
+from cuda_overhead.protocol import Delay, DelayCase
 from cuda_overhead.worker.session import Session
 
 _BLOCK_NS = 300_000
@@ -27,13 +30,9 @@ def _delay_alone(delay: Any, setting: int, bench: Bench) -> Status:
     return driver.cuCtxGetCurrent()
 
 
-def make_cases(session: Session, delays: dict[str, list[Any]]) -> dict[str, Case]:
-    """`delays` holds each case's kind of delay, its setting, its batch size, and whether a
-    call of the bindings goes before it. A delay evicts that call from the branch predictors, so
-    that it then adds more than its own length.
-    """
+def make_cases(session: Session, delays: Mapping[Form, DelayCase]) -> dict[Form, Case]:
     return {
-        name: Case(
+        form: Case(
             partial(
                 _delayed_call if with_call else _delay_alone,
                 getattr(session.native, f"{kind}_delay"),
@@ -44,15 +43,17 @@ def make_cases(session: Session, delays: dict[str, list[Any]]) -> dict[str, Case
             twin="controls.delay",
             constants={"KIND": kind, "SETTING": str(setting)},
         )
-        for name, (kind, setting, batch, with_call) in delays.items()
+        for form, ((kind, setting), batch, with_call) in delays.items()
     }
 
 
-def time_plainly(session: Session, delays: list[list[Any]], blocks: int) -> list[list[float]]:
+def time_plainly(
+    session: Session, delays: Sequence[Delay], blocks: int
+) -> dict[Delay, list[float]]:
     """Nanoseconds a call, by Python's clock around a bare C++ loop, for each kind and setting."""
-    found: list[list[float]] = [[] for _ in delays]
+    found: dict[Delay, list[float]] = {delay: [] for delay in delays}
     for _ in range(blocks):
-        for times, (kind, setting) in zip(found, delays, strict=True):
+        for (kind, setting), times in found.items():
             count = _BLOCK_NS // (setting + 60)
             started = time.perf_counter_ns()
             session.native.repeat_delay(kind, setting, count)

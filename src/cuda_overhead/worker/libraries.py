@@ -7,8 +7,9 @@ import os
 from types import ModuleType
 from typing import Any
 
-from cuda_overhead.errors import MeasurementError
-from cuda_overhead.installation import REINSTALL, built_file
+from cuda_overhead.protocol import SystemDriver
+from cuda_overhead.support.errors import MeasurementError
+from cuda_overhead.support.installation import REINSTALL, built_file
 
 SONAME = "libcuda.so.1"
 
@@ -18,7 +19,7 @@ def load_cpp_library() -> None:
     ctypes.CDLL(str(built_file("libmarks.so")))
 
 
-def probe_system_driver() -> dict[str, Any]:
+def probe_system_driver() -> SystemDriver:
     """Report on the libcuda.so.1 that a normal program would get.
 
     A process can hold one library of that name, so this one cannot use the host driver afterwards.
@@ -27,13 +28,13 @@ def probe_system_driver() -> dict[str, Any]:
         library = ctypes.CDLL(SONAME)
     except OSError as error:
         missing = str(error).startswith(f"{SONAME}: cannot open shared object file: No such file")
-        return {"state": "missing" if missing else "unloadable", "detail": str(error)}
+        return SystemDriver("missing" if missing else "unloadable", str(error))
     if not hasattr(library, "cuInit") or not hasattr(library, "cuDeviceGetCount"):
-        return {"state": "unloadable", "detail": "it lacks the driver's functions"}
+        return SystemDriver("unloadable", "it lacks the driver's functions")
     devices = ctypes.c_int()
     status = library.cuInit(0) or library.cuDeviceGetCount(ctypes.byref(devices))
-    state = "ours" if hasattr(library, "hostDriverBuild") else "loaded"
-    return {"state": state, "status": status, "devices": devices.value}
+    is_ours = hasattr(library, "hostDriverBuild")
+    return SystemDriver("ours" if is_ours else "loaded", "", status, devices.value)
 
 
 class HostDriver:
@@ -79,9 +80,9 @@ class HostDriver:
         return list(self._library.hostDriverLiveObjects().decode().splitlines())
 
 
-def load_nvrtc(bindings_version: str) -> tuple[int, int]:
+def load_nvrtc() -> tuple[int, int]:
     """Have the bindings load their NVRTC, share it with the twins, and return its version."""
-    from cuda.bindings import nvrtc
+    from cuda.bindings import __version__, nvrtc
 
     try:
         _, major, minor = nvrtc.nvrtcVersion()
@@ -89,7 +90,7 @@ def load_nvrtc(bindings_version: str) -> tuple[int, int]:
     except (RuntimeError, OSError):
         raise MeasurementError(
             "cuda.bindings cannot load NVRTC. Install it with "
-            f"`pip install 'cuda-bindings[all]=={bindings_version}'`."
+            f"`pip install 'cuda-bindings[all]=={__version__}'`."
         ) from None
     return major, minor
 
@@ -99,6 +100,13 @@ def load_native() -> ModuleType:
         return importlib.import_module("cuda_overhead._native")
     except ImportError as error:
         raise MeasurementError(f"the C++ module does not load ({error}). {REINSTALL}") from None
+
+
+def registered_twins() -> dict[str, tuple[str, int]]:
+    """For a worker that only lists the cases, and so opens no device."""
+    ctypes.CDLL(str(built_file("host_driver", "fast", SONAME)))
+    load_nvrtc()
+    return dict(load_native().twins())
 
 
 def require_optimized(optimized: bool, flags: str) -> None:

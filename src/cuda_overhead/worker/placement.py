@@ -4,10 +4,8 @@ import contextlib
 import os
 from pathlib import Path
 
-from cuda_overhead.worker.session import Session
 
-
-def copy_code(_session: Session) -> int:
+def copy_code() -> int:
     """Make this process's own copy of the bindings' code pages, and return its size.
 
     A library stays where the page cache first put it. That place decides what it collides with in

@@ -1,9 +1,8 @@
 """One process's driver, context and fixtures, and the timing of a slice."""
 
 import ctypes
-import importlib
 import platform
-from collections import defaultdict
+import time
 from collections.abc import Callable, Iterable
 from contextlib import ExitStack
 from typing import Any
@@ -15,12 +14,19 @@ from cuda_overhead.cases.bench import Bench
 from cuda_overhead.cases.catalogue import load_cases
 from cuda_overhead.cases.declare import Case
 from cuda_overhead.cases.device import Device
-from cuda_overhead.cases.status import CaseError, Unsupported, checked, describe_failure
-from cuda_overhead.cases.user import describe_exception
-from cuda_overhead.errors import InputError, MeasurementError
-from cuda_overhead.protocol import Setup, Slice, Timing
+from cuda_overhead.cases.status import checked, describe_failure
+from cuda_overhead.model import ArmId, Form, Reading, Sample, Slice, Timing
+from cuda_overhead.protocol import Activity, Instrument, Setup
+from cuda_overhead.support.errors import (
+    CaseError,
+    InputError,
+    MeasurementError,
+    Unsupported,
+    describe_exception,
+)
+from cuda_overhead.support.units import dotted
 from cuda_overhead.worker import libraries
-from cuda_overhead.worker.support import Support, check_statuses, dotted, version_warning
+from cuda_overhead.worker.support import Support, check_statuses
 
 _UNBATCHED = 2**62
 _NOT_SUPPORTED = 801
@@ -29,12 +35,12 @@ _USE_CUDA_12 = "`pip install 'cuda-bindings[all]==12.9.*'`"
 
 class Session:
     def __init__(
-        self, setup: Setup, announce: Callable[[str, str], None] = lambda *_: None
+        self, setup: Setup, announce: Callable[[Activity], object] = lambda _: None
     ) -> None:
-        self._announce = announce
+        self.announce = announce
         self.host = None if setup.driver == "gpu" else libraries.HostDriver(setup.driver)
         self._library = ctypes.CDLL(libraries.SONAME, ctypes.RTLD_GLOBAL)
-        self._nvrtc_version = libraries.load_nvrtc(cuda.bindings.__version__)
+        self._nvrtc_version = libraries.load_nvrtc()
         version = ctypes.c_int()
         self._library.cuDriverGetVersion(ctypes.byref(version))
         self._driver_version = version.value // 1000, version.value % 1000 // 10
@@ -43,13 +49,10 @@ class Session:
         libraries.require_optimized(self.native.optimized, self.native.flags)
         self.device = _open_device(setup)
         self._support = Support(self.device, self._library, self._driver_version, bool(self.host))
-        self.cases = load_cases(setup.case_files, bool(self.host))
-        for module, argument in setup.generated.items():
-            self.cases |= importlib.import_module(module).make_cases(self, argument)
+        self.cases = load_cases(self.native.twins(), setup.case_files, bool(self.host))
         if self.host:
             self.host.take_failure()  # an import's failed probe is no case's fault
-        self._benches: dict[str, Bench] = {}
-        self._cleanups: dict[str, ExitStack] = defaultdict(ExitStack)
+        self._benches: dict[Form, tuple[Bench, ExitStack, ArmId]] = {}
         self._loop: Any = None
         self._loop_taken = False
 
@@ -73,24 +76,27 @@ class Session:
             "python_version": platform.python_version(),
             "cpp_compiler": self.native.compiler,
             "cpp_flags": self.native.flags or "none",
-            **version_warning(cuda.bindings.__version__),
         }
 
-    def time(self, request: Slice) -> Timing:
+    def sample(self, instrument: Instrument[Reading], piece: Slice, number: int) -> Sample[Reading]:
+        started_ns = time.monotonic_ns()
+        value = instrument.read(self, piece)
+        return Sample(piece.arm, number, started_ns, piece.loops, value, piece.warmup)
+
+    def time(self, piece: Slice) -> Timing:
         """Run one slice. Raises CaseError rather than return the time of an error path."""
-        self._announce(request.case, request.side)
-        case, bench = self.cases[request.case], self.bench(request.case)
-        loop = self._loop = self.native.Loop(request.loops, request.lead, case.batch or _UNBATCHED)
+        self.announce(Activity(arm := piece.arm))
+        case, bench = self.cases[arm.form], self.bench(arm)
+        batch = case.batch_for(arm) or _UNBATCHED
+        loop = self._loop = self.native.Loop(piece.loops, piece.lead, batch)
         self._loop_taken = False
         try:
-            if request.side == "cpp":
-                twin = self.cases.get(case.twin or "", case)
+            if arm.language == "cpp":
+                twin = self.cases.get(Form(case.twin or ""), case)
                 calls, returned = twin.calls, self.native.run_twin(case.twin, bench, twin.constants)
             else:
-                calls, returned = (
-                    ("",) if case.raises else case.calls,
-                    self._run_python(case, bench),
-                )
+                calls = ("",) if case.raises else case.calls
+                returned = self._run_python(case, bench)
         finally:
             # A failed call also explains any exception that its missing output caused.
             self._raise_driver_failure(case, loop.drain_status)
@@ -113,20 +119,24 @@ class Session:
                 raise
             raise CaseError(describe_exception(error, case.user_file)) from None
 
-    def release(self, case_id: str) -> None:
+    def release(self, form: Form) -> None:
         """Free a case's fixtures."""
-        self._announce(case_id, "cleanup")
-        self._cleanups.pop(case_id, ExitStack()).close()
-        self._benches.pop(case_id, None)
+        _, cleanup, arm = self._benches.pop(form)
+        self.announce(Activity(arm, "cleanup"))
+        cleanup.close()
 
-    def cases_in_use(self) -> list[str]:
-        return list(self._benches)
+    def close(self) -> None:
+        for form in list(self._benches):
+            self.release(form)
+        self.announce(Activity())
+        self.device.close()
 
-    def bench(self, case_id: str) -> Bench:
-        if case_id not in self._benches:
-            self._support.require(self.cases[case_id])
-            self._benches[case_id] = Bench(self.device, self._cleanups[case_id], self._current_loop)
-        return self._benches[case_id]
+    def bench(self, arm: ArmId) -> Bench:
+        if arm.form not in self._benches:
+            self._support.require(self.cases[arm.form])
+            cleanup = ExitStack()
+            self._benches[arm.form] = Bench(self.device, cleanup, self._current_loop), cleanup, arm
+        return self._benches[arm.form][0]
 
     def _current_loop(self) -> Iterable[None]:
         if self._loop_taken:
@@ -140,11 +150,8 @@ class Session:
         if drain_status and (failure is None or failure[0] == "cuCtxSynchronize"):
             cause = describe_failure("cuCtxSynchronize", drain_status)
             raise CaseError(f"its work failed on the device: at the drain, {cause}")
-        if (
-            failure
-            and failure[1] == _NOT_SUPPORTED
-            and (case.user_file or "" in (case.calls or ()))
-        ):
+        unforeseen = case.user_file or "" in (case.calls or ())
+        if failure and failure[1] == _NOT_SUPPORTED and unforeseen:
             raise Unsupported(f"it needs a GPU: the host driver does not implement {failure[0]}")
         if failure:
             raise CaseError(describe_failure(*failure))

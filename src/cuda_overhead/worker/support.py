@@ -1,7 +1,6 @@
 """Whether a case can run here, and whether what it returned means success."""
 
 import ctypes
-import re
 from dataclasses import dataclass
 
 import cuda.bindings
@@ -10,28 +9,9 @@ from cuda.bindings import driver, nvrtc
 from cuda_overhead.cases import runtime
 from cuda_overhead.cases.declare import Case
 from cuda_overhead.cases.device import Device
-from cuda_overhead.cases.status import CaseError, Unsupported, describe_failure
-
-_OLDEST, _NEWEST = (12, 9), (13, 5)
-
-
-def dotted(version: tuple[int, int]) -> str:
-    return f"{version[0]}.{version[1]}"
-
-
-def version_warning(version: str) -> dict[str, str]:
-    """Other versions run too, but nobody has checked that the cases suit them."""
-    release = re.fullmatch(r"(\d+)\.(\d+)(\.\d+)*(\.post\d+)?", version)
-    if release and _OLDEST <= (int(release[1]), int(release[2])) <= _NEWEST:
-        return {}
-    what = (
-        f"outside the tested {dotted(_OLDEST)} to {dotted(_NEWEST)}"
-        if release
-        else "a development version"
-    )
-    return {
-        "warning": f"cuda.bindings {version} is {what}. `cuda-overhead verify` checks the cases."
-    }
+from cuda_overhead.cases.status import describe_failure
+from cuda_overhead.support.errors import CaseError, Unsupported
+from cuda_overhead.support.units import dotted
 
 
 @dataclass(frozen=True)

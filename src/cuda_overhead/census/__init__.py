@@ -1,1 +1,0 @@
-"""Timing every function of cuda.bindings.driver, with arguments made from its signature."""

@@ -1,0 +1,20 @@
+"""The commands. Each is a package with EXAMPLE, and either COMMANDS of its own or Options.
+
+Its module `work` has `execute(options)`, which returns the exit status.
+"""
+
+EXAMPLE = "cuda-overhead run --fast"
+COMMANDS = {
+    "run": "Measure the cases, print the verdicts and write the result files.",
+    "compare": "Print the verdicts from two result files.",
+    "census": "Time every function of cuda.bindings.driver under the host driver.",
+    "diff": "Say which cases got slower or faster between two releases, builds or results.",
+    "sweep": "Fill a CSV database, a release or an architecture at a time.",
+    "trace": "Show where the time goes, with Nsight Systems.",
+    "kernels": "Show each kernel's registers, shared memory, spills and occupancy.",
+    "ncu": "Give each kernel's throughput and latency from a profile of Nsight Compute.",
+    "report": "Make one HTML page from results, a census, diffs, sweeps and traces.",
+    "verify": "Show that each case and its C++ twin make the same calls, with the same arguments.",
+    "selftest": "Show that the harness recovers delays of known length on this machine.",
+    "doctor": "Say which driver and tools would be used, and how noisy the machine is.",
+}

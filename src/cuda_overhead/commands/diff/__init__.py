@@ -1,0 +1,37 @@
+"""The options of `diff`."""
+
+from typing import NamedTuple
+
+from cuda_overhead.commands import flags, shared
+
+EXAMPLE = "cuda-overhead diff 13.0.3 ../cuda-python -b core --check --format md"
+_SPEC = "a cuda-bindings version, a wheel, a checkout, a Python interpreter or a result file"
+METRICS = ("time", "instructions")  # each is the METRIC of a module by_NAME in this package
+
+
+class Options(NamedTuple):
+    base: str = flags.plain(metavar="BASE", help=_SPEC)
+    head: str = flags.plain(metavar="HEAD", help="likewise")
+    selection: shared.Selection = flags.NESTED
+    via: list[str] = shared.VIA
+    hardware: shared.Hardware = flags.NESTED
+    metric: str = flags.choice(
+        "--metric",
+        *METRICS,
+        help="default: time. Instructions are counted by valgrind",
+    )
+    threshold: float = flags.plain(
+        "--threshold",
+        type=flags.percentage,
+        default=0.05,
+        metavar="PERCENT",
+        help="the smallest change that counts (default: 5%%)",
+    )
+    budget: float = flags.time_limit(
+        "--budget", 120, "stop adding rounds for undecided cases after this long"
+    )
+    rounds: int = shared.rounds_flag(16, "rounds that every case gets")
+    check: bool = flags.switch("--check", help="exit 1 if a case is slower, or fails in HEAD alone")
+    strict: bool = flags.switch("--strict", help="--check, and also on inconclusive")
+    format: str = shared.FORMAT
+    workers: shared.WorkerOptions = flags.NESTED

@@ -1,0 +1,83 @@
+"""A diff by instructions, which callgrind counts the same on a noisy machine as on a quiet one."""
+
+import math
+import tempfile
+from collections.abc import Mapping
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from functools import partial
+from threading import Event
+
+from cuda_overhead.commands.diff.pair import Metric, Pair, Patience
+from cuda_overhead.commands.diff.scope import Scope
+from cuda_overhead.engine import ONCE, Effort, Group, Sampler, Schedule, Worker, WorkerPool
+from cuda_overhead.model import LANGUAGES, ROLES, ArmId, CaseInfo, Form, Progress
+from cuda_overhead.stats.change import Evidence
+from cuda_overhead.support.errors import InputError
+from cuda_overhead.support.tools import require_tool
+from cuda_overhead.worker.instruments.callgrind import Callgrind
+
+# Counts repeat within this share, which therefore serves as the interval.
+REPEATABILITY = 0.005
+
+
+def _loops(case: CaseInfo, in_a_slice: int) -> int:
+    """Whole batches, and enough of a quick case that the harness's own variation is lost."""
+    wanted = 1 if case.slow else 1024 if in_a_slice >= 1024 else 256 if in_a_slice >= 128 else 32
+    return math.ceil(wanted / (case.batch or 1)) * (case.batch or 1)
+
+
+def _narrow(scope: Scope, has_saved: bool) -> Scope:
+    if has_saved or scope.hardware.driver == "gpu":
+        raise InputError(
+            "instructions are counted in two environments under the host driver. Drop "
+            f"{'the saved result' if has_saved else '--driver gpu'}, or use --metric time."
+        )
+    require_tool("valgrind")
+    hardware = scope.hardware._replace(driver="host")
+    return replace(scope, hardware=hardware, why_host="instructions are counted under it")
+
+
+def _count(pair: Pair, role: str, loops: Mapping[ArmId, int], stop: Event) -> dict[ArmId, float]:
+    own = {arm._replace(environment=role): count for arm, count in loops.items()}
+    pool = WorkerPool({role: pair.pool.members[role]}, partial(Worker, cancelled=stop))
+    with tempfile.TemporaryDirectory(prefix="cuda-overhead-") as folder:
+        instrument = Callgrind(str(require_tool("valgrind")), folder)
+        sampler = Sampler(pool, Schedule([Group(tuple(loops))], ONCE, [role]), instrument, own)
+        sampler.run()
+    return {arm: samples[0].value for arms in sampler.finished for arm, samples in arms.items()}
+
+
+def _weigh(case: CaseInfo, counts: Mapping[ArmId, float], shared_twin: bool) -> Evidence:
+    python = [counts[case.arm("python", role)] for role in ROLES]
+    less = [own - counts.get(case.arm("cpp", r), 0) for r, own in zip(ROLES, python, strict=True)]
+    # A case that does less than its twin has no overhead to take a ratio of.
+    less_twin = shared_twin and min(less) > 0
+    base, head = less if less_twin else python
+    found = Evidence(
+        base, head, undecided="the change is too close to the threshold", less_twin=less_twin
+    )
+    if base <= 0:
+        return found
+    change, spread = head / base - 1, REPEATABILITY * head / base
+    return replace(found, change=change, interval=(change - spread, change + spread))
+
+
+def _measure(pair: Pair, _: Patience, progress: Progress) -> dict[Form, Evidence]:
+    timed, cases, stop = pair.calibrated(Effort()).loops, pair.comparable(), Event()
+    progress.say(f"Counting instructions under callgrind. Cases: {len(cases)}")
+    loops = {
+        case.arm(language): _loops(case, min(timed[case.arm(language, role)] for role in ROLES))
+        for language in reversed(LANGUAGES)
+        for case in cases
+        if language == "python" or pair.shares_twin(case)
+    }
+    with ThreadPoolExecutor() as threads:  # a count does not mind a neighbour
+        try:
+            base, head = threads.map(lambda role: _count(pair, role, loops, stop), ROLES)
+        finally:
+            stop.set()
+    return {c.form: _weigh(c, base | head, pair.shares_twin(c)) for c in pair.comparable()}
+
+
+METRIC = Metric("instructions", "instructions", "Instructions", "{:,.0f}".format, _measure, _narrow)

@@ -1,0 +1,90 @@
+"""A diff by time: rounds for every case, then further ones for the undecided."""
+
+import itertools
+import statistics
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from itertools import product
+
+from cuda_overhead.commands.diff.pair import Metric, Pair, Patience
+from cuda_overhead.engine import Effort, Group, StopRule
+from cuda_overhead.model import ROLES, ArmId, CaseInfo, Form, Language, Progress
+from cuda_overhead.stats.change import Evidence, build_change, median_interval, round_change
+from cuda_overhead.stats.estimate import Rounds, pooled_quiet_cost
+from cuda_overhead.support.units import format_ns
+
+# Nanoseconds per iteration in each round, by role and by language.
+Times = Mapping[tuple[str, Language], Rounds]
+
+
+def _compared(times: Times, role: str, less_twin: bool) -> list[list[float]]:
+    """Python's slices, each less its own worker's twin. A light twin has one slice a round."""
+    own = times[role, "python"]
+    twins = times[role, "cpp"] if less_twin else [[0.0]] * len(own)
+    return [
+        [python - twin for python, twin in zip(values, itertools.cycle(others))]
+        for values, others in zip(own, twins, strict=True)
+    ]
+
+
+def _does_less_than_twin(times: Times, role: str) -> bool:
+    """As when it caches a call. Noise alone does not keep it below its twin in every round."""
+    return all(statistics.median(values) <= 0 for values in _compared(times, role, True))
+
+
+def weigh(times: Times, shared_twin: bool, cases: int) -> Evidence:
+    less_twin = shared_twin and not any(_does_less_than_twin(times, role) for role in ROLES)
+    changes = list(map(round_change, *(_compared(times, role, less_twin) for role in ROLES)))
+    twins = [pooled_quiet_cost(times[role, "cpp"]) if less_twin else 0 for role in ROLES]
+    base, head = (
+        pooled_quiet_cost(times[r, "python"]) - t for r, t in zip(ROLES, twins, strict=True)
+    )
+    if not (interval := median_interval(changes, cases)):
+        why = "there are too few rounds for an interval. Raise --budget"
+    elif twins[0] > base:
+        why = "most of the time is the twin's, whose noise hides a change. Raise --threshold"
+    else:
+        why = "the interval spans the threshold. Raise --budget or --threshold"
+    return Evidence(base, head, statistics.median(changes), interval, why, len(changes), less_twin)
+
+
+def _groups(pair: Pair, case: CaseInfo, loops: Mapping[ArmId, int]) -> list[Group]:
+    """A twin that takes a tenth of Python's time, as on a GPU, gets a slice for each of Python's,
+    so that both meet one state of the machine."""
+    heavy = pair.shares_twin(case) and any(
+        loops[case.arm("cpp", role)] <= 10 * loops[case.arm("python", role)] for role in ROLES
+    )
+    if heavy or not case.twin:
+        return [Group(tuple(map(case.arm, case.languages)), case.slow)]
+    return [Group((case.arm(),), case.slow), Group((case.arm("cpp"),), case.slow, seldom=True)]
+
+
+def time_both(
+    pair: Pair, patience: Patience, progress: Progress, clock: Callable[[], float] = time.monotonic
+) -> dict[Form, tuple[Evidence, Times]]:
+    # Slices are shorter than a run's, to keep the two environments close in time.
+    timer = pair.calibrated(Effort(patience.rounds, values=6, slow_values=1, slice_ns=250_000))
+    groups = [group for case in pair.comparable() for group in _groups(pair, case, timer.loops)]
+    timer.schedule = replace(timer.schedule, groups=groups)
+    found: dict[Form, tuple[Evidence, Times]] = {}
+
+    def undecided() -> list[Form]:
+        series, cases = timer.series(), pair.comparable()
+        for case in (case for case in cases if case.arm("python", "base") in timer.finished[-1]):
+            arms = {key: case.arm(*key[::-1]) for key in product(ROLES, case.languages)}
+            times = {key: series[arm].nanoseconds() for key, arm in arms.items()}
+            found[case.form] = weigh(times, pair.shares_twin(case), len(cases)), times
+        rows = {c.form: build_change(c.form, found[c.form][0], patience.threshold) for c in cases}
+        return [form for form, row in rows.items() if row.verdict == "inconclusive"]
+
+    if groups:
+        timer.run(progress, StopRule(undecided, patience.budget_seconds, clock))
+    return {case.form: found[case.form] for case in pair.comparable()}
+
+
+def _measure(pair: Pair, patience: Patience, progress: Progress) -> dict[Form, Evidence]:
+    return {form: evidence for form, (evidence, _) in time_both(pair, patience, progress).items()}
+
+
+METRIC = Metric("time", "ns", "Times", format_ns, _measure)

@@ -1,0 +1,13 @@
+"""The options of `doctor`."""
+
+from typing import NamedTuple
+
+from cuda_overhead.commands import flags, shared
+
+EXAMPLE = "cuda-overhead doctor --driver gpu --device 1"
+
+
+class Options(NamedTuple):
+    hardware: shared.Hardware = flags.NESTED
+    format: str = shared.FORMAT
+    workers: shared.WorkerOptions = flags.NESTED

@@ -1,0 +1,89 @@
+"""Compiling a file for one architecture, for the sake of the compiler's log."""
+
+import math
+import re
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from cuda.pathfinder import find_nvidia_header_directory
+
+from cuda_overhead.engine import ask
+from cuda_overhead.model import Launch
+from cuda_overhead.protocol import Compile, DescribeNvrtc
+from cuda_overhead.support.errors import InputError, MeasurementError
+from cuda_overhead.support.programs import run_to_end
+from cuda_overhead.support.text_files import read_text
+from cuda_overhead.support.tools import find_tool, require_tool
+
+_COMPILING = Launch(timeout=math.inf, copy_all=True)
+
+
+@dataclass(frozen=True)
+class Compiler:
+    nvcc: Path | None  # None stands for NVRTC
+    name: str
+    architectures: Sequence[int]
+    flags: Sequence[str]
+
+    def log(self, source: Path, arch: str) -> str:
+        """The `ptxas -v` output. An error holds the compiler's own words."""
+        text = read_text(source)
+        if int(re.sub(r"\D", "", arch)) not in self.architectures:
+            known = ", ".join(f"sm_{number}" for number in self.architectures)
+            raise InputError(f"{self.name} cannot compile for {arch}. Choose from {known}.")
+        failed, log = self._nvcc(source, arch) if self.nvcc else self._nvrtc(source, text, arch)
+        if failed:
+            remedy = (
+                "Correct it" if self.nvcc else "Correct it, or install nvcc if it has host code"
+            )
+            if not self.nvcc and re.search(r'source file "(cuda|coop|mma)', log):
+                remedy = "Give CUDA's headers with -I, or run `pip install nvidia-cuda-runtime`"
+            raise InputError(
+                f"{self.name} cannot compile {source} for {arch}. {remedy}.", log.strip()
+            )
+        return log
+
+    def texts(self, source: Path) -> list[str]:
+        """The source, and the headers beside it or under -I that it may include."""
+        folders = [Path(flag[2:]) for flag in self.flags if flag.startswith("-I")]
+        files, texts = [source.resolve()], []
+        for file in files:
+            texts.append(read_text(file))
+            for name in re.findall(r'#\s*include\s*["<]([^">\n]+)', texts[-1]):
+                found = ((folder / name).resolve() for folder in (file.parent, *folders))
+                files += [
+                    path for path in dict.fromkeys(found) if path.is_file() and path not in files
+                ]
+        return texts
+
+    def _nvcc(self, source: Path, arch: str) -> tuple[bool, str]:
+        # nvcc gives its arguments to a shell, which would expand these characters.
+        if risky := [a for a in (str(source.absolute()), *self.flags) if re.search(r'[$`"\\]', a)]:
+            raise InputError(
+                f"nvcc would let a shell expand {risky[0]}. Rename it, or use --compiler nvrtc."
+            )
+        with tempfile.TemporaryDirectory(prefix="cuda-overhead-") as folder:
+            flags = ["-cubin", "-x", "cu", f"-arch={arch}", "-Xptxas=-v", *self.flags]
+            done = run_to_end([self.nvcc, *flags, "-o", f"{folder}/out.cubin", source.absolute()])
+        return done.status != 0, done.text
+
+    def _nvrtc(self, source: Path, text: str, arch: str) -> tuple[bool, str]:
+        headers = filter(None, map(find_nvidia_header_directory, ("cudart", "cccl", "nvcc")))
+        flags = [f"-arch={arch}", "--ptxas-options=-v", "--no-cache", *self.flags]
+        flags += [f"-I{folder}" for folder in (source.parent, *headers)]
+        return ask(_COMPILING, Compile(text, source.name, flags))
+
+
+def choose_compiler(wanted: str, includes: Sequence[Path], defines: Sequence[str]) -> Compiler:
+    flags = [*(f"-I{folder.absolute()}" for folder in includes), *(f"-D{name}" for name in defines)]
+    if wanted == "nvcc" or (wanted == "auto" and find_tool("nvcc")):
+        nvcc = require_tool("nvcc")
+        version, codes = (run_to_end([nvcc, f]).text for f in ("--version", "--list-gpu-code"))
+        if not (release := re.search(r"V(\d[\d.]+)", version)) or "sm_" not in codes:
+            raise MeasurementError(f"{nvcc} does not work, or is too old. Use --compiler nvrtc.")
+        numbers = sorted({int(number) for number in re.findall(r"sm_(\d+)", codes)})
+        return Compiler(nvcc, f"nvcc {release[1]}", numbers, flags)
+    version, numbers = ask(_COMPILING, DescribeNvrtc())
+    return Compiler(None, f"NVRTC {version}", numbers, flags)

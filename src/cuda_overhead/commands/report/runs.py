@@ -1,0 +1,147 @@
+"""What the page says about one run."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, fields
+from typing import Any
+
+from cuda_overhead.commands.compare.document import CASE_NAME, describe_driver, note, route_facts
+from cuda_overhead.commands.report.inputs import SavedRun
+from cuda_overhead.model import BINDINGS, Form, Row, Source
+from cuda_overhead.output import Column, Table, View, charts, facts_in
+from cuda_overhead.output.phrases import VERDICT, count, describe_setting, times
+from cuda_overhead.results.comparison import Comparison
+from cuda_overhead.support.units import format_ns, format_target
+
+_COLUMNS = [
+    CASE_NAME,
+    Column("calls", "calls", count),
+    *times(
+        ("C++", "cpp_ns"),
+        ("other baseline", lambda r: None if r["baseline"] == "cpp" else r["baseline_ns"]),
+    ),
+    *times(
+        ("Python", "python_ns"), ("overhead", "overhead_ns"), ("low", "low_ns"), ("high", "high_ns")
+    ),
+    VERDICT,
+    Column("note", note),
+]
+_LAUNCH_SERIES = {
+    "pointers, packed on each call": {
+        1: "launch.launch_small_kernel",
+        **{n: f"launch.launch_{n}_args" for n in (16, 256, 512)},
+    },
+    **{
+        f"mixed, as {title}": {n: f"launch_mixed.launch_{n}_{form}" for n in (1, 4, 8)}
+        for form, title in (
+            ("numbers", "Python numbers"),
+            ("ctypes", "ctypes values"),
+            ("numpy", "NumPy scalars"),
+        )
+    },
+    "pre-packed": {
+        **{n: f"launch_mixed.launch_{n}_pre_packed" for n in (1, 4, 8)},
+        **{n: f"launch.launch_{n}_args_pre_packed" for n in (16, 256, 512)},
+    },
+}
+
+
+@dataclass(frozen=True)
+class Detail:
+    row: Row
+    histograms: dict[str, charts.Histogram]
+    source: Source | None  # only if it is what was measured
+    faster: Row | None
+
+
+@dataclass(frozen=True)
+class RunView:
+    name: str
+    answer: str
+    facts: list[str]
+    warnings: list[str]
+    chart: charts.DotChart | None
+    table: Table
+    details: list[Detail]
+    launches: charts.LineChart | None
+    routes: charts.DotChart | None
+    route_facts: dict[str, object]
+
+
+def _table(rows: Sequence[Row]) -> Table:
+    return Table(_COLUMNS, list(map(asdict, rows)), "Cases")
+
+
+def verdicts_view(data: Mapping[str, Any]) -> View:
+    rows = [Row(**{f.name: r[f.name] for f in fields(Row) if f.name in r}) for r in data["cases"]]
+    return View("Verdicts", answer(rows, data["target_ns"]), facts_in(data), [_table(rows)])
+
+
+def answer(rows: Sequence[Row], target_ns: float) -> str:
+    judged = [row for row in rows if row.overhead_ns is not None and row.baseline == "cpp"]
+    within, over = ([row for row in judged if row.verdict == name] for name in ("within", "over"))
+    target = format_target(target_ns)
+    if not within and not over:
+        return f"No case could be judged beside C++, against the target of {target} a call."
+    text = f"Python adds less than {target} a call in {len(within)} of {len(judged)} cases"
+    if over:
+        worst = format_ns(max((row.overhead_ns or 0) / (row.calls or 1) for row in over))
+        text += f", and up to {worst} in the {len(over)} over that target"
+    undecided = len(judged) - len(within) - len(over)
+    return text + (f" ({undecided} undecided)." if undecided else ".")
+
+
+def _launch_chart(found: Comparison) -> charts.LineChart | None:
+    costs = {
+        row.id: row.overhead_ns for row in found.rows if row.via == BINDINGS and row.overhead_ns
+    }
+    axis = charts.LogAxis([1, 512], 2)
+    lines = {
+        title: [
+            charts.Point(axis.place(n), costs[case], f"{case}: {format_ns(costs[case])}")
+            for n, case in cases.items()
+            if case in costs
+        ]
+        for title, cases in _LAUNCH_SERIES.items()
+    }
+    ticks = [charts.Tick(axis.place(n), str(n)) for n in (1, 4, 8, 16, 64, 256, 512)]
+    return charts.line_chart(lines, ticks, found.target_ns, format_target, 10)
+
+
+def _detail(
+    run: SavedRun, row: Row, sources: Mapping[Form, Source], by_id: Mapping[str, Row]
+) -> Detail:
+    held = [("Python", run.python, row.form), ("C++", run.cpp, Form(row.id))]
+    series = {title: r.series[key] for title, r, key in held if r and key in r.series}
+    histograms = {
+        title: charts.histogram([value for part in own.nanoseconds() for value in part])
+        for title, own in series.items()
+    }
+    source = sources.get(row.form)
+    measured = source and source.hash in (own.source_hash for own in series.values())
+    return Detail(row, histograms, source if measured else None, by_id.get(row.faster or ""))
+
+
+def run_view(run: SavedRun, sources: Mapping[Form, Source], limit: int) -> RunView:
+    found = run.comparison
+    ranked = sorted(found.rows, key=lambda row: (row.verdict != "over", -(row.overhead_ns or 0)))
+    ranked.sort(key=lambda row: (row.low_ns or 0) < 0)  # an overhead lost in noise is no large one
+    plain = [row for row in ranked if row.via == BINDINGS]
+    routed = {row.id for row in found.rows if row.via != BINDINGS and row.overhead_ns is not None}
+    by_cost = sorted(plain, key=lambda row: -(row.overhead_ns or 0))
+    by_id = {row.id: row for row in plain}
+    return RunView(
+        run.name,
+        answer(plain or ranked, found.target_ns),
+        [describe_driver(found.driver, found.metadata), describe_setting(found.metadata)],
+        found.warnings,
+        charts.dot_chart(by_cost[:limit], found.target_ns),
+        _table(ranked),
+        [
+            _detail(run, row, sources, by_id)
+            for row in ranked[:limit]
+            if row.python_ns or row.cpp_ns
+        ],
+        _launch_chart(found),
+        charts.dot_chart([row for row in found.rows if row.id in routed][:limit], found.target_ns),
+        route_facts(found.metadata),
+    )

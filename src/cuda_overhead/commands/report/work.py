@@ -1,0 +1,73 @@
+"""One HTML page that works offline, from any mix of our files."""
+
+from collections import defaultdict
+from collections.abc import Mapping
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from cuda_overhead.commands.census.document import census_view
+from cuda_overhead.commands.diff.document import diff_view
+from cuda_overhead.commands.kernels.document import kernels_view
+from cuda_overhead.commands.report import Options
+from cuda_overhead.commands.report.inputs import expand, read_inputs
+from cuda_overhead.commands.report.runs import run_view, verdicts_view
+from cuda_overhead.commands.sweep.versions.history import history_view
+from cuda_overhead.commands.trace.cases.tracer import traced_cases_view
+from cuda_overhead.commands.trace.document import trace_view
+from cuda_overhead.engine import ask
+from cuda_overhead.model import Form, Launch, Source
+from cuda_overhead.output import Messages, View
+from cuda_overhead.output.page import MOST_LINES, render_page
+from cuda_overhead.protocol import ReadSources
+from cuda_overhead.results.safe import require_writable, write_together
+from cuda_overhead.support.errors import InputError, MeasurementError
+
+# By a key that only that command's JSON output has, of those from there on.
+_VIEWS = {
+    "functions": census_view,
+    "metric": diff_view,
+    "ranges": trace_view,
+    "folder": traced_cases_view,
+    "paired": verdicts_view,
+    "kernels": kernels_view,
+    "rows": kernels_view,
+}
+
+
+def _views(path: Path, data: Mapping[str, Any]) -> list[View]:
+    if "rows" in data and not data["rows"]:
+        raise InputError(f"{path} holds no rows. Run the sweep first.")
+    if "rows" in data and "version" in data["rows"][0]:
+        machines = defaultdict(list)
+        for row in data["rows"]:
+            machines[row["machine"], row["driver"], row["python"]].append(row)
+        return list(map(history_view, machines.values()))
+    if not (build := next((build for key, build in _VIEWS.items() if key in data), None)):
+        raise InputError(f"{path} holds no measurement that a report shows. Leave it out.")
+    return [build(data)]
+
+
+def _checked_views(path: Path, data: Mapping[str, Any]) -> list[View]:
+    try:
+        views = _views(path, data)
+        for table in (table for view in views for table in view.tables):
+            table.without_empty_columns().lines(MOST_LINES)
+    except (KeyError, TypeError, ValueError, AttributeError, OverflowError) as error:
+        raise InputError(
+            f"cannot read {path}: it is not as cuda-overhead writes it ({error!r}). Save it again."
+        ) from None
+    return views
+
+
+def execute(options: Options) -> int:
+    require_writable(options.output, list(expand(options.files)))
+    runs, documents = read_inputs(options.files)
+    sources: dict[Form, Source] = {}
+    with suppress(MeasurementError):  # the page says that they are missing
+        sources = ask(Launch(), ReadSources()) if runs else {}
+    others = [view for path, data in documents.items() for view in _checked_views(path, data)]
+    page = render_page(lambda limit: [run_view(run, sources, limit) for run in runs], others)
+    write_together({options.output: page})
+    Messages().say(f"Wrote {options.output}")
+    return 0

@@ -1,0 +1,79 @@
+"""Choosing the steps of a sweep of architectures, and showing its rows."""
+
+from pathlib import Path
+
+from cuda_overhead.commands.kernels.figures import sources_from
+from cuda_overhead.commands.kernels.occupancy import capability
+from cuda_overhead.commands.sweep.arch import Options
+from cuda_overhead.commands.sweep.arch.profiling import Profiler
+from cuda_overhead.commands.sweep.arch.steps import (
+    Steps,
+    commit_of,
+    compiling,
+    profiling,
+    sweep_architectures,
+)
+from cuda_overhead.commands.sweep.ending import show_sweep
+from cuda_overhead.environments.drivers import describe_gpu
+from cuda_overhead.model import Progress
+from cuda_overhead.output import Column, Messages
+from cuda_overhead.output.phrases import count, seconds, share
+from cuda_overhead.results.metadata import machine_metadata
+from cuda_overhead.stats.throughput import Model
+from cuda_overhead.support.errors import InputError
+from cuda_overhead.support.tools import require_tool
+
+_FIGURES = {
+    "compiled": [
+        Column("registers", "registers", count),
+        Column("shared", "shared_bytes", count),
+        Column("stack", "stack_bytes", count),
+        Column("spill stores", "spill_store_bytes", count),
+        Column("occupancy", "occupancy", share),
+    ],
+    "profiled": [
+        Column("events a second", "throughput", count),
+        Column("deviation", "throughput_dev", count),
+        Column("reciprocal", "rec_throughput", seconds),
+        Column("deviation", "rec_throughput_dev", seconds),
+    ],
+}
+
+
+def _steps(options: Options, progress: Progress) -> Steps:
+    tool = require_tool("ncu", options.ncu) if options.run else None
+    sources = sources_from(options.compiling)
+    highest = options.cc or (describe_gpu()["compute_capability"] if tool else "999")
+    if not (chosen := [n for n in sources.compiler.architectures if n <= capability(highest)]):
+        raise InputError(f"{sources.compiler.name} has no target up to {highest}. Raise --cc.")
+    if not tool:
+        return compiling(sources, chosen)
+    model = Model(*options.model)
+    profiler = Profiler(
+        tool, options.wrapper, options.build, options.run, options.events or 1, model
+    )
+    return profiling(profiler, chosen, machine_metadata()["machine_id"], progress)
+
+
+def execute(options: Options) -> int:
+    files, messages, commit = options.compiling.files, Messages(), "none"
+    if not options.run and (options.build or options.events or options.wrapper):
+        raise InputError("--build, --events and --ncu-wrapper go with --run. Add it.")
+    if options.run and files:
+        raise InputError("--run profiles a program, so it takes no source file. Sweep those apart.")
+    steps = _steps(options, messages)
+    if options.run or files:
+        commit = commit_of(
+            files[0].parent if files else Path(), options.database, options.allow_dirty
+        )
+    records = sweep_architectures(options.database, steps, commit, messages)
+    columns = [
+        Column("kernel", lambda record: record["kernel"] or "(the step)"),
+        Column("arch", lambda record: f"sm_{record['cc']:.0f}"),
+        *_FIGURES[steps.kind],
+    ]
+    heading = [] if commit == "none" else [f"Commit: {commit[1:]}."]
+    records.sort(key=lambda record: (record["kernel"], record["cc"]))
+    return show_sweep(
+        heading, columns, {"kind": steps.kind, "commit": commit}, records, options.format
+    )

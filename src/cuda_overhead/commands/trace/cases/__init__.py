@@ -1,0 +1,24 @@
+"""The options of `trace cases`."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from cuda_overhead.commands import flags, shared
+
+EXAMPLE = "cuda-overhead trace cases -b launch_16_args"
+ITERATIONS = 256
+
+
+class Options(NamedTuple):
+    selection: shared.Selection = flags.NESTED
+    iterations: int = flags.number(
+        "--iterations",
+        most=100_000,
+        default=ITERATIONS,
+        help="of each side (default: 256)",
+    )
+    hardware: shared.Hardware = flags.NESTED
+    nsys: Path | None = shared.NSYS
+    output_dir: Path = shared.OUTPUT_DIR
+    format: str = shared.FORMAT
+    workers: shared.WorkerOptions = flags.NESTED

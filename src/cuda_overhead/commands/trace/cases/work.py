@@ -1,0 +1,59 @@
+"""Choosing the cases to trace."""
+
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+from cuda_overhead.commands.trace.cases import Options
+from cuda_overhead.commands.trace.cases.tracer import Tracer
+from cuda_overhead.engine import read_catalogue, select
+from cuda_overhead.environments.drivers import choose_driver
+from cuda_overhead.model import LANGUAGES, CaseInfo, Form
+from cuda_overhead.output import Messages
+from cuda_overhead.protocol import Setup
+from cuda_overhead.results.comparison import Comparison, compare
+from cuda_overhead.results.read import load
+from cuda_overhead.results.store import Store
+from cuda_overhead.support.tools import require_tool
+
+DEFAULT_CASES = [
+    *(
+        Form(f"launch.launch_{name}")
+        for name in ("16_args", "256_args", "512_args", "512_ints", "2048b")
+    ),
+    Form("pointer_attributes.pointer_get_attributes"),
+]
+
+
+def over_target(found: Comparison) -> list[Form]:
+    return [row.form for row in found.rows if row.verdict == "over"]
+
+
+def _heavier_cases(folder: Path, catalogue: Sequence[CaseInfo]) -> tuple[list[CaseInfo], str]:
+    """The cases to trace when none is named, and why these."""
+    cpp, python = (Store(folder).path(language) for language in LANGUAGES)
+    over = (
+        over_target(compare(load(cpp), load(python), None))
+        if cpp.exists() and python.exists()
+        else []
+    )
+    if chosen := [case for case in catalogue if case.form in over]:
+        return chosen, "that were over the target in the latest results"
+    return [case for case in catalogue if case.form in DEFAULT_CASES], "of the default set"
+
+
+def execute(options: Options) -> int:
+    nsys, launch = require_tool("nsys", options.nsys), options.workers.launch()
+    driver, (patterns, files) = choose_driver(options.hardware.driver, launch), options.selection
+    setup = Setup(driver.build, options.hardware.device, files)
+    catalogue = read_catalogue(launch, setup)
+    if patterns or files:
+        cases, why = select(catalogue, patterns), "that were named"
+    else:
+        cases, why = _heavier_cases(options.output_dir, catalogue)
+    messages = Messages(options.workers.verbosity)
+    messages.say(driver.announcement)
+    messages.say(f"Tracing the cases {why}: {len(cases)}")
+    tracer = Tracer(nsys, setup, launch, options.output_dir, options.iterations)
+    tracer.trace_and_show(cases, options.format, sys.stdout)
+    return 0

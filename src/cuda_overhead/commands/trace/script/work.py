@@ -1,0 +1,77 @@
+"""Tracing copies of a user's script."""
+
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import cuda_overhead_marks
+from cuda_overhead.commands.trace.export import read_export
+from cuda_overhead.commands.trace.nsys import Job, new_folder, profile
+from cuda_overhead.commands.trace.script import Options
+from cuda_overhead.commands.trace.summariser import Summariser
+from cuda_overhead.output import Messages, json_bytes, show
+from cuda_overhead.results.safe import write_together
+from cuda_overhead.support.errors import InputError, MeasurementError
+from cuda_overhead.support.installation import built_file
+from cuda_overhead.support.tools import require_tool
+
+
+def script_command(script: Path, python: Path | None, arguments: Sequence[str]) -> list[str]:
+    if not script.is_file():
+        raise InputError(f"{script} is not a file. Name a Python script.")
+    if not (interpreter := shutil.which(python or sys.executable)):
+        raise InputError(f"{python} is not a program. Give --python the path of an interpreter.")
+    return [str(Path(interpreter).absolute()), str(script.absolute()), *arguments]
+
+
+def script_jobs(
+    command: Sequence[str], copies: int, devices: Sequence[str], folder: Path
+) -> list[Job]:
+    """The copies take the devices in turn."""
+    # Only the helper goes on the script's path: our other packages could hide the user's.
+    (helper := folder.absolute() / "helper").mkdir()
+    shutil.copy(cuda_overhead_marks.__file__, helper / "cuda_overhead_marks.py")
+    jobs = []
+    for number in range(copies):
+        (own := folder / f"process-{number}").mkdir()
+        environment = {
+            **os.environ,
+            "PYTHONPATH": os.pathsep.join(
+                filter(None, [os.environ.get("PYTHONPATH"), str(helper)])
+            ),
+            "BENCHMARK_PY": "1",
+            "BENCHMARK_OUTPUT_DIR": str(own.absolute()),
+            "CUDA_OVERHEAD_MARKS": str(built_file("libmarks.so")),
+            **({"CUDA_VISIBLE_DEVICES": devices[number % len(devices)]} if devices else {}),
+        }
+        jobs.append(Job(command, environment, own))
+    return jobs
+
+
+def execute(options: Options) -> int:
+    command = script_command(options.script, options.python, options.rest)
+    summariser = Summariser(options.summary)
+    nsys, folder = require_tool("nsys", options.nsys), new_folder(options.output_dir, "script")
+    jobs = script_jobs(
+        command, options.processes or len(options.devices) or 1, options.devices, folder
+    )
+    Messages().say(f"Tracing into {folder}")
+    traces = list(map(read_export, profile(nsys, jobs, options.inherit, Messages().warn)))
+    for job, trace in zip(jobs, traces, strict=True):
+        if not (len(trace.ranges) or len(trace.calls) or len(trace.work)):
+            raise MeasurementError(
+                f"the trace in {job.folder} is empty: the script made no CUDA call and marked no "
+                "range. See its output.txt there."
+            )
+    try:
+        for job, trace in zip(jobs, traces, strict=True):
+            write_together(
+                {job.folder / "benchmark.json": json_bytes(summariser.document([trace]))}
+            )
+    except InputError as error:
+        raise InputError(f"{error} The trace is kept: use `cuda-overhead trace read`.") from None
+    document = summariser.document(traces)
+    write_together({folder / "benchmark.json": json_bytes(document)})
+    return show(document, options.format)

@@ -1,0 +1,243 @@
+"""Totals over one or more traces. The fields of these records are the keys of the JSON output."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import asdict, dataclass
+from typing import TypeVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cuda_overhead.commands.trace import projection
+from cuda_overhead.commands.trace.events import Events, Ints, Trace
+from cuda_overhead.commands.trace.projection import Instances, Path
+
+# The GPU is said to wait for the CPU when it does so for this share of the time.
+WAITING_SHARE = 0.25
+# Beside longer work, no launch is slow enough to matter: the GPU waits for something else.
+SHORT_WORK_NS = 100_000
+_Key = TypeVar("_Key")
+
+
+@dataclass(frozen=True, slots=True)
+class RangeSummary:
+    path: Path
+    count: int
+    cpu_ns: int
+    cpu_mean_ns: float
+    cpu_std_ns: float
+    cpu_per_item_ns: float | None
+    api_ns: int  # inside CUDA calls
+    gpu_ns: int | None  # these are None for a range that started no GPU work
+    gpu_mean_ns: float | None
+    gpu_std_ns: float | None
+    gpu_per_item_ns: float | None
+    gpu_busy_ns: int | None
+    idle_share: float | None
+    waiting_share: float | None
+    median_kernel_ns: float | None
+    waits_for_cpu: bool | None
+    items: int | None
+    unclosed: int
+
+
+@dataclass(frozen=True, slots=True)
+class Total:
+    name: str
+    count: int
+    total_ns: int
+    median_ns: float
+
+
+@dataclass(frozen=True, slots=True)
+class CallTotal(Total):
+    api: str  # driver or runtime
+    direct_count: int  # not made by another CUDA call
+
+
+@dataclass(frozen=True)
+class DeviceSummary:
+    trace: int
+    device: int
+    span_ns: int
+    busy_ns: int
+    waiting_share: float
+    waits_for_cpu: bool
+    launch_bound: bool
+
+
+@dataclass(frozen=True)
+class Summary:
+    ranges: list[RangeSummary]
+    calls: list[CallTotal]
+    kernels: list[Total]
+    devices: list[DeviceSummary]
+    batches: int
+    items: int
+    items_per_second: float | None
+    processes: int
+    host_driver: bool
+    batch_range: str | None
+
+
+def _sums(groups: Ints, values: Ints, size: int) -> Ints:
+    totals = np.zeros(size, np.int64)  # bincount would add in floating point
+    np.add.at(totals, groups, values)
+    return totals
+
+
+def _medians(groups: Ints, values: Ints, size: int) -> NDArray[np.float64]:
+    ordered = np.append(values[np.lexsort((values, groups))], 0)
+    counts = np.bincount(groups, minlength=size)
+    first = np.cumsum(counts) - counts
+    middles = ordered[first + np.maximum(counts - 1, 0) // 2], ordered[first + counts // 2]
+    return np.asarray(np.mean(middles, axis=0))
+
+
+def _deviations(groups: Ints, values: Ints, size: int) -> NDArray[np.float64]:
+    counts = np.bincount(groups, minlength=size)
+    means = _sums(groups, values, size) / np.maximum(counts, 1)
+    squares = np.bincount(groups, (values - means[groups]) ** 2, size)
+    return np.asarray(np.sqrt(squares / np.maximum(counts - 1, 1)))
+
+
+def _numbered(keys: Iterable[_Key], numbers: dict[_Key, int]) -> Ints:
+    """The numbers that all the traces share. A new key gets the next."""
+    return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
+
+
+def _ranges(found: Sequence[Instances]) -> list[RangeSummary]:
+    numbers: dict[Path, int] = {}
+    maps = [_numbered(one.paths, numbers) for one in found]
+    path = np.concatenate([own[one.path] for own, one in zip(maps, found, strict=True)])
+    kernel_paths = np.concatenate(
+        [own[one.kernel_paths] for own, one in zip(maps, found, strict=True)]
+    )
+    size = len(numbers)
+
+    def column(name: str) -> Ints:
+        return np.concatenate([getattr(one, name) for one in found])
+
+    cpu = np.concatenate([one.ranges.end - one.ranges.start for one in found])
+    unclosed = np.concatenate([one.ranges.unclosed for one in found])
+    gpu, busy, starved = column("gpu_ns"), column("busy_ns"), column("starved_ns")
+    api, items = column("api_ns"), column("items")
+    summed = (np.ones_like(cpu), cpu, api, gpu, busy, starved, items, unclosed)
+    rows = zip(
+        numbers,
+        np.stack([_sums(path, values, size) for values in summed], axis=1).tolist(),
+        *(_deviations(path, values, size).tolist() for values in (cpu, gpu)),
+        _medians(kernel_paths, column("kernel_ns"), size).tolist(),
+        np.bincount(kernel_paths, minlength=size).tolist(),
+        strict=True,
+    )
+    summaries = [
+        _range(key, sums, a, b, median if n else None) for key, sums, a, b, median, n in rows
+    ]
+    # Children follow their parent, and siblings keep the order of their first appearance.
+    return sorted(summaries, key=lambda s: [numbers[s.path[:n]] for n in range(1, len(s.path) + 1)])
+
+
+def _range(
+    path: Path, sums: list[int], cpu_std: float, gpu_std: float, median: float | None
+) -> RangeSummary:
+    count, cpu, api, gpu, busy, starved, items, unclosed = sums
+    waiting = starved / max(gpu, busy + starved) if gpu else None
+    return RangeSummary(
+        path=path,
+        count=count,
+        cpu_ns=cpu,
+        cpu_mean_ns=cpu / count,
+        cpu_std_ns=cpu_std,
+        cpu_per_item_ns=cpu / items if items else None,
+        api_ns=api,
+        gpu_ns=gpu or None,
+        gpu_mean_ns=gpu / count if gpu else None,
+        gpu_std_ns=gpu_std if gpu else None,
+        gpu_per_item_ns=gpu / items if gpu and items else None,
+        gpu_busy_ns=busy if gpu else None,
+        idle_share=1 - busy / gpu if gpu else None,
+        waiting_share=waiting,
+        median_kernel_ns=median,
+        waits_for_cpu=None if waiting is None else waiting >= WAITING_SHARE,
+        items=items or None,
+        unclosed=unclosed,
+    )
+
+
+def _totals(tables: Sequence[tuple[Trace, Events]]) -> list[Total]:
+    numbers: dict[str, int] = {}
+    groups = np.concatenate([_numbered(t.names, numbers)[table.name] for t, table in tables])
+    times, size = np.concatenate([table.end - table.start for _, table in tables]), len(numbers)
+    columns = (
+        np.bincount(groups, minlength=size),
+        _sums(groups, times, size),
+        _medians(groups, times, size),
+    )
+    rows = zip(numbers, *(column.tolist() for column in columns), strict=True)
+    return sorted((Total(*row) for row in rows if row[1]), key=lambda total: -total.total_ns)
+
+
+def _calls(traces: Sequence[Trace]) -> list[CallTotal]:
+    direct: dict[str, int] = defaultdict(int)
+    of_driver, apis = set(), ("runtime", "driver")
+    for trace in traces:
+        names, counts = np.unique(
+            trace.calls.name[projection.outermost(trace.calls)], return_counts=True
+        )
+        for name, count in zip(names.tolist(), counts.tolist(), strict=True):
+            direct[trace.names[name]] += count
+        of_driver |= {
+            trace.names[n] for n in np.unique(trace.calls.name[trace.calls.is_driver > 0])
+        }
+    return [
+        CallTotal(**asdict(t), api=apis[t.name in of_driver], direct_count=direct[t.name])
+        for t in _totals([(trace, trace.calls) for trace in traces])
+    ]
+
+
+def _devices(number: int, trace: Trace) -> list[DeviceSummary]:
+    launcher = projection.launching_calls(trace.calls, trace.work)
+    starved = projection.starvation(trace.work, projection.submission_times(trace, launcher))
+    found = []
+    for device in np.unique(trace.work.device).tolist():
+        chosen = np.flatnonzero(trace.work.device == device)
+        work = trace.work.take(chosen[np.argsort(trace.work.start[chosen])])
+        span = int(work.end.max() - work.start[0])
+        busy = int(projection.fresh_time(work.start, work.end, np.zeros_like(work.start)).sum())
+        waiting = int(starved[chosen].sum()) / max(span, 1)
+        waits, short = waiting >= WAITING_SHARE, busy < SHORT_WORK_NS * len(work)
+        found.append(DeviceSummary(number, device, span, busy, waiting, waits, waits and short))
+    return found
+
+
+def _throughput(trace: Trace, found: Instances) -> float:
+    """The items over the time in which any process was between its first batch and its last."""
+    ranges, spans = found.ranges, []
+    for process in np.unique(ranges.process[ranges.size > 0]).tolist():
+        own = (ranges.size > 0) & (ranges.process == process)
+        first, last = ranges.start[own].min(), np.maximum(ranges.end, found.gpu_end)[own].max()
+        # The CPU may be far ahead, and the first batch cannot start until the warm-up has left.
+        warm_at = trace.warm_at.get(process, first)
+        spans.append((warm_at if first < warm_at < last else first, last))
+    if not spans:
+        return 0
+    start, end = np.array(sorted(spans)).T
+    time = projection.fresh_time(start, end, np.zeros_like(start)).sum()
+    return float(ranges.size.sum() / max(time, 1) * 1e9)
+
+
+def summarise(traces: Sequence[Trace]) -> Summary:
+    found = [projection.project(trace) for trace in traces]
+    return Summary(
+        _ranges(found),
+        _calls(traces),
+        _totals([(trace, trace.work.take(trace.work.is_kernel > 0)) for trace in traces]),
+        [device for number, trace in enumerate(traces) for device in _devices(number, trace)],
+        sum(int(np.count_nonzero(trace.ranges.size)) for trace in traces),
+        sum(int(trace.ranges.size.sum()) for trace in traces),
+        sum(map(_throughput, traces, found)) or None,
+        sum(len(np.union1d(t.ranges.process, t.calls.process)) for t in traces),
+        any(trace.host_driver for trace in traces),
+        traces[0].batch_range,
+    )

@@ -1,0 +1,14 @@
+"""The options of `verify`."""
+
+from typing import NamedTuple
+
+from cuda_overhead.commands import flags, shared
+
+EXAMPLE = "cuda-overhead verify -b launch"
+
+
+class Options(NamedTuple):
+    selection: shared.Selection = flags.NESTED
+    via: list[str] = shared.VIA
+    format: str = shared.FORMAT
+    workers: shared.WorkerOptions = flags.NESTED

@@ -1,0 +1,56 @@
+"""What the checking host driver can tell about cases before they are timed."""
+
+from collections.abc import Callable, Sequence
+
+from cuda_overhead.commands.verify.findings import verify
+from cuda_overhead.model import SILENT, CaseInfo, Form, Launch, Route
+from cuda_overhead.protocol import Setup
+from cuda_overhead.support.routes import routes
+
+
+def describe_routes(cases: Sequence[CaseInfo], launch: Launch) -> dict[str, str]:
+    """Releases differ in whether they hold the GIL, so the checking host driver is asked."""
+    held: dict[str, list[bool]] = {}
+    cached: dict[str, list[str]] = {}
+    reaching = [case for case in cases if not case.from_user and case.calls]
+    for (case_id, route), finding in verify(reaching, Setup("checking"), launch).items():
+        if finding.holds_gil is not None:
+            held.setdefault(route, []).append(finding.holds_gil)
+        elif finding.verdict == "not-compared" and routes()[route].own_calls:
+            cached.setdefault(route, []).append(case_id)
+    return {
+        name: _describe(route, held.get(name), cached.get(name))
+        for name, route in routes().items()
+        if name in held or name in cached
+    }
+
+
+def _describe(route: Route, held: list[bool] | None, cached: list[str] | None) -> str:
+    errors = "raises on an error" if route.raises else "returns the status unchecked"
+    text = f"{_gil(held)} and {errors}" if held else errors
+    return f"{text}. It makes no driver call in {', '.join(cached)}" if cached else text
+
+
+def doubts(
+    cases: Sequence[CaseInfo],
+    setup: Setup,
+    launch: Launch,
+    warn: Callable[[str], None] = SILENT.warn,
+) -> dict[Form, str]:
+    """Why some of the user's cases can get no verdict. The fast host driver accepts any call."""
+    own = [case for case in cases if case.from_user]
+    found = {}
+    for form, finding in verify(own, setup, launch).items() if setup.driver != "gpu" else []:
+        if finding.spoils_timing:
+            found[form] = f"under the checking driver, {finding.reason}"
+        elif finding.verdict == "failed":
+            warn(f"{finding.id} does not pass `verify`: {finding.reason}")
+    return found
+
+
+def _gil(held: Sequence[bool]) -> str:
+    if all(held):
+        return "holds the GIL"
+    if any(held):
+        return f"releases the GIL in {held.count(False)} of {len(held)} cases"
+    return "releases the GIL"

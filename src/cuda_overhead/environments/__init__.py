@@ -1,0 +1,1 @@
+"""What workers run on: a driver, and a release, wheel or checkout of cuda.bindings."""

@@ -1,1 +1,0 @@
-"""What the compiler gives a kernel, and the occupancy that follows."""

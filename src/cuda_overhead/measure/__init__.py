@@ -1,1 +1,0 @@
-"""Running the measurement, from the parent process. It never loads a driver."""

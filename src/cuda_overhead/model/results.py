@@ -1,0 +1,74 @@
+"""What a result file holds."""
+
+from dataclasses import dataclass, field
+from typing import Literal
+
+from cuda_overhead.model.arms import Form
+
+FORMAT_VERSION = 1
+FORMAT_KEY = "cuda_overhead_format"
+HASH_VERSION = 2
+NO_TWIN = "none"  # the `twin` metadata of a case that has none
+
+Metadata = dict[str, str | int | float]
+
+
+@dataclass(frozen=True)
+class Round:
+    """One process's values for one arm, in seconds per iteration."""
+
+    values: tuple[float, ...]
+    number: int | None = None  # equal numbers in one run mean the same process
+    loops: int = 1
+    warmups: tuple[float, ...] = ()
+    date: str | None = None
+
+
+@dataclass(frozen=True)
+class Series:
+    """All the rounds of one arm. A fact that a file from elsewhere lacks is None."""
+
+    rounds: tuple[Round, ...]
+    calls: int | None = None
+    source_hash: str | None = None
+    batch: int | None = None
+    twin: str | None = None
+    baseline: str | None = None  # another series of the same result, in place of a twin
+    functions: str | None = None  # the calls of an iteration, with spaces between
+    faster: str | None = None
+    warning: str | None = None  # why its time can get no verdict
+    hash_version: int = HASH_VERSION
+
+    def nanoseconds(self) -> list[list[float]]:
+        return [[value * 1e9 for value in round_.values] for round_ in self.rounds]
+
+
+@dataclass(frozen=True)
+class Unmeasured:
+    verdict: Literal["skipped", "failed", "no-twin"]
+    reason: str
+    calls: int | None = None
+
+
+@dataclass(frozen=True)
+class Result:
+    """One language of one run."""
+
+    metadata: Metadata = field(default_factory=dict)
+    series: dict[Form, Series] = field(default_factory=dict)
+    unmeasured: dict[Form, Unmeasured] = field(default_factory=dict)
+
+    def text(self, key: str) -> str | None:
+        return str(self.metadata[key]) if key in self.metadata else None
+
+    def positive(self, key: str) -> float | None:
+        value = self.metadata.get(key)
+        return float(value) if isinstance(value, int | float) and 0 < value < 1e30 else None
+
+
+def sources_differ(one: Series, other: Series) -> bool:
+    """A hash of version 1 is the first part of a later one."""
+    if one.source_hash is None or other.source_hash is None:
+        return False
+    parts = min(one.hash_version, other.hash_version)
+    return one.source_hash.split("-")[:parts] != other.source_hash.split("-")[:parts]

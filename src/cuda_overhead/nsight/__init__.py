@@ -1,1 +1,0 @@
-"""Running Nsight Systems and Nsight Compute, and reading what they write."""

@@ -1,0 +1,44 @@
+"""Filling in the templates of the HTML page."""
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from jinja2 import Environment, FileSystemLoader, StrictUndefined
+
+from cuda_overhead.output.views import View
+from cuda_overhead.support.escaping import printable
+from cuda_overhead.support.units import format_ns, format_range
+
+MAX_BYTES = 3_000_000
+MOST_LINES = 1024
+
+
+def templates() -> Environment:
+    environment = Environment(
+        loader=FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+        finalize=_visible,
+    )
+    environment.filters["ns"] = format_ns
+    environment.globals["format_range"] = format_range
+    return environment
+
+
+def _visible(value: object) -> object:
+    """Spell out the control characters in a name. Markup that a template made is left alone."""
+    if type(value) is str:
+        return "\n".join(map(printable, value.split("\n")))
+    return value
+
+
+def render_page(runs: Callable[[int], object], others: Sequence[View]) -> bytes:
+    """Long lists are cut to a limit, and say so, until the page is small enough to send."""
+    template, limit = templates().get_template("page.html"), MOST_LINES
+    while True:
+        page = template.render(runs=runs(limit), others=others, limit=limit).encode()
+        if len(page) < MAX_BYTES or limit == 1:
+            return page
+        limit //= 2

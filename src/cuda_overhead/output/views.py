@@ -1,0 +1,23 @@
+"""What the HTML page shows of a command's JSON output."""
+
+from dataclasses import dataclass
+
+from cuda_overhead.output.charts import LineChart
+from cuda_overhead.output.document import Record, Table
+from cuda_overhead.output.phrases import describe_setting
+
+_DRIVERS = {"host": "Driver: host. No figure here is a GPU's.", "gpu": "Driver: gpu."}
+
+
+@dataclass(frozen=True)
+class View:
+    title: str
+    answer: str
+    facts: list[str]
+    tables: list[Table]
+    chart: LineChart | None = None
+
+
+def facts_in(data: Record) -> list[str]:
+    driver = _DRIVERS.get(data.get("driver") or "", "")
+    return [driver, describe_setting(data), *map(str, data.get("warnings", []))]

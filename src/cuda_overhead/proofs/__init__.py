@@ -1,1 +1,0 @@
-"""The checks that users can run for themselves: verify, selftest and doctor."""

@@ -1,1 +1,0 @@
-"""Showing results as a table, Markdown, CSV or JSON."""

@@ -1,1 +1,0 @@
-"""One HTML page that works offline, from any mix of our files."""

@@ -1,0 +1,106 @@
+"""Whether a case got slower or faster, from the ratio of its two times in each round."""
+
+import math
+import statistics
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from cuda_overhead.model import Form, Unmeasured
+
+VERDICTS = ("slower", "faster", "same", "inconclusive", "not-compared")
+DECIDED = ("slower", "faster", "same")
+_LEAST_NS = 1.0
+
+
+@dataclass(frozen=True)
+class Change:
+    """Its fields are the keys of the JSON output. A change of 0.1 means HEAD takes 10% more."""
+
+    id: str
+    base: float | None = None
+    head: float | None = None
+    change: float | None = None
+    low: float | None = None
+    high: float | None = None
+    verdict: str = "not-compared"
+    reason: str | None = None
+    rounds: int | None = None
+    less_twin: bool = False
+    failed_in: str | None = None  # base, head or both
+    only_base: bool = False  # BASE can run it, and HEAD cannot
+
+
+def median_interval(values: Sequence[float], cases: int) -> tuple[float, float] | None:
+    """An interval for the median, such that those of all the cases hold together 95% of the time.
+
+    It is the sign test's, which assumes nothing of the distribution: a process now and then runs
+    a case far slower than the others do.
+    """
+    ordered, count = sorted(values), len(values)
+    allowed, outside, dropped = 0.05 / cases / 2, 0.0, -1
+    while (outside := outside + math.comb(count, dropped + 1) / 2**count) <= allowed:
+        dropped += 1
+    return None if dropped < 0 else (ordered[dropped], ordered[-1 - dropped])
+
+
+@dataclass(frozen=True)
+class Evidence:
+    """What any way of comparing BASE and HEAD finds for one case."""
+
+    base: float
+    head: float
+    change: float | None = None
+    interval: tuple[float, float] | None = None
+    undecided: str | None = None  # why, should the interval give no verdict
+    rounds: int | None = None
+    less_twin: bool = False
+    invalid: str | None = None  # why no interval can give one
+    incomparable: str | None = None  # why the two figures are not of one thing
+
+
+def build_change(form: Form, found: Evidence, threshold: float) -> Change:
+    low, high = found.interval or (None, None)
+    row = Change(str(form), found.base, found.head, found.change, low, high)
+    row = replace(row, rounds=found.rounds, less_twin=found.less_twin)
+    if found.incomparable:
+        return replace(row, reason=found.incomparable)
+    if low is not None and high is not None and not found.invalid:
+        if low > threshold:
+            return replace(row, verdict="slower")
+        if high < -threshold:
+            return replace(row, verdict="faster")
+        if -threshold <= low and high <= threshold:
+            return replace(row, verdict="same")
+    return replace(row, verdict="inconclusive", reason=found.invalid or found.undecided)
+
+
+def absent_change(form: Form, absent: Mapping[str, Unmeasured | None]) -> Change:
+    """The row of a case that has no figure in some roles, with the reason where one is known."""
+    reasons = (
+        f"{why.verdict} in {role.upper()}: {why.reason}" if why else f"{role.upper()} lacks it"
+        for role, why in absent.items()
+    )
+    failed = [role for role, why in absent.items() if why and why.verdict == "failed"]
+    failed_in = "both" if len(failed) == 2 else next(iter(failed), None)
+    only_base = list(absent) == ["head"]
+    return Change(str(form), reason="; ".join(reasons), failed_in=failed_in, only_base=only_base)
+
+
+def round_change(base: Sequence[float], head: Sequence[float]) -> float:
+    """The n-th slices of BASE and HEAD ran next to each other, and shared the machine's state.
+
+    Noise can take a time less its twin's below zero. The change then keeps its sign, and is large.
+    """
+    return statistics.median((h - b) / max(b, _LEAST_NS) for b, h in zip(base, head, strict=True))
+
+
+def check_failure(rows: Sequence[Change], strict: bool) -> str | None:
+    verdicts = [row.verdict for row in rows]
+    if broken := [row.id for row in rows if row.failed_in == "head"]:
+        return f"{', '.join(broken)} failed in HEAD alone"
+    if strict and (lost := [row.id for row in rows if row.only_base]):
+        return f"HEAD lacks {', '.join(lost)}"
+    for verdict in ("slower", "inconclusive") if strict else ("slower",):
+        if verdict in verdicts:
+            return f"{verdicts.count(verdict)} of {len(rows)} {verdict}"
+    return None if set(DECIDED) & set(verdicts) else "no row was decided"

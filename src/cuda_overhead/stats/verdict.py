@@ -1,0 +1,56 @@
+"""From an interval to a verdict."""
+
+from typing import NamedTuple
+
+from cuda_overhead.stats.estimate import LEAST_ROUNDS, Estimate
+
+VERDICTS = ("within", "over", "inconclusive", "no-twin", "skipped", "failed")
+DEFAULT_TARGET_NS = 1000.0
+
+# A difference under this share of the C++ time cannot be resolved.
+RESOLUTION = 0.01
+# In such a call, an overhead stands out once its whole interval is above this share.
+STANDS_OUT = 0.03
+# An undecided interval wider than this share of the target is blamed on noise.
+_NOISY_WIDTH = 0.3
+
+QUIETER = "Close other programs, raise -p, use --affinity, or run `pyperf system tune`"
+
+
+class Verdict(NamedTuple):
+    name: str
+    reason: str | None = None
+
+
+def _inconclusive(reason: str) -> Verdict:
+    return Verdict("inconclusive", reason)
+
+
+def judge(found: Estimate, calls: int, target_ns: float) -> Verdict:
+    """Apply a target for each call to an iteration that makes `calls` of them."""
+    if found.interval is None:
+        return _inconclusive(
+            f"an interval needs {LEAST_ROUNDS} rounds. Use -p {LEAST_ROUNDS} or more"
+        )
+    low, high = found.interval
+    ceiling = max(1, calls) * target_ns
+    if RESOLUTION * found.baseline_ns > target_ns:
+        if low > max(ceiling, STANDS_OUT * found.baseline_ns):
+            return Verdict("over")
+        return _inconclusive(
+            "the call is too long to resolve the target: 1% of its C++ time is more"
+        )
+    if high < target_ns:
+        return Verdict("within")
+    if low > ceiling:
+        return Verdict("over")
+    if low >= target_ns and high <= ceiling:
+        return _inconclusive(
+            f"its {calls} calls add more than one target but less than {calls}, and one slow call "
+            "can hide beside a quick one"
+        )
+    if high - low > _NOISY_WIDTH * max(target_ns, abs(found.overhead_ns)):
+        return _inconclusive(f"the timings are too noisy to decide. {QUIETER}")
+    return _inconclusive(
+        "the overhead is too close to the limit to decide. More rounds (-p) may narrow the interval"
+    )

@@ -1,0 +1,1 @@
+"""Plumbing: errors, outside programs, git, text and the installation's own files."""

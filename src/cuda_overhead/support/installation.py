@@ -1,0 +1,26 @@
+"""Where the build put its products. In an editable install they are not beside the source."""
+
+import importlib.util
+import sys
+from pathlib import Path
+
+from cuda_overhead.support.errors import MeasurementError
+
+REINSTALL = "Reinstall with `pixi reinstall` or `pip install --force-reinstall --no-deps .`"
+
+
+def built_file(*parts: str) -> Path:
+    folders: list[str | Path] = [
+        *sys.modules["cuda_overhead"].__path__,
+        *(Path(entry, "cuda_overhead") for entry in sys.path),
+    ]
+    for folder in folders:
+        if (path := Path(folder, *parts)).exists():
+            return path.resolve()
+    raise MeasurementError(f"the C++ part is not built ({'/'.join(parts)} is missing). {REINSTALL}")
+
+
+def benchmarks_folder() -> Path:
+    spec = importlib.util.find_spec("cuda_overhead.benchmarks")
+    assert spec and spec.origin
+    return Path(spec.origin).parent

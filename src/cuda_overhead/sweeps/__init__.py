@@ -1,1 +1,0 @@
-"""Sweeps that fill a CSV database, a step at a time."""

@@ -1,0 +1,23 @@
+"""NVRTC, for `kernels`."""
+
+import os
+from collections.abc import Sequence
+
+from cuda.bindings import nvrtc
+
+from cuda_overhead.cases.device import fetch
+from cuda_overhead.cases.status import checked
+from cuda_overhead.support.units import dotted
+from cuda_overhead.worker.libraries import load_nvrtc
+
+
+def describe_nvrtc() -> tuple[str, list[int]]:
+    version = dotted(load_nvrtc())
+    return version, list(checked("nvrtcGetSupportedArchs"))
+
+
+def compile_for_log(text: str, name: str, flags: Sequence[str]) -> tuple[bool, str]:
+    options = [os.fsencode(flag) for flag in flags]
+    program = checked("nvrtcCreateProgram", text.encode(), os.fsencode(name), 0, [], [])
+    (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
+    return status != 0, fetch("ProgramLog", program).rstrip(b"\0").decode(errors="replace")

@@ -1,0 +1,84 @@
+"""The instructions of one iteration. At each mark, callgrind writes out its count."""
+
+import os
+import pickle
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import partial
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from cuda_overhead.model import Launch, Slice
+from cuda_overhead.protocol import Activity, Instrument
+from cuda_overhead.support.errors import CaseError, MeasurementError
+
+if TYPE_CHECKING:
+    from cuda_overhead.worker.session import Session
+
+_SLOWDOWN = 20
+# What CPython's own allocator costs depends on where an object lies, by up to 1% of a case.
+_REPEATABLE = {"PYTHONHASHSEED": "0", "PYTHONMALLOC": "malloc"}
+
+
+@dataclass(frozen=True)
+class Callgrind(Instrument[float]):
+    valgrind: str
+    folder: str  # for the counts of one worker at a time
+
+    def adapt(self, launch: Launch) -> Launch:
+        flags = ["-q", "--tool=callgrind", "--dump-before=cuda_overhead_mark", "--dump-line=no"]
+        flags.append(f"--callgrind-out-file={self.folder.replace('%', '%%')}/counts")
+        return replace(
+            launch,
+            command=(self.valgrind, *flags, *launch.command),
+            variables={**launch.variables, **_REPEATABLE},
+            timeout=launch.timeout * _SLOWDOWN,
+        )
+
+    def read(self, session: "Session", piece: Slice) -> float:
+        session.announce(Activity(piece.arm, "set-up"))
+        count = partial(self._count, session, piece)
+        # A copy of the process takes a second. Twins hardly allocate and come last, so need none.
+        return count() if piece.arm.language == "cpp" else in_copy(count)
+
+    def _count(self, session: "Session", piece: Slice) -> float:
+        """A garbage collection can fall in any loop, so the least of three counts is taken."""
+        for dump in Path(self.folder).iterdir():
+            dump.unlink()
+        session.time(Slice(piece.arm, 1))  # fixtures
+        # CPython tunes code over its first calls, and the harness's own must be past that too.
+        for _ in range(0 if session.cases[piece.arm.form].slow else 10):
+            session.time(Slice(piece.arm, 4))
+        for loops in (piece.loops, 2 * piece.loops) * 3:
+            session.native.mark()
+            session.time(Slice(piece.arm, loops))
+        session.native.mark()
+        dumps = sorted(Path(self.folder).glob("counts.*"), key=lambda path: int(path.suffix[1:]))
+        totals = (re.search(rb"(?m)^(?:summary|totals): (\d+)", d.read_bytes()) for d in dumps)
+        if len(counts := [int(total[1]) for total in totals if total]) != 7:
+            raise MeasurementError(
+                "callgrind wrote no counts. Check that valgrind is 3.19 or later."
+            )
+        return (min(counts[2::2]) - min(counts[1::2])) / piece.loops
+
+
+def in_copy(work: Callable[[], float]) -> float:
+    """Leave this process's heap as it is. What malloc costs depends on what earlier cases left."""
+    reading, writing = os.pipe()
+    if not (child := os.fork()):
+        try:
+            os.write(writing, pickle.dumps(work()))
+        except Exception as error:  # noqa: BLE001 - the original process raises it
+            kind = MeasurementError if isinstance(error, MeasurementError) else CaseError
+            os.write(writing, pickle.dumps(kind(str(error)[:2000])))
+        finally:
+            os._exit(0)
+    os.close(writing)
+    with os.fdopen(reading, "rb") as pipe:
+        data = pipe.read()
+    os.waitpid(child, 0)
+    found = pickle.loads(data) if data else CaseError("it crashed under callgrind")
+    if isinstance(found, Exception):
+        raise found
+    return float(found)

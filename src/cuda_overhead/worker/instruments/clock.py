@@ -1,0 +1,14 @@
+"""The time that a slice takes."""
+
+from typing import TYPE_CHECKING
+
+from cuda_overhead.model import Slice, Timing
+from cuda_overhead.protocol import Instrument
+
+if TYPE_CHECKING:
+    from cuda_overhead.worker.session import Session
+
+
+class Clock(Instrument[Timing]):
+    def read(self, session: "Session", piece: Slice) -> Timing:
+        return session.time(piece)
