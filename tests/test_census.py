@@ -75,6 +75,7 @@ def test_a_release_without_v2_is_skipped(cli, smoke, tmp_path):
     assert "lacks cuda.bindings._v2.driver" in done.json["reason"]
     done = smoke("--via", "v2", "-b", "event_record", PYTHONPATH=tmp_path)
     assert (done.status, done.rows["event.event_record"]["verdict"]) == (0, "skipped")
+    assert not list(Path().glob("results*"))  # the twin alone would break up an earlier pair
     assert "lacks cuda.bindings._v2.driver" in done.rows["event.event_record"]["reason"]
 
 

@@ -333,3 +333,11 @@ def test_without_valgrind_it_says_how_to_get_it(cli, monkeypatch):
     done = cli("diff", "13.0.3", "13.5.1", "--metric", "instructions")
     assert done.status == 3
     assert "apt install valgrind" in done.err
+
+
+def test_another_interpreter_runs_this_release_and_not_its_own_install(smoke, interpreters):
+    Path("own.py").write_text(
+        f"{CASES}\nimport cuda_overhead\nassert 'kits' in cuda_overhead.__file__"
+    )
+    done = smoke("--bindings", interpreters[0], "--cases", "own.py", "-b", "planted")
+    assert done.status == 0, done.err

@@ -74,3 +74,18 @@ def test_a_file_of_another_setting_is_refused_and_kept(cli):
         before = Path(name).read_bytes()
         done = cli(*RUN, "--side", "python", "--append", name)
         assert (done.status, cause in done.err, Path(name).read_bytes()) == (2, True, before)
+
+
+def test_either_file_of_an_appended_pair_leads_to_the_other(cli):
+    for name in ("all.json", "all.cpp.json"):
+        assert cli(*RUN, "-p", "4", "--append", name).status == 0
+    assert {path.name for path in Path().glob("*.json")} == {"all.json", "all.cpp.json"}
+    for name in ("all.json", "all.cpp.json"):
+        cli("report", name, "-o", "page.html")
+        assert "in 1 of 1 cases" in Path("page.html").read_text()
+
+
+def test_a_smoke_test_is_not_appended_to_real_rounds(cli):
+    cli(*RUN, "-p", "1", "--append", "all.json")
+    done = cli(*RUN, "--debug-single-value", "--append", "all.json")
+    assert (done.status, "smoke test" in done.err) == (2, True)

@@ -4,6 +4,9 @@ from pathlib import Path
 
 import pytest
 
+from cuda_overhead.model import Form
+from cuda_overhead.results.read import load
+
 HEADER = "from cuda.bindings import driver\nfrom cuda_overhead import case\n"
 EMPTY = "def mine(bench):\n    for _ in bench.loop():\n        pass\n"
 EXAMPLE = Path(__file__).parents[1] / "examples" / "launcher.py"
@@ -133,3 +136,8 @@ calls = Recorder().read(session, Slice(ArmId("own.mine"), 10)).calls["python"]
 print(json.dumps([call["name"][5] for call in calls]))
 """
     assert "".join(python(code, file)) == "SGGGGSGGGGSGGS"
+
+
+def test_a_case_is_timed_singly_if_its_twin_is(run_file):
+    run_file(f"@case(twin='memory.memcpy_htod')\n{EMPTY}")
+    assert load(Path("results-python.json")).series[Form("own.mine")].batch == 1

@@ -8,7 +8,7 @@ from cuda_overhead.cases.v2 import load_v2
 from cuda_overhead.model import Route
 
 from .._driver import warm_pool
-from .._kernels import KERNELS, pack_pointers
+from .._kernels import KERNELS, pack_pointers, pointer_parameters
 from ..launch import Block
 from ..module import SOURCE
 from ..nvrtc import FILE_NAME, HEADER_NAMES, HEADERS
@@ -125,8 +125,7 @@ def time_launch(bench: Bench, name: str, parameters: object) -> None:
 
 
 def time_pointers(bench: Bench, count: int) -> None:
-    pointers = tuple(map(int, bench.allocations(count, 4)))
-    time_launch(bench, f"take_{count}_pointers", (pointers, (ctypes.c_void_p,) * count))
+    time_launch(bench, f"take_{count}_pointers", pointer_parameters(bench, count))
 
 
 def time_packed(bench: Bench, count: int) -> None:
@@ -143,7 +142,7 @@ def launch_empty_kernel(bench: Bench) -> None:
 
 
 def launch_small_kernel(bench: Bench) -> None:
-    time_launch(bench, "store_float", ((int(bench.memory(4)),), (ctypes.c_void_p,)))
+    time_launch(bench, "store_float", ((bench.memory(4),), (None,)))
 
 
 def launch_16_args(bench: Bench) -> None:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 _ANYTHING = "*"  # what a call into another module may change
 _DEFINITION = ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef
 _MUTABLE = ast.Call | ast.List | ast.Dict | ast.Set | ast.comprehension | ast.Name
+_USUAL_IMPORTS = ("driver", "numpy")
 _REFLECTIVE = {"exec", "globals", "vars"}
 _READ_ONLY = vars(builtins).keys() - {"setattr", "delattr", "next"} - _REFLECTIVE
 
@@ -48,10 +49,13 @@ class _File:
         self._outside = imported | _REFLECTIVE
         self._parts: dict[str, set[str]] = {}  # of each value that can change in place
         for node in nodes:
-            if isinstance(node, ast.Assign | ast.AnnAssign | ast.For):
+            if isinstance(node, ast.ClassDef):
+                self._parts[node.name] = set()
+            elif isinstance(node, ast.Assign | ast.AnnAssign | ast.For):
                 value = node.iter if isinstance(node, ast.For) else node.value
                 if value and any(isinstance(part, _MUTABLE) for part in ast.walk(value)):
-                    shared = set() if isinstance(value, ast.Call) else _names(value)
+                    is_new = isinstance(value, ast.Call) and not isinstance(node, ast.For)
+                    shared = set() if is_new else _names(value)
                     for name in _names(node, ast.Store):
                         self._parts.setdefault(name, set()).update(shared)
 
@@ -61,6 +65,10 @@ class _File:
             if isinstance(part, _DEFINITION):
                 found.add(part.name)
                 found = found.union(*(self._call(_root(d), called) for d in part.decorator_list))
+            elif isinstance(part, ast.alias) and part.asname and part.name not in _USUAL_IMPORTS:
+                found.add(part.asname)
+            elif isinstance(part, ast.AugAssign) and not local:
+                found |= self._in_place(_root(part.target))
             elif isinstance(part, ast.Global):
                 found.update(part.names)
             elif isinstance(getattr(part, "ctx", None), ast.Store | ast.Del):
@@ -72,6 +80,8 @@ class _File:
                 found |= {_ANYTHING} if _root(part.value) in self._outside else set()
             elif isinstance(part, ast.Call) and (callee := _root(part)) not in _READ_ONLY:
                 given = {callee, *map(_root, [*part.args, *(k.value for k in part.keywords)])}
+                if callee in self._defined and isinstance(part.func, ast.Attribute):
+                    given |= _names(self._defined[callee])  # it may have returned any of them
                 found = found.union(*map(self._in_place, given & self._parts.keys()))
                 found |= self._call(callee, called)
         return found
@@ -93,6 +103,11 @@ class _File:
         return found - self._defined.keys()
 
 
+def _is_main_guard(node: ast.stmt) -> bool:
+    is_plain = isinstance(node, ast.If) and not node.orelse
+    return is_plain and ast.unparse(node).startswith("if __name__ == '__main__':")
+
+
 @cache
 def _statements(path: Path) -> list[_Statement]:
     try:
@@ -102,7 +117,7 @@ def _statements(path: Path) -> list[_Statement]:
     file, lines, found = _File(tree), text.split("\n"), []
     for node in tree.body:
         start = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
-        if not lines[start - 1].startswith("if __name__"):
+        if not _is_main_guard(node):
             own = ast.get_source_segment(text, node) if start == node.lineno else None
             whole = own or "\n".join(lines[start - 1 : node.end_lineno])
             found.append(_Statement(whole, _names(node), file.changes(node, set())))

@@ -81,17 +81,18 @@ def _link(case_id: str, cases: dict[str, Case], seen: tuple[str, ...] = ()) -> C
     if case_id in seen:
         raise InputError(f"{case_id} is its own baseline. Give it another one.")
     rows = [name for name in cases if not cases[name].control]
-    count = 1
+    count, batch = 1, BATCH
     if case.twin:
         twins = [name for name in rows if cases[name].twin == name]
         twin = _resolve(case.twin, twins, case_id, "twin")
         case = replace(case, twin=twin, twin_at=cases[twin].twin_at)
-        count = len(cases[twin].calls or ())
+        count, batch = len(cases[twin].calls or ()), 1 if cases[twin].batch == 1 else BATCH
     if case.baseline:
         case = replace(case, baseline=_resolve(case.baseline, rows, case_id, "baseline"))
         count = len(_link(case.baseline or "", cases, (*seen, case_id)).calls or ())
     if case.faster:
         case = replace(case, faster=_resolve(case.faster, rows, case_id, "faster case"))
+    case = replace(case, batch=batch) if case.batch is None else case
     return replace(case, calls=("",) * count) if case.calls is None else case
 
 
@@ -102,7 +103,6 @@ def add_user_cases(cases: dict[str, Case], paths: Sequence[Path], on_host: bool)
         for name, case in _load(path, on_host).items():
             if (case_id := f"{area}.{name}") in cases:
                 raise InputError(f"the ID {case_id} is taken. Rename {path.name} or the function.")
-            batch = BATCH if case.batch is None else case.batch
-            cases[case_id] = replace(case, batch=batch, user_file=str(path))
+            cases[case_id] = replace(case, user_file=str(path))
             added.append(case_id)
     cases |= {case_id: _link(case_id, cases) for case_id in added}

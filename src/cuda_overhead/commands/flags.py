@@ -71,7 +71,7 @@ def seconds(text: str) -> float:
 
 def seconds_or_duration(text: str) -> float:
     """A bare number is in seconds, as pyperf has it."""
-    value = duration(text if text.strip()[-1:].isalpha() else f"{text}s") / 1e9
+    value = duration(text) / 1e9 if text.strip()[-1:].isalpha() else seconds(text)
     if value > 3600:
         raise argparse.ArgumentTypeError(f"{text!r} is over the limit of an hour")
     return value

@@ -30,7 +30,7 @@ class Worker:
         command = [
             *launch.command,
             "-c",
-            protocol.WORKER_PROGRAM,
+            launch.prelude + protocol.WORKER_PROGRAM,
             os.getpid(),
             reply_end,
             heartbeat_end,
@@ -136,7 +136,7 @@ def ask(
 def sent_ahead(launch: Launch, requests: Sequence[protocol.Request[Any]]) -> Iterator[list[str]]:
     """The command of a worker that another program starts, and that our pipes cannot reach."""
     with programs.shared(pickle.dumps(requests, protocol.PICKLE_PROTOCOL)) as path:
-        yield [*launch.command, "-c", protocol.WORKER_PROGRAM, path]
+        yield [*launch.command, "-c", launch.prelude + protocol.WORKER_PROGRAM, path]
 
 
 def describe_exit(status: int, output: bytes) -> str:

@@ -22,6 +22,10 @@ from cuda_overhead.support.programs import run_to_end
 
 Say = Callable[[str], None]
 _NVRTC = {12: "nvidia-cuda-nvrtc-cu12>=12.9"}
+# An editable install of ours in that environment would otherwise take the kit's place.
+_KIT_FIRST = (
+    "import sys; sys.meta_path[:] = (f for f in sys.meta_path if '_overhead' not in str(f)); "
+)
 _DESCRIBE = (
     "import sys, sysconfig; print(sys.version_info >= (3, 10), sysconfig.get_config_var('SOABI'))"
 )
@@ -80,7 +84,9 @@ def environment_for(spec: str, launch: Launch, say: Say) -> Environment:
         "PYTHONPATH": os.pathsep.join(map(str, filter(None, search))),
         "PYTHONPYCACHEPREFIX": str(cache_folder() / "bytecode"),
     }
-    launch = replace(launch, command=(str(python),), variables=variables, label=spec)
+    launch = replace(
+        launch, command=(str(python),), variables=variables, prelude=_KIT_FIRST, label=spec
+    )
     return Environment(launch, abi, facts)
 
 

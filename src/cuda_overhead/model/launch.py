@@ -21,6 +21,7 @@ class Launch:
     command: tuple[str, ...] = (sys.executable,)  # the interpreter, after any program that runs it
     variables: Mapping[str, str] = field(default_factory=dict)
     copy_all: bool = False  # of the environment. A trace still records only what `inherit` names
+    prelude: str = ""  # code that runs before the worker is imported
     label: str = ""  # errors name it, where a command has several environments
 
     def environment(self) -> dict[str, str]:

@@ -32,6 +32,8 @@ def require_same_setting(
     for key in _FACTS:
         if (old := held.metadata.get(key, "none")) != (new := facts.get(key, "none")):
             raise refuse(f"its {key} is {old}, and this run's is {new}")
+    if held.metadata.get("warning") != facts.get("warning"):
+        raise refuse("only one of the two is a smoke test, of single cold iterations")
     for name, series in held.series.items():
         if sources_differ(series, Series((), source_hash=hashes.get(name))):
             raise refuse(f"the source of {name} has changed")

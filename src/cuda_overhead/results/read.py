@@ -58,16 +58,27 @@ def load(path: Path) -> model.Result:
     return parse_result(path, read_document(path))
 
 
+def marked(path: Path, mark: str) -> Path:
+    stem, suffix, rest = path.name.partition(".json")
+    return path.with_name(f"{stem}.{mark}{suffix}{rest}")
+
+
+def partner_path(path: Path, language: str) -> Path:
+    """Where the other language's file lies, beside one of this language."""
+    if language not in path.name:
+        return marked(path, "cpp" if language == "python" else "python")
+    before, _, after = path.name.rpartition(language)
+    if before.endswith(".") and (unmarked := path.with_name(before[:-1] + after)).is_file():
+        return unmarked
+    return path.with_name(before + ("cpp" if language == "python" else "python") + after)
+
+
 def with_partner(path: Path, result: model.Result) -> tuple[model.Result, model.Result] | None:
-    """A run's two sides, C++ first. The other file lies beside this one, under the other's name."""
-    language = result.text("side") or ""
-    other_language = {"cpp": "python", "python": "cpp"}.get(language, "")
-    other = path.with_name(other_language.join(path.name.rsplit(language or "/", 1)))
-    if (
-        other == path
-        or not other.is_file()
-        or (partner := load(other)).text("side") != other_language
-    ):
+    """A run's two results, C++ first."""
+    language = result.text("side")
+    if language not in model.LANGUAGES or not (other := partner_path(path, language)).is_file():
+        return None
+    if (partner := load(other)).text("side") in (language, None):
         return None
     return (result, partner) if language == "cpp" else (partner, result)
 

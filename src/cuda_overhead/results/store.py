@@ -10,7 +10,7 @@ from pathlib import Path
 from cuda_overhead.model import LANGUAGES, Form, Language, Metadata, Result
 from cuda_overhead.results import safe
 from cuda_overhead.results.append import appended, require_same_setting
-from cuda_overhead.results.read import load
+from cuda_overhead.results.read import load, marked, partner_path
 from cuda_overhead.results.write import to_json
 from cuda_overhead.support.errors import InputError, MeasurementError
 
@@ -50,10 +50,10 @@ class Store:
         path = self.folder / self.append_to
         if len(languages) == 1:
             return {languages[0]: path}
-        for named, other in (LANGUAGES[::-1], LANGUAGES):
-            if named in path.name:
-                return {named: path, other: path.with_name(other.join(path.name.rsplit(named, 1)))}
-        return {"python": path, "cpp": _marked(path, "cpp")}
+        named, other = (
+            LANGUAGES if "cpp" in path.name and "python" not in path.name else LANGUAGES[::-1]
+        )
+        return {named: path, other: partner_path(path, named)}
 
     def save(self, results: Mapping[Language, Result]) -> list[list[Path]]:
         """Write each side that has a measurement, and return each set of files written.
@@ -61,12 +61,12 @@ class Store:
         A partial run never replaces a whole one, nor is it added to one.
         """
         languages, partial = tuple(results), any("partial" in r.metadata for r in results.values())
+        if "python" in results and not results["python"].series and not partial:
+            return []  # the twins of cases that were all skipped would only break up a pair
         results = {language: result for language, result in results.items() if result.series}
         batches = [self._replaced(languages)]
         if partial:
-            batches = [
-                {language: _marked(self.path(language), "partial") for language in languages}
-            ]
+            batches = [{language: marked(self.path(language), "partial") for language in languages}]
         elif len(results) == len(LANGUAGES):
             # A later run of one side replaces half of the pair, so the pair is also kept whole.
             name = f"{datetime.now():%Y%m%d-%H%M%S}-{results['cpp'].metadata['run_id']}"
@@ -92,11 +92,6 @@ class Store:
                 f"{cause}. Earlier results are untouched. {_rescue(files)}"
             ) from None
         return written[::-1]
-
-
-def _marked(path: Path, mark: str) -> Path:
-    stem, json, rest = path.name.partition(".json")
-    return path.with_name(f"{stem}.{mark}{json}{rest}")
 
 
 def _extend(results: Mapping[Path, Result]) -> list[Path]:

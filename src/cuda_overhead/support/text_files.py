@@ -31,8 +31,8 @@ def read_text(path: Path) -> str:
     if len(data) > MAX_BYTES:
         raise InputError(f"cannot read {path}: it is over the limit of 256 MB. Split it.")
     encodings = [json.detect_encoding(data), "windows-1252", "latin-1"]  # the first that fits
-    text = UnicodeDammit(data or "", user_encodings=encodings).unicode_markup or ""
-    return re.sub(r"\r+\n?", "\n", text).rstrip("\x1a\0")
+    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup if data else ""
+    return re.sub(r"\r+\n?", "\n", text or "").rstrip("\x1a\0")
 
 
 def delimiter_beside(title: str, line: str) -> str | None:

@@ -32,6 +32,7 @@ def calibrate(time_loops: Callable[[int], Timing], batch: int | None, wanted: Ca
     step = loops = batch or 1
     while (took := min(wall_ns(loops), wall_ns(loops))) < wanted.slice_ns / 4:
         loops *= 4
-    if wanted.least_ns:
+    if wanted.least_ns:  # which is of the time on the clock
+        took = max(1, time_loops(loops).elapsed_ns)
         return step * math.ceil(loops * _MARGIN * wanted.least_ns / took / step)
     return step * max(1, round(loops * wanted.slice_ns / took / step))
