@@ -6,4 +6,3 @@ from cuda_overhead.model.core_cases import *
 from cuda_overhead.model.launch import *
 from cuda_overhead.model.progress import *
 from cuda_overhead.model.results import *
-from cuda_overhead.model.rows import *

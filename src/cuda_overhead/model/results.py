@@ -1,15 +1,19 @@
-"""What a result file holds."""
+"""What a result file holds, and the row that a case gets from two of them."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Any, Literal
 
-from cuda_overhead.model.arms import Form
+from cuda_overhead.model.arms import BINDINGS, Form
 
 FORMAT_VERSION = 1
 FORMAT_KEY = "cuda_overhead_format"
 HASH_VERSION = 2
 NO_TWIN = "none"  # the `twin` metadata of a case that has none
+# Metadata that only our files hold, with the fields of a Series that they fill.
+SERIES_TEXTS = {key: key for key in ("source_hash", "baseline", "functions", "faster")}
+SERIES_TEXTS["case_warning"] = "warning"
 
+Record = dict[str, Any]  # a row of a document or of a database
 Metadata = dict[str, str | int | float]
 
 
@@ -72,3 +76,26 @@ def sources_differ(one: Series, other: Series) -> bool:
         return False
     parts = min(one.hash_version, other.hash_version)
     return one.source_hash.split("-")[:parts] != other.source_hash.split("-")[:parts]
+
+
+@dataclass(frozen=True)
+class Row:
+    """Its fields are the keys of the JSON output. Times are per iteration."""
+
+    id: str
+    via: str = BINDINGS
+    baseline: str | None = None  # cpp, or the ID of another case
+    calls: int | None = None
+    cpp_ns: float | None = None
+    python_ns: float | None = None
+    overhead_ns: float | None = None
+    low_ns: float | None = None
+    high_ns: float | None = None
+    verdict: str = "inconclusive"
+    reason: str | None = None
+    baseline_ns: float | None = None
+    faster: str | None = None  # a case that does the same for less
+
+    @property
+    def form(self) -> Form:
+        return Form(self.id, self.via)

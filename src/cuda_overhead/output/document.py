@@ -5,7 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-Record = Mapping[str, Any]
+from cuda_overhead.model import Record
+
 _TONES = {
     **dict.fromkeys(("within", "same", "faster", "passed", "ok"), "plain"),
     **dict.fromkeys(("over", "slower", "failed", "problem"), "bad"),

@@ -56,11 +56,9 @@ class Messages:
 
     def advance(self) -> None:
         self._done += 1
-        left = (self._clock() - self._started) / self._done * (self._total - self._done)
-        remaining = f"{left:.0f} s" if left < 120 else f"{left / 60:.0f} min"
-        status = f"{self._unit} {self._done}/{self._total}" + (
-            f", {remaining} left" if left else ""
-        )
+        status = f"{self._unit} {self._done}/{self._total}"
+        if left := (self._clock() - self._started) / self._done * (self._total - self._done):
+            status += f", {left:.0f} s left" if left < 120 else f", {left / 60:.0f} min left"
         if self._bar:
             self._bar.update(self._bar.task_ids[0], advance=1, description=status, refresh=True)
         else:

@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from cuda_overhead.model import Record
 from cuda_overhead.output.charts import LineChart
-from cuda_overhead.output.document import Record, Table
+from cuda_overhead.output.document import Table
 from cuda_overhead.output.phrases import describe_setting
 
 _DRIVERS = {"host": "Driver: host. No figure here is a GPU's.", "gpu": "Driver: gpu."}

@@ -5,14 +5,13 @@ import io
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
+from cuda_overhead.model import Record
 from cuda_overhead.results.safe import exclusive, replace_files, require_writable
 from cuda_overhead.support import text_files
 from cuda_overhead.support.errors import InputError
 from cuda_overhead.support.escaping import spreadsheet
 
-Record = dict[str, Any]
 _RESTORE = "Correct it, or go back to the .bak file"
 
 

@@ -1,11 +1,9 @@
 """From the bytes of a file, however it was saved, to JSON. Time and memory are bounded."""
 
 import gzip
-import io
 import json
 import zlib
 from pathlib import Path
-from typing import BinaryIO
 
 MAX_BYTES = 256 * 1024 * 1024
 # Parsed JSON can take 30 times the memory of its text, so its parts are limited as well.
@@ -19,27 +17,20 @@ class Unreadable(Exception):
     """The cause and the remedy, without the file's name."""
 
 
-def _read_limited(stream: BinaryIO | gzip.GzipFile) -> bytearray:
-    data = bytearray()
-    while chunk := stream.read(1 << 20):
-        data += chunk
-        if len(data) > MAX_BYTES:
-            raise Unreadable("it is over the limit of 256 MB unpacked. Check that it is a result")
-    return data
-
-
-def _read_bytes(path: Path) -> bytearray:
+def _read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as stream:
-            assert isinstance(stream, io.BufferedReader)
             is_gzip = stream.peek(2)[:2] == b"\x1f\x8b"
-            return _read_limited(gzip.GzipFile(fileobj=stream) if is_gzip else stream)
+            data = (gzip.GzipFile(fileobj=stream) if is_gzip else stream).read(MAX_BYTES + 1)
     except (gzip.BadGzipFile, EOFError, zlib.error):
         raise Unreadable(f"its gzip data is cut short or damaged. {_COPY_AGAIN}") from None
     except FileNotFoundError:
         raise Unreadable("there is no such file. `cuda-overhead run` writes the results") from None
     except OSError as error:
         raise Unreadable(f"{error.strerror}. Name a result file that you can read") from None
+    if len(data) > MAX_BYTES:
+        raise Unreadable("it is over the limit of 256 MB unpacked. Check that it is a result")
+    return data
 
 
 def read_json(path: Path) -> object:

@@ -1,6 +1,9 @@
 """The facts about this machine that result files record."""
 
 import hashlib
+from importlib.metadata import version
+
+import pyperf
 
 from cuda_overhead.model import Metadata
 
@@ -16,10 +19,6 @@ def machine_id(hostname: str) -> str:
 
 
 def machine_metadata() -> Metadata:
-    from importlib.metadata import version
-
-    import pyperf
-
     collected = pyperf.Run([1.0]).get_metadata()
     return {
         **{key: collected[key] for key in _FROM_PYPERF if key in collected},

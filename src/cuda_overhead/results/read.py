@@ -19,14 +19,6 @@ from cuda_overhead.results.metadata import machine_id
 from cuda_overhead.support.errors import InputError
 from cuda_overhead.support.routes import parse_form
 
-# Metadata that only our files hold, with the fields of a Series that they fill.
-_OWN_TEXTS = {
-    "source_hash": "source_hash",
-    "baseline": "baseline",
-    "functions": "functions",
-    "faster": "faster",
-    "case_warning": "warning",
-}
 _TOOLS = {
     "context": "Google Benchmark's JSON",
     "machine_info": "pytest-benchmark's JSON",
@@ -201,7 +193,11 @@ def _series(benchmark: _Benchmark, root: model.Metadata) -> tuple[str, model.Ser
     if calls is None:
         calls = model.CORE_CALLS.get(name)
     twin = str(facts.get("twin", model.NO_TWIN if calls == 0 else name))
-    ours = {key: str(facts[key]) for key in _OWN_TEXTS if key in facts and model.FORMAT_KEY in root}
+    ours = {
+        key: str(facts[key])
+        for key in model.SERIES_TEXTS
+        if key in facts and model.FORMAT_KEY in root
+    }
     return name, model.Series(
         tuple(rounds),
         calls,
@@ -209,7 +205,7 @@ def _series(benchmark: _Benchmark, root: model.Metadata) -> tuple[str, model.Ser
         twin=None if twin == model.NO_TWIN else twin,
         hash_version=_count(facts, "source_hash_version")
         or (1 if "source_hash" in ours else model.HASH_VERSION),
-        **{_OWN_TEXTS[key]: text for key, text in ours.items()},
+        **{model.SERIES_TEXTS[key]: text for key, text in ours.items()},
     )
 
 

@@ -10,20 +10,10 @@ from cuda_overhead import model
 
 
 def _benchmark(name: str, series: model.Series, shared: model.Metadata) -> pyperf.Benchmark:
-    facts = {
-        **shared,
-        "name": name,
-        "unit": "second",
-        "calls": series.calls,
-        "source_hash": series.source_hash,
-        "source_hash_version": series.source_hash and series.hash_version,
-        "batch": series.batch,
-        "twin": series.twin or model.NO_TWIN,
-        "baseline": series.baseline,
-        "functions": series.functions,
-        "faster": series.faster,
-        "case_warning": series.warning,
-    }
+    facts = {**shared, "name": name, "unit": "second", "calls": series.calls, "batch": series.batch}
+    facts |= {key: getattr(series, field) for key, field in model.SERIES_TEXTS.items()}
+    facts["source_hash_version"] = series.source_hash and series.hash_version
+    facts["twin"] = series.twin or model.NO_TWIN
     runs = []
     for round_ in series.rounds:
         metadata = {**facts, "loops": round_.loops, "round": round_.number, "date": round_.date}

@@ -123,10 +123,8 @@ def throughputs(
     sms = _device_figure(model.sms, [one.sms for one in launches], "--num-sm", warnings)
     found = [one.threads_per_sm for one in launches]
     threads = _device_figure(model.threads_per_sm, found, "--num-threads-per-sm", warnings)
-    launches = [
-        replace(one, sms=s, threads_per_sm=t)
-        for one, s, t in zip(launches, sms, threads, strict=True)
-    ]
+    devices = zip(launches, sms, threads, strict=True)
+    launches = [replace(one, sms=s, threads_per_sm=t) for one, s, t in devices]
     by_kernel: dict[str, dict[int, list[KernelLaunch]]] = defaultdict(lambda: defaultdict(list))
     for number, event in enumerate(_events(launches, model.delimiter, warnings)):
         for launch in event:

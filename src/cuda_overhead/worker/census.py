@@ -2,7 +2,7 @@
 
 import ctypes
 import itertools
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import cache, partial
 from typing import Any
 
@@ -20,7 +20,7 @@ _REFUSED = "the bindings raise"
 _BUFFER = ctypes.create_string_buffer(1 << 16)
 # The same loop as a hand-written case has: every argument is a local, and nothing is unpacked.
 _LOOP = """
-def body(bench, call, arguments):
+def body(call, arguments, bench):
     [{names}] = arguments
     for _ in bench.loop():
         status = call({names})
@@ -73,23 +73,22 @@ def find_arguments(session: Session, form: Form) -> tuple[str, ...]:
     raise Unsupported(first_problem)
 
 
-def _time(
-    session: Session, api: Api, name: str, expressions: tuple[str, ...], bench: Bench
-) -> Status:
-    if name not in _prepared:
-        scope: dict[str, Any] = {}
-        exec(_LOOP.format(names=", ".join(f"a{n}" for n in range(len(expressions)))), scope)
-        _prepared[name] = scope["body"], _evaluate(session, api, expressions)
-    body, arguments = _prepared[name]
-    return body(bench, getattr(api.module, name), arguments)
+@cache
+def _prepared(session: Session, form: Form, expressions: tuple[str, ...]) -> Callable[..., Status]:
+    api, scope = _api(form.route), dict[str, Any]()
+    exec(_LOOP.format(names=", ".join(f"a{n}" for n in range(len(expressions)))), scope)
+    return partial(
+        scope["body"], getattr(api.module, form.case), _evaluate(session, api, expressions)
+    )
 
 
-_prepared: dict[str, tuple[Any, list[Any]]] = {}
+def _time(session: Session, form: Form, expressions: tuple[str, ...], bench: Bench) -> Status:
+    return _prepared(session, form, expressions)(bench)
 
 
 def make_cases(session: Session, arguments: Mapping[Form, Sequence[str]]) -> dict[Form, Case]:
     cases = {
-        form: Case(partial(_time, session, _api(form.route), form.case, tuple(expressions)), ("",))
+        form: Case(partial(_time, session, form, tuple(expressions)), ("",))
         for form, expressions in arguments.items()
     }
     plain = Case(lambda _: None, ("cuStreamQuery",), twin=PLAIN_CALL.case, control=True)

@@ -3,8 +3,8 @@
 from dataclasses import asdict
 
 from cuda_overhead.commands.census.survey import Census
-from cuda_overhead.model import BINDINGS
-from cuda_overhead.output import Column, Document, Record, Table, View, facts_in, phrases
+from cuda_overhead.model import BINDINGS, Record
+from cuda_overhead.output import Column, Document, Table, View, facts_in, phrases
 from cuda_overhead.support.routes import routes
 from cuda_overhead.support.units import format_ns, format_target
 

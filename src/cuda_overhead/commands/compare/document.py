@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from cuda_overhead.model import LANGUAGE_NAMES, Form, Language, Metadata
-from cuda_overhead.output import Column, Document, Record, Table, phrases
+from cuda_overhead.model import LANGUAGE_NAMES, Form, Language, Metadata, Record
+from cuda_overhead.output import Column, Document, Table, phrases
 from cuda_overhead.results.comparison import Comparison
 from cuda_overhead.stats.verdict import VERDICTS
 from cuda_overhead.support.routes import routes

@@ -5,8 +5,8 @@ from dataclasses import asdict
 from typing import NamedTuple
 
 from cuda_overhead.commands.diff.pair import Metric
-from cuda_overhead.model import ROLES
-from cuda_overhead.output import Column, Document, Record, Table, View, facts_in, phrases
+from cuda_overhead.model import ROLES, Record
+from cuda_overhead.output import Column, Document, Table, View, facts_in, phrases
 from cuda_overhead.stats.change import VERDICTS, Change
 from cuda_overhead.support.units import format_ns
 

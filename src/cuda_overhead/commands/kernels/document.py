@@ -4,23 +4,31 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from cuda_overhead.commands.kernels.figures import Kernel
-from cuda_overhead.output import Column, Document, Record, Table, View
+from cuda_overhead.model import Record
+from cuda_overhead.output import Column, Document, Table, View
 from cuda_overhead.output.phrases import REASON, count, seconds, share
 
 _NAMES = [Column("kernel", "name"), Column("arch", "arch")]
-_SIZES = {
+SIZES = {
     "registers": "registers",
     "shared": "shared_bytes",
     "stack": "stack_bytes",
     "spill stores": "spill_store_bytes",
     "spill loads": "spill_load_bytes",
 }
-_OCCUPANCY = Column("occupancy", "occupancy", share)
+OCCUPANCY = Column("occupancy", "occupancy", share)
+
+
+RATE = Column("events a second", "throughput", count)
+RECIPROCAL, LATENCY = (
+    Column("reciprocal", "rec_throughput", seconds),
+    Column("latency", "latency", seconds),
+)
 
 
 def kernels_document(kernels: Sequence[Kernel], compiler: str, block_size: int) -> Document:
     records = [asdict(kernel) for kernel in kernels]
-    columns = [*_NAMES, *(Column(title, key, str) for title, key in _SIZES.items()), _OCCUPANCY]
+    columns = [*_NAMES, *(Column(title, key, str) for title, key in SIZES.items()), OCCUPANCY]
     columns.append(Column("limited by", lambda record: ", ".join(record["limited_by"])))
     table = Table(
         columns,
@@ -44,16 +52,11 @@ def kernels_view(data: Record) -> View:
     rows = [
         r | {"name": r["kernel"], "arch": f"sm_{r['cc']:.0f}"} if "cc" in r else r for r in rows
     ]
-    sizes = list(_SIZES.values())[:4]
+    sizes = list(SIZES.values())[:4]
     columns = [
         *_NAMES,
-        *(Column(key.removesuffix("_bytes").replace("_", " "), key, count) for key in sizes),
-        _OCCUPANCY,
-        Column("events a second", "throughput", count),
-        Column("reciprocal", "rec_throughput", seconds),
-        Column("latency", "latency", seconds),
-        Column("commit", "commit"),
-        REASON,
+        *(Column(k.removesuffix("_bytes").replace("_", " "), k, count) for k in sizes),
     ]
+    columns += [OCCUPANCY, RATE, RECIPROCAL, LATENCY, Column("commit", "commit"), REASON]
     text = f"Figures for {len({row['name'] for row in rows} - {''})} kernels."
     return View("Kernels", text, [], [Table(columns, rows, "Kernels")])

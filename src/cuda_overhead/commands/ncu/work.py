@@ -5,6 +5,7 @@ import io
 from collections.abc import Sequence
 from dataclasses import asdict, astuple
 
+from cuda_overhead.commands.kernels.document import LATENCY, RATE, RECIPROCAL
 from cuda_overhead.commands.ncu import DEFAULT_LAUNCH, Options
 from cuda_overhead.commands.ncu.profile import read_profile
 from cuda_overhead.output import Column, Document, Messages, Table, show
@@ -30,15 +31,9 @@ def traccc_csv(rows: Sequence[Throughput]) -> bytes:
 
 def _document(rows: Sequence[Throughput], warnings: list[str], launch: Measured | None) -> Document:
     heading = ["Reciprocal throughput and latency are means over events."]
-    columns = [
-        Column("kernel", "name"),
-        Column("events", "events", str),
-        Column("launches", "launches", str),
-        Column("events a second", "throughput", "{:,.1f}".format),
-        Column("reciprocal", "rec_throughput", seconds),
-        Column("latency", "latency", seconds),
-        Column("median duration", "median_duration", seconds),
-    ]
+    columns = [Column("kernel", "name"), *(Column(key, key, str) for key in ("events", "launches"))]
+    columns += [RATE._replace(show="{:,.1f}".format), RECIPROCAL, LATENCY]
+    columns.append(Column("median duration", "median_duration", seconds))
     if launch:
         columns += times(("Python's overhead", "launch_overhead_ns"))
         columns.append(Column("of the duration", "launch_overhead_share", "{:.1%}".format))

@@ -1,12 +1,12 @@
 """What the page says about one run."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, dataclass, fields
+from dataclasses import asdict, fields
 from typing import Any
 
 from cuda_overhead.commands.compare.document import CASE_NAME, describe_driver, note, route_facts
 from cuda_overhead.commands.report.inputs import SavedRun
-from cuda_overhead.model import BINDINGS, Form, Row, Source
+from cuda_overhead.model import BINDINGS, Form, Record, Row, Source
 from cuda_overhead.output import Column, Table, View, charts, facts_in
 from cuda_overhead.output.phrases import VERDICT, count, describe_setting, times
 from cuda_overhead.results.comparison import Comparison
@@ -43,28 +43,6 @@ _LAUNCH_SERIES = {
         **{n: f"launch.launch_{n}_args_pre_packed" for n in (16, 256, 512)},
     },
 }
-
-
-@dataclass(frozen=True)
-class Detail:
-    row: Row
-    histograms: dict[str, charts.Histogram]
-    source: Source | None  # only if it is what was measured
-    faster: Row | None
-
-
-@dataclass(frozen=True)
-class RunView:
-    name: str
-    answer: str
-    facts: list[str]
-    warnings: list[str]
-    chart: charts.DotChart | None
-    table: Table
-    details: list[Detail]
-    launches: charts.LineChart | None
-    routes: charts.DotChart | None
-    route_facts: dict[str, object]
 
 
 def _table(rows: Sequence[Row]) -> Table:
@@ -109,7 +87,7 @@ def _launch_chart(found: Comparison) -> charts.LineChart | None:
 
 def _detail(
     run: SavedRun, row: Row, sources: Mapping[Form, Source], by_id: Mapping[str, Row]
-) -> Detail:
+) -> Record:
     held = [("Python", run.python, row.form), ("C++", run.cpp, Form(row.id))]
     series = {title: r.series[key] for title, r, key in held if r and key in r.series}
     histograms = {
@@ -118,10 +96,11 @@ def _detail(
     }
     source = sources.get(row.form)
     measured = source and source.hash in (own.source_hash for own in series.values())
-    return Detail(row, histograms, source if measured else None, by_id.get(row.faster or ""))
+    faster = by_id.get(row.faster or "")
+    return {"row": row, "histograms": histograms, "source": measured and source, "faster": faster}
 
 
-def run_view(run: SavedRun, sources: Mapping[Form, Source], limit: int) -> RunView:
+def run_view(run: SavedRun, sources: Mapping[Form, Source], limit: int) -> Record:
     found = run.comparison
     ranked = sorted(found.rows, key=lambda row: (row.verdict != "over", -(row.overhead_ns or 0)))
     ranked.sort(key=lambda row: (row.low_ns or 0) < 0)  # an overhead lost in noise is no large one
@@ -129,19 +108,18 @@ def run_view(run: SavedRun, sources: Mapping[Form, Source], limit: int) -> RunVi
     routed = {row.id for row in found.rows if row.via != BINDINGS and row.overhead_ns is not None}
     by_cost = sorted(plain, key=lambda row: -(row.overhead_ns or 0))
     by_id = {row.id: row for row in plain}
-    return RunView(
-        run.name,
-        answer(plain or ranked, found.target_ns),
-        [describe_driver(found.driver, found.metadata), describe_setting(found.metadata)],
-        found.warnings,
-        charts.dot_chart(by_cost[:limit], found.target_ns),
-        _table(ranked),
-        [
-            _detail(run, row, sources, by_id)
-            for row in ranked[:limit]
-            if row.python_ns or row.cpp_ns
-        ],
-        _launch_chart(found),
-        charts.dot_chart([row for row in found.rows if row.id in routed][:limit], found.target_ns),
-        route_facts(found.metadata),
-    )
+    timed = [row for row in ranked[:limit] if row.python_ns or row.cpp_ns]
+    return {
+        "name": run.name,
+        "answer": answer(plain or ranked, found.target_ns),
+        "facts": [describe_driver(found.driver, found.metadata), describe_setting(found.metadata)],
+        "warnings": found.warnings,
+        "chart": charts.dot_chart(by_cost[:limit], found.target_ns),
+        "table": _table(ranked),
+        "details": [_detail(run, row, sources, by_id) for row in timed],
+        "launches": _launch_chart(found),
+        "routes": charts.dot_chart(
+            [r for r in found.rows if r.id in routed][:limit], found.target_ns
+        ),
+        "route_facts": route_facts(found.metadata),
+    }

@@ -1,10 +1,8 @@
 """One HTML page that works offline, from any mix of our files."""
 
 from collections import defaultdict
-from collections.abc import Mapping
 from contextlib import suppress
 from pathlib import Path
-from typing import Any
 
 from cuda_overhead.commands.census.document import census_view
 from cuda_overhead.commands.diff.document import diff_view
@@ -16,7 +14,7 @@ from cuda_overhead.commands.sweep.versions.history import history_view
 from cuda_overhead.commands.trace.cases.tracer import traced_cases_view
 from cuda_overhead.commands.trace.document import trace_view
 from cuda_overhead.engine import ask
-from cuda_overhead.model import Form, Launch, Source
+from cuda_overhead.model import Form, Launch, Record, Source
 from cuda_overhead.output import Messages, View
 from cuda_overhead.output.page import MOST_LINES, render_page
 from cuda_overhead.protocol import ReadSources
@@ -35,7 +33,7 @@ _VIEWS = {
 }
 
 
-def _views(path: Path, data: Mapping[str, Any]) -> list[View]:
+def _views(path: Path, data: Record) -> list[View]:
     if "rows" in data and not data["rows"]:
         raise InputError(f"{path} holds no rows. Run the sweep first.")
     if "rows" in data and "version" in data["rows"][0]:
@@ -48,7 +46,7 @@ def _views(path: Path, data: Mapping[str, Any]) -> list[View]:
     return [build(data)]
 
 
-def _checked_views(path: Path, data: Mapping[str, Any]) -> list[View]:
+def _checked_views(path: Path, data: Record) -> list[View]:
     try:
         views = _views(path, data)
         for table in (table for view in views for table in view.tables):

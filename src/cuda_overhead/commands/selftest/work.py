@@ -7,8 +7,8 @@ from cuda_overhead.commands.selftest import Options
 from cuda_overhead.commands.selftest.trials import Check, selftest
 from cuda_overhead.engine import Member
 from cuda_overhead.environments.drivers import Choice, choose_driver
-from cuda_overhead.model import LANGUAGE_NAMES
-from cuda_overhead.output import Column, Document, Messages, Record, Table, show
+from cuda_overhead.model import LANGUAGE_NAMES, Record
+from cuda_overhead.output import Column, Document, Messages, Table, show
 from cuda_overhead.output.phrases import INTERVAL, VERDICT
 from cuda_overhead.protocol import Setup
 from cuda_overhead.stats.verdict import QUIETER

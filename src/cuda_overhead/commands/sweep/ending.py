@@ -2,7 +2,8 @@
 
 from collections.abc import Sequence
 
-from cuda_overhead.output import Column, Document, Record, Table, show
+from cuda_overhead.model import Record
+from cuda_overhead.output import Column, Document, Table, show
 from cuda_overhead.output.phrases import STATUS
 from cuda_overhead.support.errors import MeasurementError
 

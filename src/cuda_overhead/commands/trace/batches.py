@@ -55,11 +55,10 @@ def without_warmup(trace: Trace, count: int) -> Trace:
     launcher = launching_calls(trace.calls, trace.work)
     launched = np.where(launcher >= 0, np.append(trace.calls.start, 0)[launcher], trace.work.start)
     warmup = trace.work.take(launched < cut_for(trace.work))
+    processes = np.unique(warmup.process)
     return replace(
         trace,
-        warm_at={
-            int(p): int(warmup.end[warmup.process == p].max()) for p in np.unique(warmup.process)
-        },
+        warm_at={int(p): int(warmup.end[warmup.process == p].max()) for p in processes},
         ranges=replace(ranges, start=np.maximum(ranges.start, cut_for(ranges))),
         calls=trace.calls.take(trace.calls.start >= cut_for(trace.calls)),
         work=trace.work.take(launched >= cut_for(trace.work)),

@@ -5,7 +5,8 @@ from dataclasses import fields
 from typing import Any
 
 from cuda_overhead.commands.trace.summary import DeviceSummary, Summary
-from cuda_overhead.output import Column, Document, Record, Table, View, facts_in
+from cuda_overhead.model import Record
+from cuda_overhead.output import Column, Document, Table, View, facts_in
 from cuda_overhead.output.phrases import count, share, times
 from cuda_overhead.stats.binding_cost import Cost
 from cuda_overhead.support.units import format_ns

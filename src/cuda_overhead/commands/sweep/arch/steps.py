@@ -8,8 +8,8 @@ from pathlib import Path
 
 from cuda_overhead.commands.kernels.figures import Sources
 from cuda_overhead.commands.sweep.arch.profiling import Profiler
-from cuda_overhead.model import Progress
-from cuda_overhead.results.database import Database, Layout, Record
+from cuda_overhead.model import Progress, Record
+from cuda_overhead.results.database import Database, Layout
 from cuda_overhead.support import git
 from cuda_overhead.support.errors import InputError, OverheadError
 

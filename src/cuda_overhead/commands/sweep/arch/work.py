@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from cuda_overhead.commands.kernels.document import OCCUPANCY, RATE, RECIPROCAL, SIZES
 from cuda_overhead.commands.kernels.figures import sources_from
 from cuda_overhead.commands.kernels.occupancy import capability
 from cuda_overhead.commands.sweep.arch import Options
@@ -17,26 +18,19 @@ from cuda_overhead.commands.sweep.ending import show_sweep
 from cuda_overhead.environments.drivers import describe_gpu
 from cuda_overhead.model import Progress
 from cuda_overhead.output import Column, Messages
-from cuda_overhead.output.phrases import count, seconds, share
+from cuda_overhead.output.phrases import count, seconds
 from cuda_overhead.results.metadata import machine_metadata
 from cuda_overhead.stats.throughput import Model
 from cuda_overhead.support.errors import InputError
 from cuda_overhead.support.tools import require_tool
 
+_DEVIATIONS = (
+    Column("deviation", "throughput_dev", count),
+    Column("deviation", "rec_throughput_dev", seconds),
+)
 _FIGURES = {
-    "compiled": [
-        Column("registers", "registers", count),
-        Column("shared", "shared_bytes", count),
-        Column("stack", "stack_bytes", count),
-        Column("spill stores", "spill_store_bytes", count),
-        Column("occupancy", "occupancy", share),
-    ],
-    "profiled": [
-        Column("events a second", "throughput", count),
-        Column("deviation", "throughput_dev", count),
-        Column("reciprocal", "rec_throughput", seconds),
-        Column("deviation", "rec_throughput_dev", seconds),
-    ],
+    "compiled": [*(Column(title, key, count) for title, key in list(SIZES.items())[:4]), OCCUPANCY],
+    "profiled": [RATE, _DEVIATIONS[0], RECIPROCAL, _DEVIATIONS[1]],
 }
 
 

@@ -4,7 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from packaging.version import Version
 
-from cuda_overhead.output import Column, Record, Table, View, facts_in
+from cuda_overhead.model import Record
+from cuda_overhead.output import Column, Table, View, facts_in
 from cuda_overhead.output.charts import LineChart, Point, Tick, line_chart
 from cuda_overhead.output.phrases import REASON, STATUS
 

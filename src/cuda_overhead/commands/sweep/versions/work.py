@@ -11,10 +11,10 @@ from cuda_overhead.commands.diff.scope import Scope
 from cuda_overhead.commands.sweep.ending import show_sweep
 from cuda_overhead.commands.sweep.versions import Options
 from cuda_overhead.environments.specs import Environment, environment_for, release_named
-from cuda_overhead.model import CaseInfo, Progress
+from cuda_overhead.model import CaseInfo, Progress, Record
 from cuda_overhead.output import Column, Messages
 from cuda_overhead.protocol import Setup
-from cuda_overhead.results.database import Database, Layout, Record
+from cuda_overhead.results.database import Database, Layout
 from cuda_overhead.results.metadata import machine_metadata
 from cuda_overhead.stats.change import Evidence
 from cuda_overhead.stats.estimate import estimate

@@ -10,12 +10,11 @@ from cuda_overhead.commands.trace.export import read_export
 from cuda_overhead.commands.trace.nsys import Job, new_folder, profile
 from cuda_overhead.commands.trace.summary import RangeSummary, summarise
 from cuda_overhead.engine import ONCE, Group, Member, Sampler, Schedule, WorkerPool, sent_ahead
-from cuda_overhead.model import LANGUAGE_NAMES, ArmId, CaseInfo, Language, Launch
+from cuda_overhead.model import LANGUAGE_NAMES, ArmId, CaseInfo, Language, Launch, Record
 from cuda_overhead.output import (
     Column,
     Document,
     Messages,
-    Record,
     Table,
     View,
     facts_in,

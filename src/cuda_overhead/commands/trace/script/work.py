@@ -33,14 +33,12 @@ def script_jobs(
     # Only the helper goes on the script's path: our other packages could hide the user's.
     (helper := folder.absolute() / "helper").mkdir()
     shutil.copy(cuda_overhead_marks.__file__, helper / "cuda_overhead_marks.py")
-    jobs = []
+    jobs, search = [], os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(helper)]))
     for number in range(copies):
         (own := folder / f"process-{number}").mkdir()
         environment = {
             **os.environ,
-            "PYTHONPATH": os.pathsep.join(
-                filter(None, [os.environ.get("PYTHONPATH"), str(helper)])
-            ),
+            "PYTHONPATH": search,
             "BENCHMARK_PY": "1",
             "BENCHMARK_OUTPUT_DIR": str(own.absolute()),
             "CUDA_OVERHEAD_MARKS": str(built_file("libmarks.so")),
