@@ -207,3 +207,13 @@ def test_multiprocessor_limits_equal_cccls():
 def test_barriers_limit_blocks_as_in_cuda_13_5(number, blocks):
     found = occupancy(number, block_size=32, registers=8, shared=0, barriers=4)
     assert (found.blocks, found.limited_by) == (blocks, ["barriers"])
+
+
+def test_nvrtc_finds_the_headers_of_an_inactive_environment_and_of_cuda_home(cli, monkeypatch):
+    header("cccl/cuda/std/cstdint")
+    monkeypatch.delenv("CONDA_PREFIX", raising=False)
+    Path("home/include").mkdir(parents=True)
+    Path("home/include/own.h").touch()
+    Path("k.cu").write_text("#include <cuda/std/cstdint>\n#include <own.h>\n__global__ void k() {}")
+    done = cli("kernels", "k.cu", "--compiler", "nvrtc", CUDA_HOME=Path("home").absolute())
+    assert done.status == 0, done.err

@@ -146,3 +146,14 @@ def test_pageable_copies_to_the_device_are_timed_singly(smoke):
     for side in ("cpp", "python"):
         suite = pyperf.BenchmarkSuite.load(f"results-{side}.json")
         assert [benchmark.get_metadata()["batch"] for benchmark in suite] == [1, 1]
+
+
+def test_a_case_that_fails_only_under_pyperf_gives_its_own_error(smoke):
+    Path("own.py").write_text(
+        "import sys\nfrom cuda_overhead import case\n@case\ndef mine(bench):\n"
+        "    assert 'pyperf' not in sys.modules, 'planted'\n    list(bench.loop())\n"
+    )
+    assert (
+        "AssertionError: planted"
+        in smoke("--isolated", "--cases=own.py").rows["own.mine"]["reason"]
+    )

@@ -39,7 +39,7 @@ def test_cases_over_the_target_are_traced_on_the_host_driver(cli):
     files = [*folder.glob("*.nsys-rep"), folder / "trace.sqlite"]
     report, export = (cli("trace", "read", file, "--format", "json").json for file in files)
     assert report == export
-    assert report["driver"] == "host"
+    assert (report["driver"], report["ranges"][0]["count"]) == ("host", 1)
     assert {call["name"]: call["count"] for call in report["calls"]}["cuEventRecord"] == 1 + 2 * (
         32 + 70
     )

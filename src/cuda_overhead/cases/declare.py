@@ -10,7 +10,7 @@ from cuda.bindings import driver as cuda
 
 from cuda_overhead.cases.bench import Bench
 from cuda_overhead.cases.sources import TwinPlace
-from cuda_overhead.model import ArmId
+from cuda_overhead.model import LANGUAGES, ArmId, Language
 
 # A longer run of enqueued work fills the GPU's queue, and from then on times the GPU.
 BATCH = 32
@@ -45,6 +45,10 @@ class Case:
     raises: bool = False  # its calls raise on an error, so it returns no status
     twin_at: TwinPlace | None = None
     control: bool = False  # it measures the harness or the machine, and gets no row
+
+    @property
+    def languages(self) -> tuple[Language, ...]:
+        return LANGUAGES if self.twin else ("python",)
 
     @property
     def small_batch(self) -> int | None:

@@ -24,28 +24,28 @@ class Worker:
     def __init__(self, launch: Launch, cancelled: Event | None = None) -> None:
         self._launch, self._cancelled = launch, cancelled or Event()
         self._replies, reply_end = os.pipe()
-        self._heartbeat, heartbeat_end = os.pipe()
+        with programs.nameless_file() as file:  # a pipe would fill, and stall the worker
+            self._heartbeat = os.dup(file.fileno())
         self._log, log_end = os.pipe()
-        self._last_beat = self._output = b""
+        self._output = b""
         command = [
             *launch.command,
             "-c",
             launch.prelude + protocol.WORKER_PROGRAM,
             os.getpid(),
             reply_end,
-            heartbeat_end,
+            self._heartbeat,
         ]
         self._process = programs.start(
             command,
             launch.environment(),
             log_end,
             piped_input=True,
-            pass_fds=(reply_end, heartbeat_end),
+            pass_fds=(reply_end, self._heartbeat),
         )
-        for end in (reply_end, heartbeat_end, log_end):
+        for end in (reply_end, log_end):
             os.close(end)
-        for end in (self._heartbeat, self._log):
-            os.set_blocking(end, False)
+        os.set_blocking(self._log, False)
         if launch.affinity:
             self.pin(launch.affinity)
 
@@ -69,7 +69,7 @@ class Worker:
 
     def send(self, request: protocol.Request[protocol.Reply]) -> Callable[[], protocol.Reply]:
         """Return a function that waits for the reply."""
-        self._last_beat = b""
+        os.ftruncate(self._heartbeat, 0)
         with suppress(BrokenPipeError):  # waiting reports its death
             assert self._process.stdin
             self._process.stdin.write(pickle.dumps(request, protocol.PICKLE_PROTOCOL))
@@ -80,8 +80,8 @@ class Worker:
         reply = self._await_reply()
         if isinstance(reply, protocol.Answer):
             return reply.value
-        beat = self._last_beat.decode()
-        arm, stage = pickle.loads(bytes.fromhex(beat)) if beat else protocol.Activity()
+        beat = os.pread(self._heartbeat, 1 << 16, 0)
+        arm, stage = pickle.loads(beat[8:]) if beat else protocol.Activity()
         if reply.kind == "skipped":
             raise CaseSkipped(arm or ArmId(""), reply.reason)
         if reply.kind == "failed" and arm:
@@ -95,14 +95,13 @@ class Worker:
 
     def _await_reply(self) -> protocol.Answer | protocol.Refusal:
         # The heartbeat is read on a timer: waking for each slice would disturb the measurement.
-        data, timeout = b"", self._launch.timeout
+        data, last_beat, timeout = b"", b"", self._launch.timeout
         deadline = time.monotonic() + timeout
         while len(data) < 8 + int.from_bytes(data[:8], "little"):
             ready, _, _ = select.select([self._replies, self._log], [], [], _POLL_SECONDS)
             self._output = (self._output + _read_available(self._log))[-2000:]
-            if beats := _read_available(self._heartbeat):
-                self._last_beat = beats.splitlines()[-1]
-                deadline = time.monotonic() + timeout
+            if (beat := os.pread(self._heartbeat, 8, 0)) != last_beat:
+                last_beat, deadline = beat, time.monotonic() + timeout
             if self._replies in ready:
                 if not (chunk := os.read(self._replies, 1 << 20)):
                     programs.end(self._process, timeout)

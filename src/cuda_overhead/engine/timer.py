@@ -18,6 +18,7 @@ from cuda_overhead.model import (
     ArmId,
     Form,
     Language,
+    Progress,
     Round,
     Sample,
     Series,
@@ -73,6 +74,12 @@ class Timer(Sampler[Timing]):
             return samples
 
         return self.pool.run(work)
+
+    def _tell(self, progress: Progress) -> None:
+        if REFERENCE in self.finished[-1]:
+            progress.detail(
+                f"reference workload: {quiet_cost(self.control_values(REFERENCE, -1)):.0f} ns"
+            )
 
     def control_values(self, arm: ArmId, number: int | None = None) -> list[float]:
         """A control's nanoseconds per iteration, slice by slice, in one round or in all."""

@@ -7,7 +7,7 @@ import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import NamedTuple
+from typing import BinaryIO, NamedTuple
 
 Process = subprocess.Popen[bytes]
 
@@ -77,11 +77,15 @@ def run_attached(command: Sequence[str], environment: Mapping[str, str]) -> int:
     return 128 - status if status < 0 else status
 
 
+def nameless_file() -> BinaryIO:
+    """It has no name on any disk, and is in memory where that can be."""
+    return tempfile.TemporaryFile(dir="/dev/shm" if os.access("/dev/shm", os.W_OK) else None)
+
+
 @contextmanager
 def shared(data: bytes) -> Iterator[str]:
-    """A path by which another process can read the data. The file has no name on any disk."""
-    memory = "/dev/shm" if os.access("/dev/shm", os.W_OK) else None
-    with tempfile.TemporaryFile(dir=memory) as file:
+    """A path by which another process can read the data."""
+    with nameless_file() as file:
         file.write(data)
         file.flush()
         yield f"/proc/{os.getpid()}/fd/{file.fileno()}"

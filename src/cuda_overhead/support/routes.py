@@ -13,7 +13,9 @@ def route_files() -> dict[Route, str]:
     found = {}
     for path in benchmarks_folder().glob("routes/[!_]*.py"):
         for statement in ast.parse(path.read_bytes()).body:
-            for node in ast.walk(statement) if isinstance(statement, ast.Assign) else ():
+            for node in (
+                ast.walk(statement) if isinstance(statement, ast.Assign | ast.AnnAssign) else ()
+            ):
                 if isinstance(node, ast.Call) and ast.unparse(node.func) == "Route":
                     named = {str(k.arg): ast.literal_eval(k.value) for k in node.keywords}
                     found[Route(*map(ast.literal_eval, node.args), **named)] = path.stem

@@ -17,7 +17,11 @@ def describe_nvrtc() -> tuple[str, list[int]]:
 
 
 def compile_for_log(text: str, name: str, flags: Sequence[str]) -> tuple[bool, str]:
-    options = [os.fsencode(flag) for flag in flags]
+    from cuda.pathfinder import find_nvidia_header_directory  # old releases' workers lack it
+
+    folders = [*map(find_nvidia_header_directory, ("cudart", "cccl", "nvcc"))]
+    folders.append(f"{os.environ.get('CUDA_HOME', '/usr/local/cuda')}/include")
+    options = list(map(os.fsencode, [*flags, *(f"-I{folder}" for folder in folders if folder)]))
     program = checked("nvrtcCreateProgram", text.encode(), os.fsencode(name), 0, [], [])
     (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
     return status != 0, fetch("ProgramLog", program).rstrip(b"\0").decode(errors="replace")

@@ -5,8 +5,9 @@ import os
 import pickle
 import signal
 import sys
+import time
 from collections.abc import Callable
-from functools import cache
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -56,8 +57,10 @@ def _serve(parent: int, replies: int, heartbeat: int) -> None:
     if os.getppid() != parent:
         return
 
+    encoded = cache(partial(pickle.dumps, protocol=PICKLE_PROTOCOL))
+
     def announce(activity: Activity) -> None:
-        os.write(heartbeat, pickle.dumps(activity, PICKLE_PROTOCOL).hex().encode() + b"\n")
+        os.pwrite(heartbeat, time.monotonic_ns().to_bytes(8, "little") + encoded(activity), 0)
 
     # A user's case that reads its input must not take the parent's requests.
     incoming = os.dup(0)
@@ -74,7 +77,7 @@ def _replay(path: str) -> None:
     activities = [Activity()]
     for request in pickle.loads(Path(path).read_bytes()):
         if isinstance(reply := _answer(request, activities.append), Refusal):
-            arm = activities[-1].arm
+            arm = next((each.arm for each in reversed(activities) if each.arm), None)
             sys.exit(f"{arm.form}: {reply.reason}" if arm else reply.reason)
 
 

@@ -30,7 +30,7 @@ class Responder:
             case protocol.ReadSources():
                 return request.reply({f: source_of(case) for f, case in self._cases().items()})
             case protocol.UnderPyperf(setup, arm):
-                run_under_pyperf(setup, arm)
+                run_under_pyperf(setup, arm, self._announce)
                 return request.reply(None)
             case protocol.Open(setup):
                 session = self._session = Session(setup, self._announce)

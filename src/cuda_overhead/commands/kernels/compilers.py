@@ -2,12 +2,11 @@
 
 import math
 import re
+import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
-
-from cuda.pathfinder import find_nvidia_header_directory
 
 from cuda_overhead.engine import ask
 from cuda_overhead.model import Launch
@@ -17,7 +16,8 @@ from cuda_overhead.support.programs import run_to_end
 from cuda_overhead.support.text_files import read_text
 from cuda_overhead.support.tools import find_tool, require_tool
 
-_COMPILING = Launch(timeout=math.inf, copy_all=True)
+# cuda.pathfinder finds a conda environment's headers by that variable, even if it is not active.
+_COMPILING = Launch(math.inf, variables={"CONDA_PREFIX": sys.prefix}, copy_all=True)
 
 
 @dataclass(frozen=True)
@@ -70,9 +70,9 @@ class Compiler:
         return done.status != 0, done.text
 
     def _nvrtc(self, source: Path, text: str, arch: str) -> tuple[bool, str]:
-        headers = filter(None, map(find_nvidia_header_directory, ("cudart", "cccl", "nvcc")))
+
         flags = [f"-arch={arch}", "--ptxas-options=-v", "--no-cache", *self.flags]
-        flags += [f"-I{folder}" for folder in (source.parent, *headers)]
+        flags.append(f"-I{source.parent}")
         return ask(_COMPILING, Compile(text, source.name, flags))
 
 

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
-from typing import Any
 
 from cuda_overhead.commands.compare.document import CASE_NAME, describe_driver, note, route_facts
 from cuda_overhead.commands.report.inputs import SavedRun
@@ -49,7 +48,7 @@ def _table(rows: Sequence[Row]) -> Table:
     return Table(_COLUMNS, list(map(asdict, rows)), "Cases")
 
 
-def verdicts_view(data: Mapping[str, Any]) -> View:
+def verdicts_view(data: Record) -> View:
     rows = [Row(**{f.name: r[f.name] for f in fields(Row) if f.name in r}) for r in data["cases"]]
     return View("Verdicts", answer(rows, data["target_ns"]), facts_in(data), [_table(rows)])
 

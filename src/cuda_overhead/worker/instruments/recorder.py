@@ -4,7 +4,7 @@ from collections import Counter
 from dataclasses import dataclass, field, replace
 from typing import TYPE_CHECKING, Any
 
-from cuda_overhead.model import LANGUAGE_NAMES, LANGUAGES, Language, Slice
+from cuda_overhead.model import LANGUAGE_NAMES, Language, Slice
 from cuda_overhead.protocol import Instrument
 from cuda_overhead.support.errors import CaseError
 
@@ -24,7 +24,7 @@ class Recorder(Instrument[Recording]):
         host, found = session.host, Recording()
         assert host
         at_start = Counter(host.live_objects())
-        for language in LANGUAGES if session.cases[piece.arm.form].twin else LANGUAGES[1:]:
+        for language in session.cases[piece.arm.form].languages:
             name = LANGUAGE_NAMES[language]
             try:
                 for loops in (1, piece.loops):  # the first makes the fixtures

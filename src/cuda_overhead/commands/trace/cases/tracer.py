@@ -84,7 +84,8 @@ class Tracer:
         if not (slices := trial.live().round(0, loops)):
             return rows
         setup = replace(member.setup, driver="gpu" if self.setup.driver == "gpu" else "tracing")
-        with sent_ahead(self.launch, [Open(setup), Measure(Nvtx(), slices), Close()]) as command:
+        traced = Measure(Nvtx(), [piece for piece in slices if piece.arm.language == "python"])
+        with sent_ahead(self.launch, [Open(setup), traced, Close()]) as command:
             job = Job(command, self.launch.environment(), folder)
             (export,) = profile(self.nsys, [job], self.launch.inherit, Messages().warn)
         ranges = {found.path: found for found in summarise([read_export(export)]).ranges}
