@@ -1,9 +1,10 @@
 """Measure the tool itself: a run's time, memory and repeatability, and its match with pyperf's.
 
-    python scripts/run_figures.py [--runs N] [--isolated] [--agreement]
+    python scripts/run_figures.py [--runs N] [--busy] [--isolated] [--agreement] [--beside PYTHON]
 
 It uses the host driver and the core cases. Run nothing beside it. --isolated adds half an hour,
-and --agreement takes three minutes for each of --runs.
+and --agreement takes three minutes for each of --runs. --beside only times this release and
+the one that another interpreter has, in turns.
 """
 
 import argparse
@@ -19,6 +20,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+from busy import other_core_busy
 
 from cuda_overhead.model import LANGUAGES
 from cuda_overhead.results.read import load
@@ -97,14 +99,32 @@ def report_agreement(root: Path, turns: int) -> None:
             print(f"  {name}: {costs[name][0]:.2f} against {costs[name][1]:.2f} ns")
 
 
+def report_beside(root: Path, other: str, turns: int) -> None:
+    run_all = ["run", "--driver=host", "-q", "--output-dir", str(root)]
+    commands = {"--help": ["--help"], "core cases": [*run_all, "-b", "core"], "all cases": run_all}
+    for title, arguments in commands.items():
+        seconds = defaultdict(list)
+        for python in [other, sys.executable] * (20 if title == "--help" else turns):
+            started = time.monotonic()
+            subprocess.check_output([python, "-m", "cuda_overhead", *arguments])
+            seconds[python].append(time.monotonic() - started)
+        theirs, ours = (np.median(own) for own in seconds.values())
+        print(f"{title}: {ours:.3g} s beside {theirs:.3g} s, or {ours / theirs:.0%}", flush=True)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--runs", type=int, default=4, help="default runs (default: 4)")
     parser.add_argument("--isolated", action="store_true", help="also time a stock pyperf.Runner")
     parser.add_argument("--agreement", action="store_true", help="only compare with its values")
+    parser.add_argument("--busy", action="store_true", help="keep another core busy")
+    parser.add_argument("--beside", metavar="PYTHON", help="an interpreter with another release")
     options = parser.parse_args()
-    with tempfile.TemporaryDirectory() as scratch:
+    with tempfile.TemporaryDirectory() as scratch, other_core_busy(options.busy):
         root = Path(scratch)
+        if options.beside:
+            report_beside(root, options.beside, options.runs)
+            return
         if options.agreement:
             report_agreement(root, options.runs)
             return

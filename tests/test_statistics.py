@@ -48,7 +48,7 @@ def test_weighted_resampling_equals_the_plain_kind(values):
         quiet_cost([v for part, n in zip(values, draw, strict=True) for v in part * n])
         for draw in draws
     ]
-    assert module.resampled_quiet_costs(values, 0)[:20] == pytest.approx(plain)
+    assert module.resampled_quantiles(values, 0)[:20] == pytest.approx(plain)
 
 
 @given(rounds, rounds, st.booleans())

@@ -19,9 +19,9 @@ TWIN(controls, plain_call) {
   return {status};
 }
 
-// Fixed work that keeps several execution units busy, as an interpreter does. It therefore slows
-// down with the clock rate and with a busy sibling thread, which one dependent chain would not.
-TWIN(controls, reference) {
+// Fixed work that keeps several execution units busy. It therefore slows down with the clock rate
+// and with a busy sibling thread, which one dependent chain would not.
+TWIN(controls, arithmetic) {
   std::array<uint64_t, 64> table{};
   uint64_t a = 1, b = 2, c = 3, d = 4;
   for (auto _ : bench.loop()) {

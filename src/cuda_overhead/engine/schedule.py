@@ -6,13 +6,14 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import product
 from typing import NamedTuple, TypeVar
 
 from cuda_overhead.model import ArmId, Form, Progress, Slice
 
 _FAR_APART = 4  # more than the states of a noisy machine differ by
 _MOST_ROUNDS = 120
-_ROUNDS_BETWEEN_LOOKS = 4  # each environment goes first on each of two CPUs
+_BLOCK = 4  # of rounds, in which each environment goes first on each of two CPUs
 _Item = TypeVar("_Item")
 
 
@@ -26,8 +27,9 @@ class Effort:
     warmups: int = 1
     loops: int = 0  # iterations in a slice; 0 calibrates
     # Short enough that many slices fall wholly inside a quiet moment of a shared machine.
-    slice_ns: float = 1e6
+    slice_ns: float = 200_000
     least_seconds: float = 0  # of a calibrated slice, in place of that
+    watch_ns: float = 60e6  # how long a round watches a case for pauses, less the pauses
     shuffled: bool = True
 
 
@@ -41,6 +43,7 @@ class Group(NamedTuple):
     arms: tuple[ArmId, ...]
     slow: bool = False
     seldom: bool = False  # it matters little, and is visited no more often than a slow one
+    watches: tuple[tuple[ArmId, int], ...] = ()  # at a round's end, so many slices of each in a row
 
 
 @dataclass(frozen=True)
@@ -48,6 +51,7 @@ class Schedule:
     groups: Sequence[Group]
     effort: Effort
     environments: Sequence[str] = ("",)  # every arm runs in each
+    reference: ArmId | None = None  # a slice of it goes before each visit
 
     def arms(self) -> list[ArmId]:
         return [
@@ -58,7 +62,13 @@ class Schedule:
         ]
 
     def keeping(self, is_kept: Callable[[ArmId], bool]) -> "Schedule":
-        groups = [group._replace(arms=tuple(filter(is_kept, group.arms))) for group in self.groups]
+        groups = [
+            group._replace(
+                arms=tuple(filter(is_kept, group.arms)),
+                watches=tuple(watch for watch in group.watches if is_kept(watch[0])),
+            )
+            for group in self.groups
+        ]
         return replace(self, groups=[group for group in groups if group.arms])
 
     def visits(self, group: Group) -> int:
@@ -70,57 +80,79 @@ class Schedule:
     def round(self, number: int, loops: Mapping[ArmId, int]) -> list[Slice]:
         """Warm every arm, then visit the groups several times, each time in a new order."""
         shuffler, warmups = random.Random(number), self.effort.warmups
+        slices, seen = list[Slice](), Counter[Group]()
 
         def mixed(items: Sequence[_Item]) -> Sequence[_Item]:
             return shuffler.sample(items, len(items)) if self.effort.shuffled else items
+
+        def visit(group: Group, arms: Sequence[ArmId], warmup: bool = False) -> None:
+            seen[group] += 1
+            turns = list(self.environments)[:: 1 if (number + seen[group]) % 2 else -1]
+            steps = [(self.reference, name) for name in turns if self.reference]
+            if len(turns) > 1 and not (warmup or group.slow or group.seldom):
+                turns += turns[::-1]  # ABBA cancels a steady drift
+            for arm, name in [*steps, *product(arms, turns)]:
+                count, lead = self._size(arm := arm._replace(environment=name), loops)
+                slices.append(Slice(arm, count, 0 if group.slow and count == 1 else lead, warmup))
 
         passes: list[list[Group]] = [[] for _ in range(self.effort.values)]
         for group in self.groups:
             for chosen in shuffler.sample(passes, self.visits(group)):
                 chosen.append(group)
-        slices, seen = [], Counter[Group]()
         for index, groups in enumerate([list(self.groups)] * warmups + passes):
             for group in mixed(groups):
-                seen[group] += 1
-                turns = list(self.environments)[:: 1 if (number + seen[group]) % 2 else -1]
-                if len(turns) > 1 and index >= warmups and not (group.slow or group.seldom):
-                    turns += turns[::-1]  # ABBA cancels a steady drift
-                slices += [
-                    self._slice(arm._replace(environment=name), group, loops, index < warmups)
-                    for arm in mixed(group.arms)
-                    for name in turns
-                ]
+                visit(group, mixed(group.arms), index < warmups)
+        for group in mixed(self.groups):
+            for arm, count in group.watches:
+                for _ in range(math.ceil(count / 2)):  # ABBA has two of each already
+                    visit(group, [arm] * (2 if len(self.environments) == 1 else 1))
         return slices
 
-    def _slice(self, arm: ArmId, group: Group, loops: Mapping[ArmId, int], warmup: bool) -> Slice:
-        """A slice that starts on caches which another worker has used needs a longer lead, and its
-        length affects its time per iteration. So all environments run the same one, unless that
-        would cut one's very short."""
-        if len(self.environments) == 1:
-            return Slice(arm, loops[arm], loops[arm] // 16 if self.effort.warmups else 0, warmup)
+    def _size(self, arm: ArmId, loops: Mapping[ArmId, int]) -> tuple[int, int]:
+        """A slice's iterations, and its lead. A watch has none, since a pause could fall in it.
+
+        A slice's length affects its time per iteration. So all environments run the same one,
+        unless that would cut one's very short.
+        """
         least = min(loops[arm._replace(environment=name)] for name in self.environments)
         count = loops[arm] if loops[arm] > _FAR_APART * least else least
-        return Slice(arm, count, 0 if group.slow else math.ceil(count / 8), warmup)
+        return count, math.ceil(count / 8) if self.effort.warmups and arm.variant != "watch" else 0
+
+
+def later_looks(least: int) -> list[int]:
+    """After how many rounds the undecided are looked at again. Each look costs some confidence."""
+    looks = [least]
+    while looks[-1] < _MOST_ROUNDS:
+        looks.append(min(_MOST_ROUNDS, looks[-1] + _BLOCK * math.ceil(looks[-1] / 2 / _BLOCK)))
+    return looks[1:]
 
 
 @dataclass(frozen=True)
 class StopRule:
-    """After the rounds that every case gets, those that are undecided get more."""
+    """After the rounds that every case gets, those that are undecided get more.
 
-    undecided: Callable[[], Collection[Form]] = frozenset
+    `undecided` is given the share of the allowed error that its look may spend. The shares add up
+    to 1, so the chance that any look's interval is wrong is no more than that of a single one.
+    """
+
+    undecided: Callable[[float], Collection[Form]] = lambda _: ()
     budget_seconds: float = 0
     clock: Callable[[], float] = time.monotonic
 
     def rounds(self, least: int, progress: Progress) -> Iterator[Collection[Form] | None]:
         """The cases of each next round. None stands for all."""
-        deadline, number, before = self.clock() + self.budget_seconds, least, math.inf
+        deadline, number = self.clock() + self.budget_seconds, least
         progress.begin(least, "round")
         for _ in range(least):
             yield None
             progress.advance()
-        while (left := self.undecided()) and self.clock() < deadline and number < _MOST_ROUNDS:
-            if len(left) < before:
-                seconds = deadline - self.clock()
-                progress.say(f"round {number}: {len(left)} undecided, {seconds:.0f} s left at most")
-            yield from [left] * _ROUNDS_BETWEEN_LOOKS
-            number, before = number + _ROUNDS_BETWEEN_LOOKS, len(left)
+        looks = later_looks(least) if self.clock() < deadline else []
+        left = self.undecided(0.5 if looks else 1)
+        for look in looks:
+            if not left or (seconds := deadline - self.clock()) <= 0:
+                return
+            progress.say(f"round {number}: {len(left)} undecided, {seconds:.0f} s left at most")
+            while number < look and self.clock() < deadline:
+                yield from [left] * _BLOCK
+                number += _BLOCK
+            left = self.undecided(0.5 / len(looks))

@@ -1,7 +1,9 @@
 """The sampler for the clock: it calibrates, adds the controls, and corrects values by them."""
 
+import bisect
+import math
 import time
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 from datetime import datetime
 from functools import cache
@@ -12,12 +14,14 @@ from cuda_overhead.engine.pool import WorkerPool, Workers
 from cuda_overhead.engine.sampler import Sampler
 from cuda_overhead.engine.schedule import Group, Schedule
 from cuda_overhead.model import (
+    ARITHMETIC,
     EMPTY_BATCHES,
     EMPTY_LOOP,
     REFERENCE,
     ArmId,
     Form,
     Language,
+    Length,
     Progress,
     Round,
     Sample,
@@ -37,10 +41,13 @@ class Timer(Sampler[Timing]):
         pool: WorkerPool,
         schedule: Schedule,
         after_round: Callable[[Workers], None] = lambda _: None,
+        watched: Collection[ArmId] = (),
     ) -> None:
+        """The arms in `watched` also run for long enough to show a rare pause."""
         super().__init__(pool, schedule, Clock(), {})
         self.languages = sorted({arm.language for arm in schedule.arms()})
         self._after_round = after_round
+        self._watches = {} if schedule.effort.loops == 1 else dict.fromkeys(watched, 0)
         self._epoch_ns = time.time_ns() - time.monotonic_ns()
 
     def _with_controls(self, schedule: Schedule) -> Schedule:
@@ -48,19 +55,34 @@ class Timer(Sampler[Timing]):
             Group(tuple(arm._replace(language=language) for arm in (EMPTY_LOOP, EMPTY_BATCHES)))
             for language in self.languages
         ]
-        return replace(schedule, groups=[*empty, Group((REFERENCE,)), *schedule.groups])
+        own = [group._replace(watches=self._watches_of(group)) for group in schedule.groups]
+        return replace(schedule, groups=[*empty, Group((ARITHMETIC,)), *own], reference=REFERENCE)
+
+    def _watches_of(self, group: Group) -> tuple[tuple[ArmId, int], ...]:
+        arms = [] if group.slow else [arm for arm in group.arms if arm in self._watches]
+        return tuple((arm._replace(variant="watch"), self._watches[arm]) for arm in arms)
 
     def calibrate(self) -> None:
         """Compile the kernels, find the cases that cannot run, and choose each loop count."""
-        effort = self.schedule.effort
+        effort, schedule = self.schedule.effort, self._with_controls(self.schedule)
 
-        def choose(worker: Worker, arm: ArmId) -> int:
-            if arm.variant == "control":  # they correct every other value, so are never cut short
-                return worker.request(Calibrate(arm, 0, effort.slice_ns, 0))
+        def choose(worker: Worker, arm: ArmId) -> Length:
+            if arm.variant in ("control", "watch"):  # the counts that users give are for values
+                slice_ns = effort.slice_ns / (2 if arm.form == REFERENCE.form else 1)
+                return worker.request(Calibrate(arm, 0, slice_ns, 0))
             least_ns = effort.least_seconds * 1e9
             return worker.request(Calibrate(arm, effort.loops, effort.slice_ns, least_ns))
 
-        self.loops = self.pool.each(self._with_controls(self.schedule).arms(), choose)
+        further = Group((REFERENCE, *(arm for g in schedule.groups for arm, _ in g.watches)))
+        lengths = self.pool.each(
+            replace(schedule, groups=[*schedule.groups, further]).arms(), choose
+        )
+        self.loops = {arm: length.loops for arm, length in lengths.items()}
+        for arm, length in lengths.items():
+            if arm.variant == "watch":
+                usual = arm._replace(variant="usual", environment="")
+                count = math.ceil(effort.watch_ns / length.wall_ns)
+                self._watches[usual] = min(self._watches[usual] or count, count)
 
     def _round(self, number: int, chosen: Collection[Form] | None) -> list[Sample[Timing]]:
         """Times are compared within a process, so a failure starts the round again."""
@@ -76,9 +98,9 @@ class Timer(Sampler[Timing]):
         return self.pool.run(work)
 
     def _tell(self, progress: Progress) -> None:
-        if REFERENCE in self.finished[-1]:
+        if ARITHMETIC in self.finished[-1]:
             progress.detail(
-                f"reference workload: {quiet_cost(self.control_values(REFERENCE, -1)):.0f} ns"
+                f"reference workload: {quiet_cost(self.control_values(ARITHMETIC, -1)):.0f} ns"
             )
 
     def control_values(self, arm: ArmId, number: int | None = None) -> list[float]:
@@ -103,22 +125,52 @@ class Timer(Sampler[Timing]):
         """
         batch_cost, per_worker = cache(self.batch_cost), len(self.schedule.environments) > 1
 
-        def net(samples: list[Sample[Timing]]) -> Round:
-            first = samples[0]
-            arm, number, loops = first.arm, first.round, first.loops
-            cost = batch_cost(arm.language, arm.environment, number if per_worker else None)
-            values: tuple[list[float], list[float]] = [], []
-            for s in samples:
-                values[s.warmup].append(
-                    net_seconds(s.value.elapsed_ns, s.value.batches, cost, loops)
-                )
-            date = datetime.fromtimestamp((self._epoch_ns + first.started_ns) / 1e9)
-            return Round(tuple(values[0]), number, loops, tuple(values[1]), date.isoformat(" "))
+        def net(samples: Sequence[Sample[Timing]]) -> tuple[float, ...]:
+            costs = (
+                batch_cost(s.arm.language, s.arm.environment, s.round if per_worker else None)
+                for s in samples
+            )
+            return tuple(
+                net_seconds(s.value.elapsed_ns, s.value.batches, cost, s.loops)
+                for s, cost in zip(samples, costs, strict=True)
+            )
+
+        @cache
+        def references(number: int, environment: str) -> tuple[list[int], list[float]]:
+            own = self.finished[number][REFERENCE._replace(environment=environment)]
+            return [s.started_ns for s in own], [
+                as_stored(s.value.elapsed_ns / s.loops / 1e9) for s in own
+            ]
+
+        def beside(sample: Sample[Timing]) -> float:
+            starts, values = references(sample.round, sample.arm.environment)
+            return values[bisect.bisect(starts, sample.started_ns) - 1]
+
+        def as_round(samples: list[Sample[Timing]], watch: Sequence[Sample[Timing]]) -> Round:
+            counted, first = [s for s in samples if not s.warmup], samples[0]
+            date = datetime.fromtimestamp((self._epoch_ns + first.started_ns) / 1e9).isoformat(" ")
+            warmups = net([s for s in samples if s.warmup])
+            found = Round(net(counted), first.round, first.loops, warmups, date)
+            found = replace(found, references=tuple(map(beside, [*counted, *watch])))
+            return (
+                replace(found, watch=tuple(map(as_stored, net(watch))), watch_loops=watch[0].loops)
+                if watch
+                else found
+            )
+
+        def rounds(arm: ArmId) -> Iterator[Round]:
+            watch = arm._replace(variant="watch") if arm.variant == "usual" else None
+            for arms in (arms for arms in self.finished if arm in arms):
+                yield as_round(arms[arm], arms.get(watch, ()) if watch else ())
 
         return {
-            arm: Series(tuple(net(arms[arm]) for arms in self.finished if arm in arms))
-            for arm in (self.live().arms() if self.finished else ())
+            arm: Series(tuple(rounds(arm))) for arm in (self.live().arms() if self.finished else ())
         }
+
+
+def as_stored(seconds: float) -> float:
+    """With the digits that a file keeps, so that `compare` repeats a run's figures exactly."""
+    return float(f"{seconds * 1e9:.5g}") / 1e9
 
 
 def net_seconds(elapsed_ns: float, batches: int, batch_cost: float, loops: int) -> float:

@@ -39,7 +39,7 @@ class ArmId(NamedTuple):
     route: str = BINDINGS
     language: Language = "python"
     environment: str = ""  # its role, where there are several
-    variant: Literal["usual", "small_batches", "control"] = "usual"
+    variant: Literal["usual", "small_batches", "watch", "control"] = "usual"
 
     @property
     def form(self) -> Form:
@@ -48,7 +48,8 @@ class ArmId(NamedTuple):
 
 EMPTY_LOOP = ArmId("controls.empty_loop", variant="control")
 EMPTY_BATCHES = ArmId("controls.empty_batches", variant="control")
-REFERENCE = ArmId("controls.reference", language="cpp", variant="control")
+ARITHMETIC = ArmId("controls.arithmetic", language="cpp", variant="control")
+REFERENCE = ArmId("controls.reference", variant="control")
 PLAIN_CALL = ArmId("controls.plain_call", language="cpp", variant="control")
 
 
@@ -67,6 +68,13 @@ class Timing(NamedTuple):
     elapsed_ns: int  # on the clock
     drain_ns: int  # off the clock, waiting for the device
     batches: int
+
+
+class Length(NamedTuple):
+    """An arm's slice, as it was calibrated."""
+
+    loops: int
+    wall_ns: float = 0  # 0 where the count was given
 
 
 @dataclass(frozen=True)

@@ -8,6 +8,7 @@ from cuda_overhead.model.arms import BINDINGS, Form
 FORMAT_VERSION = 1
 FORMAT_KEY = "cuda_overhead_format"
 HASH_VERSION = 2
+REFERENCE_KIND = "ctypes-abs-1"
 NO_TWIN = "none"  # the `twin` metadata of a case that has none
 # Metadata that only our files hold, with the fields of a Series that they fill.
 SERIES_TEXTS = {key: key for key in ("source_hash", "baseline", "functions", "faster")}
@@ -26,6 +27,14 @@ class Round:
     loops: int = 1
     warmups: tuple[float, ...] = ()
     date: str | None = None
+    watch: tuple[float, ...] = ()  # further slices in a row, which are only searched for pauses
+    watch_loops: int = 0
+    references: tuple[float, ...] = ()  # the reference beside each value, then beside each of those
+
+    @property
+    def iterations(self) -> list[int]:
+        """Of each value, then of each slice of the watch."""
+        return [self.loops] * len(self.values) + [self.watch_loops] * len(self.watch)
 
 
 @dataclass(frozen=True)
@@ -42,6 +51,10 @@ class Series:
     faster: str | None = None
     warning: str | None = None  # why its time can get no verdict
     hash_version: int = HASH_VERSION
+
+    @property
+    def has_references(self) -> bool:
+        return all(len(r.references) == len(r.values) + len(r.watch) for r in self.rounds)
 
     def nanoseconds(self) -> list[list[float]]:
         return [[value * 1e9 for value in round_.values] for round_ in self.rounds]
@@ -95,6 +108,13 @@ class Row:
     reason: str | None = None
     baseline_ns: float | None = None
     faster: str | None = None  # a case that does the same for less
+    sustained_ns: float | None = None  # the overhead with its pauses in, by which it is judged
+    sustained_low_ns: float | None = None
+    sustained_high_ns: float | None = None
+    pause_ns: float | None = None
+    pause_every: int | None = None  # iterations
+    relative: float | None = None  # the overhead in units of the reference
+    depends_on_state: bool = False
 
     @property
     def form(self) -> Form:

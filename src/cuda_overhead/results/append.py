@@ -18,6 +18,7 @@ _FACTS = (
 _OF_A_SERIES = (
     "name", "unit", "calls", "source_hash", "source_hash_version", "batch", "twin", "baseline",
     "functions", "faster", "case_warning", "loops", "round", "date",
+    "reference_kind", "reference_slices", "watch_slices", "watch_loops",
 )  # fmt: skip
 
 

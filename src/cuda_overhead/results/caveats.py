@@ -57,19 +57,22 @@ def batch_growth(usual: Series, small: Series) -> str | None:
 
 
 def different_settings(one: Result, other: Result) -> list[str]:
-    found = [
+    return [
         f"The files come from different {what} ({one.text(key)} and {other.text(key)}). "
         "Measure both sides in one run."
         for key, what in _FACTS.items()
         if _differ(one, other, key)
     ]
+
+
+def different_speeds(one: Result, other: Result) -> list[str]:
     first, second = one.positive("reference_ns"), other.positive("reference_ns")
-    if first and second and max(first, second) > min(first, second) * (1 + UNPAIRED_DRIFT):
-        found.append(
-            f"The machine's speed differed between the runs: the reference workload took "
-            f"{first:.0f} ns and {second:.0f} ns. Measure both sides in one run."
-        )
-    return found
+    if not (first and second and max(first, second) > min(first, second) * (1 + UNPAIRED_DRIFT)):
+        return []
+    return [
+        f"The machine's speed differed between the runs: the reference workload took "
+        f"{first:.0f} ns and {second:.0f} ns. Measure both sides in one run."
+    ]
 
 
 def warnings(cpp: Result, python: Result, paired: bool) -> list[str]:
@@ -79,7 +82,7 @@ def warnings(cpp: Result, python: Result, paired: bool) -> list[str]:
             "The two sides were not interleaved in one run, so rounds are not paired and the "
             "intervals are wider. Each two-sided run is kept under results/runs."
         )
-    found += different_settings(cpp, python)
+    found += different_settings(cpp, python) + different_speeds(cpp, python)
     both = [(cpp.series[name], own) for name, own in python.series.items() if name in cpp.series]
     if edited := sum(sources_differ(*pair) for pair in both):
         found.append(

@@ -7,7 +7,7 @@ file with a traceback, so the layout is checked here.
 import json
 from collections import ChainMap
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -187,6 +187,7 @@ def _series(benchmark: _Benchmark, root: model.Metadata) -> tuple[str, model.Ser
                     _count(own, "loops") or 1,
                     _warmups(run.warmups),
                     date if isinstance(date, str) else None,
+                    **_beside_values(own),
                 )
             )
     calls = _count(facts, "calls")
@@ -207,6 +208,22 @@ def _series(benchmark: _Benchmark, root: model.Metadata) -> tuple[str, model.Ser
         or (1 if "source_hash" in ours else model.HASH_VERSION),
         **{model.SERIES_TEXTS[key]: text for key, text in ours.items()},
     )
+
+
+def _beside_values(facts: Mapping[str, Any]) -> dict[str, Any]:
+    """A round's references and its watch. A reference of another kind is in other units."""
+    if facts.get("reference_kind") != model.REFERENCE_KIND:
+        return {}
+
+    def slices(key: str) -> tuple[float, ...]:
+        with suppress(ValueError):
+            found = tuple(float(word) / 1e9 for word in str(facts.get(key, "")).split())
+            if all(1e-15 < value < 1e12 for value in found):
+                return found
+        raise Unreadable(f"its {key} are damaged. {_MEASURE_AGAIN}")
+
+    watch, loops = slices("watch_slices"), _count(facts, "watch_loops") or 0
+    return {"references": slices("reference_slices"), "watch": watch, "watch_loops": loops}
 
 
 def _warmups(pairs: Any) -> tuple[float, ...]:

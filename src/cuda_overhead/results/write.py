@@ -2,11 +2,16 @@
 
 import io
 import json
+from collections.abc import Sequence
 from dataclasses import asdict
 
 import pyperf
 
 from cuda_overhead import model
+
+
+def _as_text(seconds: Sequence[float]) -> str:
+    return " ".join(f"{value * 1e9:.5g}" for value in seconds)
 
 
 def _benchmark(name: str, series: model.Series, shared: model.Metadata) -> pyperf.Benchmark:
@@ -17,6 +22,11 @@ def _benchmark(name: str, series: model.Series, shared: model.Metadata) -> pyper
     runs = []
     for round_ in series.rounds:
         metadata = {**facts, "loops": round_.loops, "round": round_.number, "date": round_.date}
+        if round_.references:
+            metadata["reference_kind"] = model.REFERENCE_KIND
+            metadata["reference_slices"] = _as_text(round_.references)
+            metadata["watch_slices"] = _as_text(round_.watch)
+            metadata["watch_loops"] = round_.watch_loops or None
         runs.append(
             pyperf.Run(
                 round_.values,

@@ -3,9 +3,9 @@
 import math
 import statistics
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
-from cuda_overhead.model import Form, Unmeasured
+from cuda_overhead.model import ROLES, Form, Unmeasured
 
 VERDICTS = ("slower", "faster", "same", "inconclusive", "not-compared")
 DECIDED = ("slower", "faster", "same")
@@ -28,9 +28,13 @@ class Change:
     less_twin: bool = False
     failed_in: str | None = None  # base, head or both
     only_base: bool = False  # BASE can run it, and HEAD cannot
+    base_sustained: float | None = None  # where either pauses, the change is between these
+    head_sustained: float | None = None
+    pauses: str | None = None
+    by_reference: bool = False  # the change is in units of the reference
 
 
-def median_interval(values: Sequence[float], cases: int) -> tuple[float, float] | None:
+def median_interval(values: Sequence[float], cases: float) -> tuple[float, float] | None:
     """An interval for the median, such that those of all the cases hold together 95% of the time.
 
     It is the sign test's, which assumes nothing of the distribution: a process now and then runs
@@ -56,12 +60,22 @@ class Evidence:
     less_twin: bool = False
     invalid: str | None = None  # why no interval can give one
     incomparable: str | None = None  # why the two figures are not of one thing
+    pauses: Mapping[str, tuple[float, str]] = field(default_factory=dict)  # by role, what they add
+    by_reference: bool = False
 
 
 def build_change(form: Form, found: Evidence, threshold: float) -> Change:
     low, high = found.interval or (None, None)
     row = Change(str(form), found.base, found.head, found.change, low, high)
-    row = replace(row, rounds=found.rounds, less_twin=found.less_twin)
+    row = replace(
+        row, rounds=found.rounds, less_twin=found.less_twin, by_reference=found.by_reference
+    )
+    if found.pauses:
+        base, head = (found.pauses.get(role, (0, ""))[0] for role in ROLES)
+        text = "; ".join(f"in {role.upper()} it {how}" for role, (_, how) in found.pauses.items())
+        row = replace(
+            row, base_sustained=found.base + base, head_sustained=found.head + head, pauses=text
+        )
     if found.incomparable:
         return replace(row, reason=found.incomparable)
     if low is not None and high is not None and not found.invalid:

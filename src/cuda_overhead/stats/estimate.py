@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
 Rounds = Sequence[Sequence[float]]
 
@@ -44,15 +44,17 @@ def noise(values: Sequence[float]) -> float:
     return float(np.median(values)) / quiet_cost(values) - 1
 
 
-def resampled_quiet_costs(rounds: Rounds, seed: int) -> NDArray[np.float64]:
-    """The quiet cost of each resample of whole rounds. Equal seeds draw the same rounds.
+def resampled_quantiles(
+    rounds: Sequence[ArrayLike], seed: int, quantile: float = QUIET_QUANTILE
+) -> NDArray[np.float64]:
+    """A quantile of each resample of whole rounds. Equal seeds draw the same rounds.
 
     The values are sorted once, and a resample only weights them, so rounds may differ in length.
     """
     values = np.concatenate([np.asarray(part, dtype=float) for part in rounds])
     order = np.argsort(values, kind="stable")
     values = values[order]
-    owners = np.repeat(np.arange(len(rounds)), [len(part) for part in rounds])[order]
+    owners = np.repeat(np.arange(len(rounds)), [np.size(part) for part in rounds])[order]
     generator = np.random.default_rng(seed)
     chance = np.full(len(rounds), 1 / len(rounds))
     step = max(1, _CELLS_AT_ONCE // len(values))
@@ -61,7 +63,7 @@ def resampled_quiet_costs(rounds: Rounds, seed: int) -> NDArray[np.float64]:
         draws = generator.multinomial(len(rounds), chance, size=min(step, RESAMPLES - done))
         ranks = draws[:, owners].cumsum(axis=1)
         last = ranks[:, -1] - 1
-        position = last * QUIET_QUANTILE
+        position = last * quantile
         below = position.astype(int)
         lower, upper = (
             values[(ranks > rank[:, None]).argmax(axis=1)]
@@ -73,7 +75,7 @@ def resampled_quiet_costs(rounds: Rounds, seed: int) -> NDArray[np.float64]:
 
 def resampled_interval(baseline: Rounds, arm: Rounds, paired: bool) -> tuple[float, float]:
     """The 95% interval of the overhead, before the allowance for drift."""
-    differences = resampled_quiet_costs(arm, 0) - resampled_quiet_costs(baseline, int(not paired))
+    differences = resampled_quantiles(arm, 0) - resampled_quantiles(baseline, int(not paired))
     low, high = np.quantile(differences, [0.025, 0.975])
     return float(low), float(high)
 

@@ -26,6 +26,10 @@ def _inconclusive(reason: str) -> Verdict:
     return Verdict("inconclusive", reason)
 
 
+def is_too_long(found: Estimate, target_ns: float) -> bool:
+    return RESOLUTION * found.baseline_ns > target_ns
+
+
 def judge(found: Estimate, calls: int, target_ns: float) -> Verdict:
     """Apply a target for each call to an iteration that makes `calls` of them."""
     if found.interval is None:
@@ -34,7 +38,7 @@ def judge(found: Estimate, calls: int, target_ns: float) -> Verdict:
         )
     low, high = found.interval
     ceiling = max(1, calls) * target_ns
-    if RESOLUTION * found.baseline_ns > target_ns:
+    if is_too_long(found, target_ns):
         if low > max(ceiling, STANDS_OUT * found.baseline_ns):
             return Verdict("over")
         return _inconclusive(

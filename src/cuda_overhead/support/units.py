@@ -50,3 +50,7 @@ def format_target(ns: float) -> str:
 
 def dotted(version: Sequence[int]) -> str:
     return ".".join(map(str, version))
+
+
+def describe_pause(length_ns: float, every: int) -> str:
+    return f"pauses for {format_ns(length_ns)} about once in {every:,} iterations"

@@ -8,10 +8,24 @@ from cuda_overhead.output import Column, Document, Table, phrases
 from cuda_overhead.results.comparison import Comparison
 from cuda_overhead.stats.verdict import VERDICTS
 from cuda_overhead.support.routes import routes
-from cuda_overhead.support.units import format_ns, format_target
+from cuda_overhead.support.units import describe_pause, format_ns, format_range, format_target
 
 CASE_NAME = Column("case", lambda row: str(Form(row["id"], row["via"])))
 _NAMES = [CASE_NAME, Column("calls", "calls", str)]
+
+
+def _pauses(row: Record) -> bool:
+    return bool(row["pause_ns"]) and row["sustained_ns"] is not None
+
+
+def _sustained_range(row: Record) -> str:
+    return format_range(row["sustained_low_ns"], row["sustained_high_ns"]) if _pauses(row) else ""
+
+
+SUSTAINED = Column(
+    "sustained", lambda row: row["sustained_ns"] if _pauses(row) else None, format_ns
+)
+_SUSTAINED = SUSTAINED, Column("its interval", _sustained_range, str)
 
 
 def describe_driver(driver: str | None, metadata: Metadata) -> str:
@@ -30,6 +44,9 @@ def route_facts(metadata: Metadata) -> dict[str, object]:
 
 def note(row: Record) -> str | None:
     notes = [f"against {row['baseline']}"] if row["baseline"] not in (None, "cpp") else []
+    if row["pause_ns"]:
+        notes.append(f"it {describe_pause(row['pause_ns'], row['pause_every'])}")
+        notes[-1] += ", so it is judged by the sustained overhead" if row["sustained_ns"] else ""
     notes += [f"faster: {row['faster']}"] if row["faster"] and row["verdict"] == "over" else []
     return "; ".join([*notes, *filter(None, [row["reason"]])]) or None
 
@@ -40,7 +57,9 @@ def _times_alone(records: Sequence[Record], language: Language) -> tuple[Table, 
     column = Column(LANGUAGE_NAMES[language], lambda r: format_ns(r[key]) or r["verdict"], str)
     timed = phrases.cases_count(sum(record["reason"] is None for record in shown))
     summary = f"{timed} timed on one side. Verdicts need both: use `cuda-overhead compare`."
-    return Table([*_NAMES, column], shown), summary
+    return Table(
+        [*_NAMES, column], shown, note=lambda r: note(r | {"baseline": None, "sustained_ns": None})
+    ), summary
 
 
 def _verdicts(records: Sequence[Record]) -> tuple[Table, str]:
@@ -50,7 +69,8 @@ def _verdicts(records: Sequence[Record]) -> tuple[Table, str]:
         ("Python", "python_ns"),
         ("overhead", "overhead_ns"),
     )
-    table = Table([*_NAMES, *figures, phrases.INTERVAL, phrases.MARKED_VERDICT], records, note=note)
+    figures += [phrases.INTERVAL, *(_SUSTAINED if any(map(_pauses, records)) else ())]
+    table = Table([*_NAMES, *figures, phrases.MARKED_VERDICT], records, note=note)
     counts = phrases.tally((record["verdict"] for record in records), VERDICTS[:3], VERDICTS)
     return table, f"{phrases.cases_count(len(records))}: {counts}"
 

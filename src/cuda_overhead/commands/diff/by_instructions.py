@@ -8,6 +8,8 @@ from dataclasses import replace
 from functools import partial
 from threading import Event
 
+import numpy as np
+
 from cuda_overhead.commands.diff.pair import Metric, Pair, Patience
 from cuda_overhead.commands.diff.scope import Scope
 from cuda_overhead.engine import ONCE, Effort, Group, Sampler, Schedule, Worker, WorkerPool
@@ -15,10 +17,9 @@ from cuda_overhead.model import LANGUAGES, ROLES, ArmId, CaseInfo, Form, Progres
 from cuda_overhead.stats.change import Evidence
 from cuda_overhead.support.errors import InputError
 from cuda_overhead.support.tools import require_tool
-from cuda_overhead.worker.instruments.callgrind import Callgrind
+from cuda_overhead.worker.instruments.callgrind import Callgrind, Counts
 
-# Counts repeat within this share, which therefore serves as the interval.
-REPEATABILITY = 0.005
+_T = 4.303  # Student's, for a 95% interval from three tries
 
 
 def _loops(case: CaseInfo, in_a_slice: int) -> int:
@@ -38,7 +39,7 @@ def _narrow(scope: Scope, has_saved: bool) -> Scope:
     return replace(scope, hardware=hardware, why_host="instructions are counted under it")
 
 
-def _count(pair: Pair, role: str, loops: Mapping[ArmId, int], stop: Event) -> dict[ArmId, float]:
+def _count(pair: Pair, role: str, loops: Mapping[ArmId, int], stop: Event) -> dict[ArmId, Counts]:
     own = {arm._replace(environment=role): count for arm, count in loops.items()}
     pool = WorkerPool({role: pair.pool.members[role]}, partial(Worker, cancelled=stop))
     with tempfile.TemporaryDirectory(prefix="cuda-overhead-") as folder:
@@ -48,23 +49,24 @@ def _count(pair: Pair, role: str, loops: Mapping[ArmId, int], stop: Event) -> di
     return {arm: samples[0].value for arms in sampler.finished for arm, samples in arms.items()}
 
 
-def _weigh(case: CaseInfo, counts: Mapping[ArmId, float], shared_twin: bool) -> Evidence:
-    python = [counts[case.arm("python", role)] for role in ROLES]
+def weigh_counts(case: CaseInfo, counts: Mapping[ArmId, Counts], shared_twin: bool) -> Evidence:
+    python = [np.array(counts[case.arm("python", role)]) for role in ROLES]
     less = [own - counts.get(case.arm("cpp", r), 0) for r, own in zip(ROLES, python, strict=True)]
     # A case that does less than its twin has no overhead to take a ratio of.
-    less_twin = shared_twin and min(less) > 0
-    base, head = less if less_twin else python
-    found = Evidence(
-        base, head, undecided="the change is too close to the threshold", less_twin=less_twin
-    )
-    if base <= 0:
-        return found
-    change, spread = head / base - 1, REPEATABILITY * head / base
-    return replace(found, change=change, interval=(change - spread, change + spread))
+    less_twin = shared_twin and all(own.mean() > 0 for own in less)
+    tries = less if less_twin else python
+    base, head = (float(own.mean()) for own in tries)
+    why = "the counts' interval spans the threshold"
+    if min(base, head) <= 0:
+        return Evidence(base, head, undecided=why, less_twin=less_twin)
+    error = math.hypot(*(own.std(ddof=1) / own.mean() for own in tries)) / math.sqrt(len(tries[0]))
+    # Tries that agree exactly do not rule out one instruction more or less.
+    change, spread = head / base - 1, _T * error * head / base + 1 / base
+    return Evidence(base, head, change, (change - spread, change + spread), why, None, less_twin)
 
 
 def _measure(pair: Pair, _: Patience, progress: Progress) -> dict[Form, Evidence]:
-    timed, cases, stop = pair.calibrated(Effort()).loops, pair.comparable(), Event()
+    timed, cases, stop = pair.calibrated(Effort(slice_ns=1e6)).loops, pair.comparable(), Event()
     progress.say(f"Counting instructions under callgrind. Cases: {len(cases)}")
     loops = {
         case.arm(language): _loops(case, min(timed[case.arm(language, role)] for role in ROLES))
@@ -77,7 +79,7 @@ def _measure(pair: Pair, _: Patience, progress: Progress) -> dict[Form, Evidence
             base, head = threads.map(lambda role: _count(pair, role, loops, stop), ROLES)
         finally:
             stop.set()
-    return {c.form: _weigh(c, base | head, pair.shares_twin(c)) for c in pair.comparable()}
+    return {c.form: weigh_counts(c, base | head, pair.shares_twin(c)) for c in pair.comparable()}
 
 
 METRIC = Metric("instructions", "instructions", "Instructions", "{:,.0f}".format, _measure, _narrow)

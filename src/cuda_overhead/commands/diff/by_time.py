@@ -6,12 +6,14 @@ import time
 from collections.abc import Callable, Mapping
 from dataclasses import replace
 from itertools import product
+from typing import cast
 
 from cuda_overhead.commands.diff.pair import Metric, Pair, Patience
 from cuda_overhead.engine import Effort, Group, StopRule
-from cuda_overhead.model import ROLES, ArmId, CaseInfo, Form, Language, Progress
+from cuda_overhead.model import ROLES, ArmId, CaseInfo, Form, Language, Progress, Series
 from cuda_overhead.stats.change import Evidence, build_change, median_interval, round_change
 from cuda_overhead.stats.estimate import Rounds, pooled_quiet_cost
+from cuda_overhead.stats.pauses import find_pauses, mean_ns, stall_share
 from cuda_overhead.support.units import format_ns
 
 # Nanoseconds per iteration in each round, by role and by language.
@@ -33,7 +35,8 @@ def _does_less_than_twin(times: Times, role: str) -> bool:
     return all(statistics.median(values) <= 0 for values in _compared(times, role, True))
 
 
-def weigh(times: Times, shared_twin: bool, cases: int) -> Evidence:
+def weigh(times: Times, shared_twin: bool, cases: float) -> Evidence:
+    """`cases` is the number of intervals that must hold together."""
     less_twin = shared_twin and not any(_does_less_than_twin(times, role) for role in ROLES)
     changes = list(map(round_change, *(_compared(times, role, less_twin) for role in ROLES)))
     twins = [pooled_quiet_cost(times[role, "cpp"]) if less_twin else 0 for role in ROLES]
@@ -47,6 +50,21 @@ def weigh(times: Times, shared_twin: bool, cases: int) -> Evidence:
     else:
         why = "the interval spans the threshold. Raise --budget or --threshold"
     return Evidence(base, head, statistics.median(changes), interval, why, len(changes), less_twin)
+
+
+def _weigh_with_pauses(
+    quiet: Evidence, times: Times, python: Mapping[str, Series], stalls: float, cases: float
+) -> Evidence:
+    """If either pauses, a round's change is that of its means. Their slices took turns, so the
+    machine's state cancels, and the median over rounds leaves out its stalls."""
+    pauses = {role: own for role in ROLES if (own := find_pauses(python[role], stalls))}
+    if not pauses:
+        return quiet
+    means = {(role, "python"): [[mean_ns(r)] for r in python[role].rounds] for role in ROLES}
+    twins = {key: [[statistics.median(r)] for r in rounds] for key, rounds in times.items()}
+    found = weigh(cast(Times, twins | means), quiet.less_twin, cases)
+    described = {role: (own.excess_ns, str(own)) for role, own in pauses.items()}
+    return replace(quiet, change=found.change, interval=found.interval, pauses=described)
 
 
 def _groups(pair: Pair, case: CaseInfo, loops: Mapping[ArmId, int]) -> list[Group]:
@@ -63,18 +81,20 @@ def _groups(pair: Pair, case: CaseInfo, loops: Mapping[ArmId, int]) -> list[Grou
 def time_both(
     pair: Pair, patience: Patience, progress: Progress, clock: Callable[[], float] = time.monotonic
 ) -> dict[Form, tuple[Evidence, Times]]:
-    # Slices are shorter than a run's, to keep the two environments close in time.
-    timer = pair.calibrated(Effort(patience.rounds, values=6, slow_values=1, slice_ns=250_000))
+    timer = pair.calibrated(Effort(patience.rounds, values=6, slow_values=1), watching=True)
     groups = [group for case in pair.comparable() for group in _groups(pair, case, timer.loops)]
     timer.schedule = replace(timer.schedule, groups=groups)
     found: dict[Form, tuple[Evidence, Times]] = {}
 
-    def undecided() -> list[Form]:
+    def undecided(share: float) -> list[Form]:
         series, cases = timer.series(), pair.comparable()
+        stalls, together = stall_share(series.values()), len(cases) / share
         for case in (case for case in cases if case.arm("python", "base") in timer.finished[-1]):
             arms = {key: case.arm(*key[::-1]) for key in product(ROLES, case.languages)}
             times = {key: series[arm].nanoseconds() for key, arm in arms.items()}
-            found[case.form] = weigh(times, pair.shares_twin(case), len(cases)), times
+            quiet = weigh(times, pair.shares_twin(case), together)
+            python = {role: series[case.arm("python", role)] for role in ROLES}
+            found[case.form] = _weigh_with_pauses(quiet, times, python, stalls, together), times
         rows = {c.form: build_change(c.form, found[c.form][0], patience.threshold) for c in cases}
         return [form for form, row in rows.items() if row.verdict == "inconclusive"]
 

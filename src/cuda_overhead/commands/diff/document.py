@@ -21,6 +21,14 @@ class Diff(NamedTuple):
     warnings: list[str]
 
 
+def _note(row: Record) -> str | None:
+    if not row.get("pauses"):
+        return row.get("reason")
+    base, head = (format_ns(row[f"{role}_sustained"]) for role in ROLES)
+    sustained = f"with pauses in, it goes from {base} to {head}, and is judged so: {row['pauses']}"
+    return "; ".join(filter(None, [sustained, row["reason"]]))
+
+
 def diff_document(diff: Diff, labels: Sequence[str], metric: Metric, threshold: float) -> Document:
     def is_whole(row: Record) -> bool:
         return diff.paired and row["base"] is not None and not row["less_twin"]
@@ -39,6 +47,10 @@ def diff_document(diff: Diff, labels: Sequence[str], metric: Metric, threshold: 
     ]
     less = ", less the C++ twin's" if diff.paired else ", of the Python side"
     heading.append(f"Threshold: {100 * threshold:g}%. {metric.plural} are per iteration{less}.")
+    if any(row.by_reference for row in diff.rows):
+        heading.append(
+            "Changes are in units of each run's reference, which allows for the machine's state."
+        )
     if any(map(is_whole, records)):
         heading.append("† Nothing is taken off: the sides share no twin, or one does less than it.")
     heading += [f"Warning: {warning}" for warning in diff.warnings]
@@ -53,6 +65,7 @@ def diff_document(diff: Diff, labels: Sequence[str], metric: Metric, threshold: 
         columns,
         records,
         state=lambda r: "failed" if r["failed_in"] == "head" else r["verdict"],
+        note=_note,
     )
     facts = {
         "metric": metric.name,
@@ -81,7 +94,7 @@ def diff_view(data: Record) -> View:
         ),
         Column("less the C++ twin", "less_twin"),
         *(Column(key, key, phrases.percent) for key in ("change", "low", "high")),
-        *(phrases.VERDICT, phrases.REASON),
+        *(phrases.VERDICT, Column("reason", _note)),
     ]
     rows = sorted(data["cases"], key=lambda row: -(row["change"] or 0))
     text = f"From {base} to {head}, by {data['metric']}: {counts}."

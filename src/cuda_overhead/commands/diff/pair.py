@@ -39,10 +39,11 @@ class Pair:
             for loss in filter(None, (listing.loss(c, role) for c in cases if c.from_user)):
                 self.pool.lose(loss)
 
-    def calibrated(self, effort: Effort) -> Timer:
+    def calibrated(self, effort: Effort, watching: bool = False) -> Timer:
         """This also finds the cases that fail."""
         groups = [Group(tuple(map(case.arm, case.languages)), case.slow) for case in self.cases]
-        (timer := Timer(self.pool, Schedule(groups, effort, ROLES))).calibrate()
+        watched = [case.arm() for case in self.cases if watching and case.from_user]
+        (timer := Timer(self.pool, Schedule(groups, effort, ROLES), watched=watched)).calibrate()
         return timer
 
     def comparable(self) -> list[CaseInfo]:

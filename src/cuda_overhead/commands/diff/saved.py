@@ -3,48 +3,82 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cuda_overhead.model import ROLES, Form, Result, sources_differ
+from cuda_overhead.model import ROLES, Form, Result, Series, sources_differ
 from cuda_overhead.results import caveats
 from cuda_overhead.stats.change import Change, Evidence, absent_change, build_change
 from cuda_overhead.stats.estimate import estimate
+from cuda_overhead.stats.pauses import NO_PAUSES, find_pauses, stall_share
+from cuda_overhead.stats.relative import relative_change, relative_cost
 
+_SAME_REFERENCE = ("machine_id", "cpu_model_name", "python_version", "python_compiler")
 _UNPAIRED = (
     "A saved result cannot be interleaved, so the intervals are widened for drift between runs."
 )
 
 
-def saved_change(form: Form, results: Sequence[Result], threshold: float) -> Change:
-    by_role = dict(zip(ROLES, results, strict=True))
-    if absent := {
-        r: own.unmeasured.get(form) for r, own in by_role.items() if form not in own.series
-    }:
-        return absent_change(form, absent)
-    base, head = (result.series[form] for result in results)
+def _share_a_reference(results: Sequence[Result]) -> bool:
+    """The reference is the interpreter's work, so it is the same only with the same interpreter."""
+    facts = {tuple(map(result.text, _SAME_REFERENCE)) for result in results}
+    every = (series for result in results for series in result.series.values())
+    return len(facts) == 1 and all(series.has_references for series in every)
+
+
+def _weigh(base: Series, head: Series, by_reference: bool, stalls: Sequence[float]) -> Evidence:
     found = estimate(base.nanoseconds(), head.nanoseconds(), paired=False)
-    evidence = Evidence(
-        found.baseline_ns, found.arm_ns, rounds=min(len(base.rounds), len(head.rounds))
+    quiet, rounds = found.baseline_ns, min(len(base.rounds), len(head.rounds))
+    evidence = Evidence(quiet, found.arm_ns, found.overhead_ns / quiet, rounds=rounds)
+    if not found.interval:
+        return replace(evidence, undecided="an interval needs 8 rounds on each side")
+    change, (low, high) = found.overhead_ns / quiet, (end / quiet for end in found.interval)
+    if by_reference and (first := relative_cost(base)) and (second := relative_cost(head)):
+        change, (low, high) = relative_change(first, second)
+    # A file that cannot show pauses is not set against one that does.
+    before, after = (
+        map(find_pauses, (base, head), stalls)
+        if base.has_references and head.has_references
+        else (None, None)
     )
-    change = found.overhead_ns / found.baseline_ns
-    if sources_differ(base, head):
-        evidence = replace(evidence, incomparable="its source changed")
-    elif caveats.drivers_differ(*results):
-        evidence = replace(evidence, incomparable="the drivers differ")
-    elif base.warning or head.warning:
-        why = f"in BASE, {base.warning}" if base.warning else f"in HEAD, {head.warning}"
-        evidence = replace(evidence, change=change, invalid=why)
-    elif not found.interval:
-        evidence = replace(
-            evidence, change=change, undecided="an interval needs 8 rounds on each side"
-        )
-    else:
-        low, high = (max(-1.0, end / found.baseline_ns) for end in found.interval)
-        why = "the widened interval spans the threshold. Compare two environments instead"
-        evidence = replace(evidence, change=change, interval=(low, high), undecided=why)
-    return build_change(form, evidence, threshold)
+    if before or after:
+        old, new = before or NO_PAUSES, after or NO_PAUSES
+        change = (quiet * (1 + change) + new.excess_ns) / (quiet + old.excess_ns) - 1
+        low = (quiet * (1 + low) + new.low_ns) / (quiet + old.high_ns) - 1
+        high = (quiet * (1 + high) + new.high_ns) / (quiet + old.low_ns) - 1
+    pauses = {
+        role: (p.excess_ns, str(p)) for role, p in zip(ROLES, (before, after), strict=True) if p
+    }
+    why = "the widened interval spans the threshold. Compare two environments instead"
+    evidence = replace(evidence, change=change, interval=(max(-1.0, low), max(-1.0, high)))
+    return replace(evidence, undecided=why, pauses=pauses, by_reference=by_reference)
+
+
+def saved_changes(
+    forms: Sequence[Form], results: Sequence[Result], threshold: float
+) -> list[Change]:
+    by_role, by_reference = dict(zip(ROLES, results, strict=True)), _share_a_reference(results)
+    stalls = [stall_share(result.series.values()) for result in results]
+
+    def row(form: Form) -> Change:
+        if absent := {
+            r: own.unmeasured.get(form) for r, own in by_role.items() if form not in own.series
+        }:
+            return absent_change(form, absent)
+        base, head = (result.series[form] for result in results)
+        found = _weigh(base, head, by_reference, stalls)
+        if caveats.drivers_differ(*results) or sources_differ(base, head):
+            why = "its source changed" if sources_differ(base, head) else "the drivers differ"
+            found = Evidence(found.base, found.head, rounds=found.rounds, incomparable=why)
+        elif base.warning or head.warning:
+            why = f"in BASE, {base.warning}" if base.warning else f"in HEAD, {head.warning}"
+            found = replace(found, interval=None, invalid=why)
+        return build_change(form, found, threshold)
+
+    return list(map(row, forms))
 
 
 def saved_warnings(results: Sequence[Result]) -> list[str]:
-    found = [_UNPAIRED, *caveats.different_settings(*results)]
+    found = caveats.different_settings(*results)
+    if not _share_a_reference(results):
+        found = [_UNPAIRED, *found, *caveats.different_speeds(*results)]
     for role, result in zip(ROLES, results, strict=True):
         if warning := result.text("warning"):
             found.append(f"In {role.upper()}: {warning}")

@@ -8,7 +8,7 @@ from pathlib import Path
 from cuda_overhead.commands.diff import Options
 from cuda_overhead.commands.diff.document import Diff, diff_document
 from cuda_overhead.commands.diff.pair import Metric, Pair, Patience
-from cuda_overhead.commands.diff.saved import saved_change, saved_warnings
+from cuda_overhead.commands.diff.saved import saved_changes, saved_warnings
 from cuda_overhead.commands.diff.scope import Scope
 from cuda_overhead.commands.run.measurement import Run
 from cuda_overhead.commands.run.plan import Plan
@@ -96,7 +96,7 @@ def _diff_saved(
         forms = [case.form for case in select(list(map(scope.named, forms)), patterns)]
     results = [saved[spec] for spec in specs]
     return Diff(
-        [saved_change(form, results, patience.threshold) for form in forms],
+        saved_changes(forms, results, patience.threshold),
         False,
         shared_driver(results),
         [{key: str(value) for key, value in result.metadata.items()} for result in results],

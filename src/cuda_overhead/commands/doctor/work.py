@@ -9,7 +9,7 @@ from importlib.metadata import version
 from cuda_overhead.commands.doctor import Options
 from cuda_overhead.engine import Effort, Member, Schedule, Timer, WorkerPool
 from cuda_overhead.environments.drivers import choose_driver
-from cuda_overhead.model import REFERENCE, Launch
+from cuda_overhead.model import ARITHMETIC, Launch
 from cuda_overhead.output import Column, Document, Table, show
 from cuda_overhead.protocol import Setup
 from cuda_overhead.stats.estimate import noise, quiet_cost
@@ -78,7 +78,7 @@ def _measuring(wanted: str, device: int, launch: Launch) -> Iterator[Diagnosis]:
     for problem in filter(None, [member.facts.get("warning")]):
         yield Diagnosis("versions", "untested", "note", problem)
     timer.run()
-    yield describe_noise(timer.control_values(REFERENCE))
+    yield describe_noise(timer.control_values(ARITHMETIC))
 
 
 def describe_noise(values: list[float]) -> Diagnosis:

@@ -3,7 +3,13 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields
 
-from cuda_overhead.commands.compare.document import CASE_NAME, describe_driver, note, route_facts
+from cuda_overhead.commands.compare.document import (
+    CASE_NAME,
+    SUSTAINED,
+    describe_driver,
+    note,
+    route_facts,
+)
 from cuda_overhead.commands.report.inputs import SavedRun
 from cuda_overhead.model import BINDINGS, Form, Record, Row, Source
 from cuda_overhead.output import Column, Table, View, charts, facts_in
@@ -21,6 +27,7 @@ _COLUMNS = [
     *times(
         ("Python", "python_ns"), ("overhead", "overhead_ns"), ("low", "low_ns"), ("high", "high_ns")
     ),
+    SUSTAINED,
     VERDICT,
     Column("note", note),
 ]
@@ -61,7 +68,9 @@ def answer(rows: Sequence[Row], target_ns: float) -> str:
         return f"No case could be judged beside C++, against the target of {target} a call."
     text = f"Python adds less than {target} a call in {len(within)} of {len(judged)} cases"
     if over:
-        worst = format_ns(max((row.overhead_ns or 0) / (row.calls or 1) for row in over))
+        worst = format_ns(
+            max((row.sustained_ns or row.overhead_ns or 0) / (row.calls or 1) for row in over)
+        )
         text += f", and up to {worst} in the {len(over)} over that target"
     undecided = len(judged) - len(within) - len(over)
     return text + (f" ({undecided} undecided)." if undecided else ".")

@@ -28,7 +28,7 @@ class EffortOptions(NamedTuple):
     )
     values: int | None = _count("-n", "values", 1, "values of each case in a round (default: 10)")
     loops: int | None = _count(
-        "-l", "loops", 0, "iterations in a value; 0, the default, calibrates to 1 ms"
+        "-l", "loops", 0, "iterations in a value; 0, the default, calibrates to 0.2 ms"
     )
     warmups: int | None = _count(
         "-w", "warmups", 0, "values that each round discards first (default: 1)"
@@ -37,7 +37,7 @@ class EffortOptions(NamedTuple):
         "--min-time",
         type=flags.seconds_or_duration,
         metavar="SECONDS",
-        help="the least time of a value, such as 0.1 or 5ms (default: about 1ms)",
+        help="the least time of a value, such as 0.1 or 5ms (default: about 0.2ms)",
         group=_GROUP,
     )
     isolated: bool = flags.switch(

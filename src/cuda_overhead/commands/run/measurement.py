@@ -9,8 +9,8 @@ from cuda_overhead.commands.run.isolated import time_isolated
 from cuda_overhead.commands.run.plan import Plan, arm_of
 from cuda_overhead.engine import Member, Timer, Worker, WorkerPool
 from cuda_overhead.model import (
+    ARITHMETIC,
     EMPTY_LOOP,
-    REFERENCE,
     ArmId,
     CaseFailure,
     CaseInfo,
@@ -42,7 +42,9 @@ class Run:
         schedule = plan.schedule()
         if plan.stock_flags is not None:  # one round, for the cost of a batch
             schedule = replace(schedule, effort=replace(plan.effort, rounds=1))
-        self._timer = Timer(WorkerPool({"": self._member}, spawn, self._report_loss), schedule)
+        pool = WorkerPool({"": self._member}, spawn, self._report_loss)
+        watched = [c.arm() for c in plan.cases if c.from_user and plan.stock_flags is None]
+        self._timer = Timer(pool, schedule, watched=watched)
 
     @property
     def failed(self) -> list[Form]:
@@ -139,8 +141,8 @@ class Run:
                 timer.control_values(EMPTY_LOOP._replace(language=language))
             ),
             "batch_cost_ns": timer.batch_cost(language),
-            "reference_ns": quiet_cost(timer.control_values(REFERENCE)),
-            "reference_noise": noise(timer.control_values(REFERENCE)),
+            "reference_ns": quiet_cost(timer.control_values(ARITHMETIC)),
+            "reference_noise": noise(timer.control_values(ARITHMETIC)),
         }
 
 

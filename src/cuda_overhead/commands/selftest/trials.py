@@ -42,6 +42,8 @@ class Check:
     verdict: str
     passed: bool
     reason: str | None
+    pause_ns: int | None = None  # if the delay is planted as a pause, once in so many iterations
+    pause_every: int | None = None
 
 
 def real_length(times: Mapping[Delay, Sequence[float]], delay: Delay) -> float:

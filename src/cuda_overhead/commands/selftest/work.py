@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from dataclasses import asdict
 
 from cuda_overhead.commands.selftest import Options
+from cuda_overhead.commands.selftest.pauses import check_pauses
 from cuda_overhead.commands.selftest.trials import Check, selftest
 from cuda_overhead.engine import Member
 from cuda_overhead.environments.drivers import Choice, choose_driver
@@ -12,10 +13,13 @@ from cuda_overhead.output import Column, Document, Messages, Table, show
 from cuda_overhead.output.phrases import INTERVAL, VERDICT
 from cuda_overhead.protocol import Setup
 from cuda_overhead.stats.verdict import QUIETER
+from cuda_overhead.support.units import format_target
 
 
 def _loop(check: Record) -> str:
     shape = f"batches of {check['batch']}" if check["batch"] else "long loop"
+    if check["pause_ns"]:
+        shape = f"{format_target(check['pause_ns'])} in {check['pause_every']:,} calls"
     return f"{LANGUAGE_NAMES[check['side']]}, {shape}"
 
 
@@ -44,7 +48,8 @@ def execute(options: Options) -> int:
     driver = choose_driver(options.hardware.driver, launch := options.workers.launch())
     with Messages(options.workers.verbosity) as messages:
         messages.say(driver.announcement)
-        checks = selftest(Member(launch, Setup(driver.build, options.hardware.device)), messages)
+        member = Member(launch, Setup(driver.build, options.hardware.device))
+        checks = selftest(member, messages) + check_pauses(driver, member, messages)
     show(_document(checks, driver), options.format)
     if all(check.passed for check in checks):
         return 0

@@ -1,5 +1,6 @@
 """The instructions of one iteration. At each mark, callgrind writes out its count."""
 
+import gc
 import os
 import pickle
 import re
@@ -7,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, cast
 
 from cuda_overhead.model import Launch, Slice
 from cuda_overhead.protocol import Activity, Instrument
@@ -21,8 +22,12 @@ _SLOWDOWN = 20
 _REPEATABLE = {"PYTHONHASHSEED": "0", "PYTHONMALLOC": "malloc"}
 
 
+Counts = list[float]  # of an iteration, in each of several tries
+_TRIES = 3
+
+
 @dataclass(frozen=True)
-class Callgrind(Instrument[float]):
+class Callgrind(Instrument[Counts]):
     valgrind: str
     folder: str  # for the counts of one worker at a time
 
@@ -36,34 +41,42 @@ class Callgrind(Instrument[float]):
             timeout=launch.timeout * _SLOWDOWN,
         )
 
-    def read(self, session: "Session", piece: Slice) -> float:
+    def read(self, session: "Session", piece: Slice) -> Counts:
         session.announce(Activity(piece.arm, "set-up"))
         count = partial(self._count, session, piece)
         # A copy of the process takes a second. Twins hardly allocate and come last, so need none.
         return count() if piece.arm.language == "cpp" else in_copy(count)
 
-    def _count(self, session: "Session", piece: Slice) -> float:
-        """A garbage collection can fall in any loop, so the least of three counts is taken."""
+    def _count(self, session: "Session", piece: Slice) -> Counts:
+        """Each try is the difference between two loop counts, with the heap in another state."""
         for dump in Path(self.folder).iterdir():
             dump.unlink()
         session.time(Slice(piece.arm, 1))  # fixtures
         # CPython tunes code over its first calls, and the harness's own must be past that too.
         for _ in range(0 if session.cases[piece.arm.form].slow else 10):
             session.time(Slice(piece.arm, 4))
-        for loops in (piece.loops, 2 * piece.loops) * 3:
+        clutter: list[bytes] = []
+        for attempt in range(_TRIES):
+            # What malloc costs depends on the holes that it has, which differ between processes.
+            clutter += [bytes(size) for size in range(40 + attempt, 1000 + 400 * attempt, 7)][::2]
+            if piece.loops > 1:
+                session.time(Slice(piece.arm, 4))
+            gc.collect(1)
+            for loops in (piece.loops, 2 * piece.loops):
+                session.native.mark()
+                session.time(Slice(piece.arm, loops))
+                gc.collect(1)  # a loop pays for its own garbage, and never for the harness's
             session.native.mark()
-            session.time(Slice(piece.arm, loops))
-        session.native.mark()
         dumps = sorted(Path(self.folder).glob("counts.*"), key=lambda path: int(path.suffix[1:]))
         totals = (re.search(rb"(?m)^(?:summary|totals): (\d+)", d.read_bytes()) for d in dumps)
-        if len(counts := [int(total[1]) for total in totals if total]) != 7:
+        if len(counts := [int(total[1]) for total in totals if total]) != 3 * _TRIES:
             raise MeasurementError(
                 "callgrind wrote no counts. Check that valgrind is 3.19 or later."
             )
-        return (min(counts[2::2]) - min(counts[1::2])) / piece.loops
+        return [(b - a) / piece.loops for a, b in zip(counts[1::3], counts[2::3], strict=True)]
 
 
-def in_copy(work: Callable[[], float]) -> float:
+def in_copy(work: Callable[[], Counts]) -> Counts:
     """Leave this process's heap as it is. What malloc costs depends on what earlier cases left."""
     reading, writing = os.pipe()
     if not (child := os.fork()):
@@ -81,4 +94,4 @@ def in_copy(work: Callable[[], float]) -> float:
     found = pickle.loads(data) if data else CaseError("it crashed under callgrind")
     if isinstance(found, Exception):
         raise found
-    return float(found)
+    return cast(Counts, found)

@@ -1,0 +1,1 @@
+"""Case files that `selftest` runs."""

@@ -1,0 +1,92 @@
+"""Measure how well `run` counts recurring costs, and how often it sees some that are not there.
+
+    python scripts/pause_figures.py [--runs 3] [--steady-runs 20] [--busy] [-- --fast]
+
+A planted pause's true mean is the steady case's overhead, plus the pause's share. That of the
+launcher with reference cycles is from a plain loop outside the harness: its fastest 20 ms in 10 s.
+"""
+
+import argparse
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+from typing import Any
+
+from busy import other_core_busy
+
+from cuda_overhead.commands.selftest.pauses import PAUSES, PLANTED_FILE
+
+CYCLES = """
+from cuda.bindings import driver
+from cuda_overhead import case
+
+class Launch:
+    def __init__(self, event, stream):
+        self.arguments = [event, stream]
+        self.callbacks = {"done": self.run}  # a bound method closes the cycle
+
+    def run(self):
+        return driver.cuEventRecord(*self.arguments)
+
+def launch_many(steps, event, stream):
+    for _ in steps:
+        status = Launch(event, stream).run()
+    return status
+
+@case(twin="event.event_record")
+def launcher(bench):
+    return launch_many(bench.loop(), bench.event(), bench.stream())
+"""
+PLAINLY = """
+import runpy, sys, time
+from cuda_overhead.model import REFERENCE
+from cuda_overhead.protocol import Setup
+from cuda_overhead.worker.session import Session
+bench = Session(Setup("fast")).bench(REFERENCE)
+launch_many, means = runpy.run_path(sys.argv[1])["launch_many"], []
+for _ in range(500):
+    started = time.perf_counter_ns()
+    launch_many(range(30_000), bench.event(), bench.stream())
+    means.append((time.perf_counter_ns() - started) / 30_000)
+print(min(means))
+"""
+
+
+def run(folder: str, *flags: object) -> dict[str, Any]:
+    command = [sys.executable, "-m", "cuda_overhead", "run", "--driver=host", "-q", "--format=json"]
+    command += ["--output-dir", folder, *map(str, flags)]
+    output = subprocess.check_output(command, stderr=subprocess.DEVNULL)
+    return {row["id"]: row for row in json.loads(output)["cases"]}
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
+    parser.add_argument("--runs", type=int, default=3, help="of the planted pauses")
+    parser.add_argument("--steady-runs", type=int, default=20, help="of all the built-in cases")
+    parser.add_argument("--busy", action="store_true", help="keep another core busy")
+    parser.add_argument("flags", nargs="*", help="for each run")
+    options = parser.parse_args()
+    with tempfile.TemporaryDirectory() as scratch, other_core_busy(options.busy):
+        (cycles := Path(scratch, "cycles.py")).write_text(CYCLES)
+        for _ in range(options.runs):
+            plain = float(subprocess.check_output([sys.executable, "-c", PLAINLY, cycles]))
+            rows = run(scratch, "--cases", PLANTED_FILE, "--cases", cycles, *options.flags)
+            steady = rows["planted.steady"]["overhead_ns"]
+            means = {f"planted.pause_{ms}_ms_in_{n}": steady + ms * 1e6 / n for ms, n in PAUSES}
+            for name, mean in (means | {"cycles.launcher": plain}).items():
+                quiet, found, verdict = map(
+                    rows[name].get, ("overhead_ns", "sustained_ns", "verdict")
+                )
+                print(
+                    f"{name}: true {mean:.0f} ns, quiet {quiet:.0f}, sustained {found:.0f} ", end=""
+                )
+                print(f"({found / mean - 1:+.0%}), {verdict}", flush=True)
+        for _ in range(options.steady_runs):
+            paused = [name for name, row in run(scratch, *options.flags).items() if row["pause_ns"]]
+            print(f"built-in cases said to pause: {paused or 'none'}", flush=True)
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,114 @@
+"""One case's row, from a pair of results."""
+
+from dataclasses import replace
+
+from cuda_overhead.model import BINDINGS, Form, Result, Row, Series, sources_differ
+from cuda_overhead.stats.estimate import Estimate, estimate, pooled_quiet_cost
+from cuda_overhead.stats.pauses import (
+    Pauses,
+    find_pauses,
+    stall_share,
+    unsteady_excess,
+    with_pauses,
+)
+from cuda_overhead.stats.relative import relative_cost, two_states
+from cuda_overhead.stats.verdict import is_too_long, judge
+from cuda_overhead.support.units import format_ns
+
+_RARE_STALLS = (
+    "it stalls for long in some rounds only, and with those stalls it adds {}. They may be the "
+    "machine's, or pauses too rare for a round. Raise --min-time"
+)
+
+
+def round_numbers(series: Series) -> list[int | None]:
+    return [round_.number for round_ in series.rounds]
+
+
+def withheld(row: Row, reason: str) -> Row:
+    return row if row.overhead_ns is None else replace(row, verdict="inconclusive", reason=reason)
+
+
+class Rows:
+    def __init__(
+        self, cpp: Result | None, python: Result | None, paired: bool, target_ns: float
+    ) -> None:
+        self._cpp, self._python, self._paired, self._target_ns = cpp, python, paired, target_ns
+        timed = list(python.series.values()) if python else []
+        self._stalls, self.states = stall_share(timed), two_states(timed)
+
+    def row(self, form: Form) -> Row:
+        cpp, python = self._cpp, self._python
+        own = python.series.get(form) if python else None
+        twin = cpp.series.get(Form(form.case)) if cpp else None
+        cpp_ns, python_ns = (pooled_quiet_cost(s.nanoseconds()) if s else None for s in (twin, own))
+        calls = next((s.calls for s in (own, twin) if s and s.calls is not None), None)
+        row = Row(*form, None, calls, cpp_ns, python_ns, faster=own.faster if own else None)
+        if pauses := find_pauses(own, self._stalls) if own else None:
+            row = replace(row, pause_ns=pauses.length_ns, pause_every=pauses.every)
+        if python and own and own.baseline:
+            row = replace(row, baseline=own.baseline)
+            if not (other := python.series.get(Form(own.baseline))):
+                return replace(row, reason="its baseline was not measured")
+            same_rounds = round_numbers(other) == round_numbers(own)
+            together = python.text("method") == "interleaved" and same_rounds
+            return self._judged(row, other, own, together, pauses)
+        if not (twin and own):
+            return self._lone(row)
+        row = self._judged(replace(row, baseline="cpp"), twin, own, self._paired, pauses)
+        if form.route == BINDINGS and sources_differ(twin, own):
+            return withheld(
+                row, "the case was edited between the two runs. Measure both sides again"
+            )
+        return row
+
+    def _judged(
+        self, row: Row, baseline: Series, own: Series, paired: bool, pauses: Pauses | None
+    ) -> Row:
+        found = quiet = estimate(baseline.nanoseconds(), own.nanoseconds(), paired)
+        low, high = quiet.interval or (None, None)
+        row = replace(row, baseline_ns=quiet.baseline_ns, overhead_ns=quiet.overhead_ns)
+        row = replace(row, low_ns=low, high_ns=high)
+        if pauses:
+            found = with_pauses(quiet, pauses, find_pauses(baseline, self._stalls))
+        if own.has_references:
+            least, most = found.interval or (None, None)
+            row = replace(row, sustained_ns=found.overhead_ns)
+            row = replace(row, sustained_low_ns=least, sustained_high_ns=most)
+        if (ours := relative_cost(own)) and (theirs := relative_cost(baseline)):
+            row = replace(row, relative=ours.cost - theirs.cost)
+        verdict, reason = judge(found, row.calls or 1, self._target_ns)
+        row = replace(row, verdict=verdict, reason=reason)
+        if row.baseline == "cpp" and high is not None and high < -0.05 * quiet.baseline_ns - 10:
+            return withheld(row, "Python is clearly faster than C++, so the two do different work")
+        if doubt := own.warning or baseline.warning:
+            return withheld(row, doubt if own.warning else f"of its baseline: {doubt}")
+        if verdict == "within" and not pauses:
+            mean = quiet.overhead_ns + unsteady_excess(own, self._stalls)
+            if mean > self._target_ns:
+                return withheld(row, _RARE_STALLS.format(format_ns(mean)))
+        return replace(row, depends_on_state=self._depends_on_state(verdict, quiet, found))
+
+    def _depends_on_state(self, verdict: str, quiet: Estimate, found: Estimate) -> bool:
+        """Whether it is within the target, or may be, in the fast state and not in the slow one."""
+        if not (self.states and found.interval) or verdict == "over":
+            return False
+        slow = found.overhead_ns + quiet.overhead_ns * (self.states[1] / self.states[0] - 1)
+        return found.interval[0] < self._target_ns < slow and not is_too_long(
+            found, self._target_ns
+        )
+
+    def _lone(self, row: Row) -> Row:
+        """Complete the row of a case that has a time in one language at most."""
+        cpp, python = self._cpp, self._python
+        for result, key in ((python, row.form), (cpp, Form(row.id))):
+            if result and (why := result.unmeasured.get(key)) and key not in result.series:
+                calls = why.calls if row.calls is None else row.calls
+                return replace(row, calls=calls, verdict=why.verdict, reason=why.reason)
+        own = python.series.get(row.form) if python else None
+        if own and own.twin is None:
+            return replace(row, verdict="no-twin", reason="it has no C++ twin")
+        absent = "C++" if own else "Python"
+        if cpp and python:
+            return replace(row, verdict="skipped", reason=f"the {absent} file does not hold it")
+        return replace(row, reason=f"the {absent} side was not measured")

@@ -1,0 +1,60 @@
+"""Costs in units of the reference that ran beside them, which the machine's state hardly moves."""
+
+import math
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cuda_overhead.model import Series
+from cuda_overhead.stats.estimate import QUIET_QUANTILE, resampled_quantiles
+
+# The allowances on each end of a change between two runs, beyond what their rounds show.
+RELATIVE_DRIFT = 0.025
+STATE_DRIFT = 0.15  # of the difference in the reference: a slow state slows cases unequally
+_QUIET_SHARE, _NEAR_QUIET = 0.25, 1.1
+_SLOW_QUANTILE, _SLOW_FACTOR = 0.8, 1.25
+
+
+class Relative(NamedTuple):
+    cost: float
+    reference_ns: float  # beside the slices that gave it
+    by_round: list[NDArray[np.float64]]  # their ratios
+
+
+def relative_cost(series: Series) -> Relative | None:
+    """The median ratio, of the slices beside the quickest references. Two runs are thus compared
+    in the same state if both met it at all."""
+    if not series.has_references:
+        return None
+    pairs = [(np.array(r.values), np.array(r.references[: len(r.values)])) for r in series.rounds]
+    every = np.concatenate([references for _, references in pairs])
+    limit = max(np.quantile(every, _QUIET_SHARE), _NEAR_QUIET * np.quantile(every, QUIET_QUANTILE))
+    ratios = [(values / references)[references <= limit] for values, references in pairs]
+    cost, unit = np.median(np.concatenate(ratios)), np.median(every[every <= limit])
+    return Relative(float(cost), float(unit) * 1e9, [own for own in ratios if len(own)])
+
+
+def _resampled(found: Relative, seed: int) -> NDArray[np.float64]:
+    return resampled_quantiles(found.by_round, seed, 0.5)
+
+
+def relative_change(base: Relative, head: Relative) -> tuple[float, tuple[float, float]]:
+    """The change between two runs on one machine, and its 95% interval."""
+    ratio = head.cost / base.cost
+    low, high = np.quantile(_resampled(head, 0) / _resampled(base, 1), [0.025, 0.975])
+    drift = RELATIVE_DRIFT + STATE_DRIFT * abs(math.log(head.reference_ns / base.reference_ns))
+    return ratio - 1, (
+        min(float(low), ratio) / (1 + drift) - 1,
+        max(float(high), ratio) * (1 + drift) - 1,
+    )
+
+
+def two_states(every: Iterable[Series]) -> tuple[float, float] | None:
+    """The reference's nanoseconds in a run's fast state and its slow one, if it had both."""
+    references = [value for series in every for r in series.rounds for value in r.references]
+    if not references:
+        return None
+    fast, slow = map(float, np.quantile(references, [QUIET_QUANTILE, _SLOW_QUANTILE]) * 1e9)
+    return (fast, slow) if slow > _SLOW_FACTOR * fast else None
