@@ -2,18 +2,26 @@
 
 import json
 
+from cuda_overhead.commands.run.measurement import Run
+from cuda_overhead.commands.run.plan import Plan
+from cuda_overhead.engine import Effort
+from cuda_overhead.environments.drivers import Choice
 from cuda_overhead.model import (
     EMPTY_BATCHES,
+    REFERENCE,
+    SILENT,
     CaseFailure,
     CaseInfo,
     Form,
+    Length,
     Result,
     Round,
     Sample,
     Series,
     Timing,
 )
-from cuda_overhead.protocol import Calibrate, Measure, Open
+from cuda_overhead.protocol import Calibrate, Measure, Open, Setup
+from cuda_overhead.results.comparison import compare
 from cuda_overhead.results.write import to_json
 
 BATCH_COST = 40
@@ -26,6 +34,12 @@ def info(case_id, calls=1, **facts):
 
 class FakeWorkers:
     """Stands in for Worker. `cost(arm, worker_number)` gives nanoseconds per iteration."""
+
+    loops = 64
+
+    def elapse(self, arm, loops, ns):
+        """The time that some work takes, on this machine and in this case."""
+        return ns
 
     def __init__(self, cost, batches=None, batch_cost=lambda _: BATCH_COST):
         self.cost, self.batch_cost = cost, batch_cost
@@ -52,16 +66,19 @@ class FakeWorkers:
         if isinstance(request, Measure):
             return [self._sample(piece, request.round) for piece in request.slices]
         if isinstance(request, Calibrate):
-            return request.loops or 64
+            return Length(request.loops or self.loops, request.slice_ns)
         return {"cuda_bindings_version": "13.5.1"} if isinstance(request, Open) else {}
 
     def _sample(self, piece, number):
         arm, loops = piece.arm, piece.loops
-        cost = 5 if arm.variant == "control" else self.cost(arm, self.started)
+        control = 100 if arm.form == REFERENCE.form else 5
+        cost = control if arm.variant == "control" else self.cost(arm, self.started)
         if cost is None:
             raise CaseFailure(arm, "planted")
         batches = loops // self.batches[arm.case] if arm.case in self.batches else 0
-        timing = Timing(cost * loops + batches * self.batch_cost(arm), 0, batches)
+        timing = Timing(
+            self.elapse(arm, loops, cost * loops) + batches * self.batch_cost(arm), 0, batches
+        )
         self.now_ns += timing.elapsed_ns
         return Sample(arm, number, self.now_ns - timing.elapsed_ns, loops, timing, piece.warmup)
 
@@ -98,3 +115,10 @@ def foreign(benchmarks, **metadata):
         },
         indent=1,
     )
+
+
+def measure(cases, workers, **effort):
+    plan = Plan(cases, Choice("host", "of this test"), Setup("fast"), effort=Effort(**effort))
+    (run := Run(plan, SILENT, workers)).measure()
+    results = run.results()
+    return compare(results["cpp"], results["python"], None), results

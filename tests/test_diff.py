@@ -184,7 +184,7 @@ print([copy_code(), int(driver.CUstream(5))])
 
 @pytest.mark.parametrize(
     ("action", "outcome"),
-    [("7", 7), ("1 / 0", "division by zero"), ("os._exit(9)", "it crashed under callgrind")],
+    [("[7]", [7]), ("1 / 0", "division by zero"), ("os._exit(9)", "it crashed under callgrind")],
 )
 def test_a_counted_case_leaves_nothing_behind_but_its_outcome(python, action, outcome):
     code = f"""

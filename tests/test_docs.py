@@ -61,6 +61,7 @@ def samples(tmp_path_factory):
             check=True,
             capture_output=True,
         )
+    shutil.copy(folder / "results-python.json", folder / "baseline.json")
     export = Export()
     export.range("step", 0, 100)
     export.call("cuLaunchKernel", 10, 20, work=[(30, 40)])
@@ -90,6 +91,9 @@ def test_a_command_in_the_docs_runs(cli, samples, monkeypatch, command):
         )
     monkeypatch.setattr("cuda_overhead.engine.selection.CORE_CALLS", {"event.event_record": 1})
     monkeypatch.setattr("cuda_overhead.commands.selftest.trials.Effort", lambda: Effort(rounds=1))
+    monkeypatch.setattr(
+        "cuda_overhead.commands.selftest.pauses.Effort", lambda rounds: Effort(1, watch_ns=1)
+    )
     monkeypatch.setenv("PATH", str(Path("bin").absolute()), prepend=":")
     words = shlex.split(command.partition(" > ")[0], comments=True)
     words = [word for word in words if word not in ("--fast", "--rigorous")]
@@ -99,7 +103,7 @@ def test_a_command_in_the_docs_runs(cli, samples, monkeypatch, command):
     if "--check" in words and words[0] != "compare":
         assert (done.status, done.err.splitlines()[-1]) == (1, "check failed: no row was decided")
     elif words[0] == "selftest":
-        assert (done.status, done.out.splitlines()[-1]) == (1, "0 of 20 checks passed")
+        assert (done.status, done.out.splitlines()[-1]) == (1, "0 of 23 checks passed")
     elif "--run" in words:
         assert (done.status, "failed (1)" in done.out) == (3, True), done.err
         assert re.search(r"^\(1\) ncu (wrote no report|exited with status)", done.out, re.M)

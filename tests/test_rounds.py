@@ -1,25 +1,17 @@
 """Scheduling and bookkeeping, with a fake worker."""
 
+from collections import defaultdict
+
 import pytest
 
-from cuda_overhead.commands.run.measurement import Run
-from cuda_overhead.commands.run.plan import Plan
+from cuda_overhead.engine import StopRule
 from cuda_overhead.engine.schedule import Effort, Group, Schedule
 from cuda_overhead.engine.timer import net_seconds
-from cuda_overhead.environments.drivers import Choice
-from cuda_overhead.model import SILENT, ArmId, Form, Timing
+from cuda_overhead.model import REFERENCE, SILENT, ArmId, Form, Timing
 from cuda_overhead.output.progress import Messages
-from cuda_overhead.protocol import Calibrate, Setup
-from cuda_overhead.results.comparison import compare
+from cuda_overhead.protocol import Calibrate
 from cuda_overhead.worker.calibration import calibrate
-from fakes import BATCH_COST, FakeWorkers, info
-
-
-def measure(cases, workers):
-    run = Run(Plan(cases, Choice("host", "of this test"), Setup("fast")), SILENT, workers)
-    run.measure()
-    results = run.results()
-    return compare(results["cpp"], results["python"], None), results
+from fakes import BATCH_COST, FakeWorkers, info, measure
 
 
 def test_the_cost_of_batches_is_taken_off():
@@ -77,7 +69,7 @@ def test_a_python_baseline_is_taken_off():
 
 @pytest.mark.parametrize(("cost", "warned"), [(5000, True), (1600, False)])
 def test_time_that_grows_with_the_batch_is_the_gpus(cost, warned):
-    costs = {"usual": cost, "small_batches": 1500}
+    costs = {"usual": cost, "watch": cost, "small_batches": 1500}
     workers = FakeWorkers(lambda arm, _: 10 if arm.language == "cpp" else costs[arm.variant])
     found, _ = measure([info("a.x", batch=64, small_batch=8, from_user=True)], workers)
     assert any("the GPU is being timed" in text for text in found.warnings) == warned
@@ -101,7 +93,10 @@ def test_a_round_warms_first_shuffles_and_keeps_pairs_together():
 )
 def test_calibration_fills_a_slice_with_whole_batches(cost, drain, batch, loops):
     wanted = Calibrate(ArmId("a"), 0, 1e6, 0)
-    assert calibrate(lambda count: Timing(count * cost, count * drain, 1), batch, wanted) == loops
+    assert (
+        calibrate(lambda count: Timing(count * cost, count * drain, 1), batch, wanted).loops
+        == loops
+    )
 
 
 def test_a_log_gets_plain_lines_with_the_time_left(capsys):
@@ -120,5 +115,22 @@ def test_a_call_too_quick_to_show_in_single_batches_is_not_given_the_clocks_cost
 def test_a_least_time_is_reached():
     loops = calibrate(
         lambda count: Timing(count * 100, 0, 1), 32, Calibrate(ArmId("a"), 0, 1e6, 5e6)
-    )
+    ).loops
     assert (loops % 32, 5e6 <= loops * 100 < 1e7) == (0, True)
+
+
+def test_a_reference_goes_before_each_visit_and_a_watch_comes_last():
+    group = Group((ArmId("a"),), watches=((ArmId("a", variant="watch"), 4),))
+    slices = Schedule([group], Effort(values=2), reference=REFERENCE).round(
+        0, defaultdict(lambda: 8)
+    )
+    assert "".join(piece.arm.variant[0] for piece in slices) == "cucucucwwcww"
+    assert {piece.lead for piece in slices if piece.arm.variant == "watch"} == {0}
+
+
+@pytest.mark.parametrize(("budget", "looks"), [(1e9, 6), (0, 1)])
+def test_all_looks_together_spend_the_error_of_one(budget, looks):
+    shares = []
+    stop = StopRule(lambda share: shares.append(share) or [Form("a")], budget, lambda: 0)
+    assert len(list(stop.rounds(16, SILENT))) == (120 if budget else 16)
+    assert (len(shares), sum(shares)) == (looks, pytest.approx(1))

@@ -88,10 +88,14 @@ class Schedule:
         def visit(group: Group, arms: Sequence[ArmId], warmup: bool = False) -> None:
             seen[group] += 1
             turns = list(self.environments)[:: 1 if (number + seen[group]) % 2 else -1]
-            steps = [(self.reference, name) for name in turns if self.reference]
+
             if len(turns) > 1 and not (warmup or group.slow or group.seldom):
                 turns += turns[::-1]  # ABBA cancels a steady drift
-            for arm, name in [*steps, *product(arms, turns)]:
+            steps = list(product(arms, turns))
+            if self.reference:  # before each environment's first slice
+                for place, name in enumerate(dict.fromkeys(turns)):
+                    steps.insert(2 * place, (self.reference, name))
+            for arm, name in steps:
                 count, lead = self._size(arm := arm._replace(environment=name), loops)
                 slices.append(Slice(arm, count, 0 if group.slow and count == 1 else lead, warmup))
 

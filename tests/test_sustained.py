@@ -1,0 +1,209 @@
+"""Recurring costs and the machine's state, on a simulated machine."""
+
+import json
+import random
+import re
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from cuda_overhead.commands.diff.by_instructions import weigh_counts
+from cuda_overhead.commands.diff.by_time import time_both
+from cuda_overhead.commands.diff.pair import Pair, Patience
+from cuda_overhead.environments.specs import Environment
+from cuda_overhead.model import ROLES, SILENT, ArmId, Form, Launch
+from cuda_overhead.protocol import Setup
+from cuda_overhead.results.read import load
+from cuda_overhead.results.write import to_json
+from cuda_overhead.stats.change import build_change
+from fakes import FakeWorkers, info, measure
+
+FAST = {"rounds": 8, "values": 5}
+OWN = [info("own.x", from_user=True)]
+DATA = Path(__file__).with_name("data")
+
+
+class Machine(FakeWorkers):
+    """It is slow for a share of its time, in spells of some milliseconds, and may stall."""
+
+    loops = 800
+
+    def __init__(self, ns=250, pause=None, slow_share=0.5, stalls_a_second=0, seed=0):
+        super().__init__(lambda arm, _: 10 if arm.language == "cpp" else ns)
+        self.pause = pause or (lambda arm, worker: None)
+        self.slow_share, self.stalls_a_second = slow_share, stalls_a_second
+        self.random, self.done, self.state = random.Random(seed), Counter(), 1
+
+    def elapse(self, arm, loops, ns):
+        if self.random.random() < ns / 5e6:
+            self.state = 1.7 if self.random.random() < self.slow_share else 1
+        ns *= self.state * self.random.uniform(1, 1.03)
+        ns += 3e6 * (self.random.random() < self.stalls_a_second * ns / 1e9)
+        is_own = arm.language == "python" and arm.variant != "control"
+        if is_own and (pause := self.pause(arm, self.started)):
+            before = self.done[key := (self.started, arm.form, arm.environment)]
+            self.done[key] += loops
+            ns += pause[0] * ((before + loops) // pause[1] - before // pause[1])
+        return round(ns)
+
+
+def save(name, machine, cases=OWN, **metadata):
+    for language, result in measure(cases, machine, **FAST)[1].items():
+        result.metadata.update(metadata)
+        Path(f"{name}-{language}.json").write_bytes(to_json(result))
+    return f"{name}-python.json"
+
+
+@pytest.mark.parametrize("effort", [FAST, {}])
+@pytest.mark.parametrize(
+    ("pause", "verdict"),
+    [((100e6, 20_000), "over"), ((10e6, 5_000), "over"), ((2e6, 5_000), "within")],
+)
+def test_a_pause_that_recurs_is_counted(pause, verdict, effort):
+    (row,) = measure(OWN, Machine(pause=lambda *_: pause), **effort)[0].rows
+    mean = 240 + pause[0] / pause[1]
+    assert (row.overhead_ns, row.verdict) == (pytest.approx(240, rel=0.05), verdict)
+    assert (row.sustained_ns, row.pause_ns, row.pause_every) == pytest.approx(
+        (mean, *pause), rel=0.1
+    )
+    assert row.sustained_low_ns < mean < row.sustained_high_ns
+
+
+def test_short_pauses_in_most_slices_are_counted():
+    (row,) = measure(OWN, Machine(pause=lambda *_: (150e3, 1100), slow_share=0))[0].rows
+    assert row.sustained_ns == pytest.approx(240 + 150e3 / 1100, rel=0.1)
+
+
+@pytest.mark.parametrize("stalls", [0, 5, 150])
+@pytest.mark.parametrize("slow_share", [0, 0.5, 0.9])
+def test_the_machines_noise_is_no_pause(slow_share, stalls):
+    cases = [*OWN, *(info(f"a.case_{number}") for number in range(30))]
+    machine = Machine(slow_share=slow_share, stalls_a_second=stalls)
+    rows = measure(cases, machine, **FAST)[0].rows
+    assert [row.id for row in rows if row.pause_ns or row.sustained_ns != row.overhead_ns] == []
+    assert {row.verdict for row in rows} == {"within"}
+
+
+def test_a_pause_is_counted_on_a_machine_that_stalls_too():
+    machine = Machine(pause=lambda *_: (10e6, 5_000), stalls_a_second=150)
+    (row,) = measure(OWN, machine, **FAST)[0].rows
+    assert (row.sustained_ns, row.verdict) == (pytest.approx(2240, rel=0.2), "over")
+
+
+def test_long_stalls_in_only_some_rounds_withhold_a_within():
+    machine = Machine(pause=lambda _, worker: worker % 2 and (1e9, 200_000))
+    (row,) = measure(OWN, machine)[0].rows
+    assert (row.verdict, "in some rounds only" in row.reason) == ("inconclusive", True)
+
+
+def test_a_baselines_own_pauses_are_taken_off():
+    cases = [
+        info(f"own.{n}", twin=None, from_user=True, baseline=b)
+        for n, b in [("a", None), ("b", "own.a")]
+    ]
+    row = measure(cases, Machine(pause=lambda *_: (10e6, 5_000)))[0].rows[1]
+    assert (abs(row.sustained_ns) < 100, row.verdict) == (True, "within")
+
+
+def test_compare_and_check_judge_by_the_sustained_overhead_and_show_both(cli):
+    files = "a-cpp.json", save("a", Machine(pause=lambda *_: (10e6, 5_000), slow_share=0))
+    done = cli("compare", *files, "--check")
+    assert (done.status, done.err) == (1, "check failed: 1 of 1 over the target\n")
+    assert re.search(r"24\d ns .* 2\.2\d µs .* over", done.out)
+    assert re.search("pauses for 10.0 ms about once in (4,9|5,0|5,1)00 iterations", done.out)
+    cli("report", *files, "-o", "page.html")
+    assert "and up to 2.2" in Path("page.html").read_text()
+
+
+@pytest.mark.parametrize(
+    ("roles", "verdict"), [(["head"], "slower"), (["base"], "faster"), (ROLES, "same")]
+)
+def test_a_live_diff_sees_pauses(roles, verdict):
+    machine = Machine(pause=lambda arm, _: arm.environment in roles and (10e6, 5_000))
+    pair = Pair([Environment(Launch())] * 2, OWN, Setup("fast"), machine)
+    ((form, (evidence, _)),) = time_both(pair, Patience(budget_seconds=0), SILENT).items()
+    row = build_change(form, evidence, 0.05)
+    assert (row.verdict, row.pauses.count("pauses for 10.")) == (verdict, len(roles))
+
+
+def test_a_saved_diff_sees_pauses(cli):
+    files = save("a", Machine()), save("b", Machine(pause=lambda *_: (2e6, 5_000)))
+    row = cli("diff", *files, "--format", "json").rows["own.x"]
+    assert (row["verdict"], row["head_sustained"]) == ("slower", pytest.approx(650, rel=0.1))
+    assert "in HEAD it pauses for 2.0" in cli("diff", *files).out
+
+
+def test_relative_is_the_same_in_either_state():
+    rows = [measure(OWN, Machine(slow_share=share))[0].rows[0] for share in (0, 0.5, 1)]
+    assert [row.relative for row in rows] == pytest.approx([2.4] * 3, rel=0.01)
+    assert rows[2].overhead_ns > 1.6 * rows[0].overhead_ns
+
+
+def test_saved_files_from_one_machine_are_compared_by_the_reference(cli):
+    def verdict(head):
+        row = cli("diff", "a-python.json", head, "--format", "json").rows["own.x"]
+        return row["verdict"], row["by_reference"]
+
+    save("a", Machine())
+    assert verdict(save("b", Machine(seed=1))) == ("same", True)
+    assert verdict(save("b", Machine(ns=250 * 1.15, seed=1))) == ("slower", True)
+    assert verdict(save("b", Machine(slow_share=1))) == ("inconclusive", True)
+    for fact in ("machine_id", "python_version"):
+        assert verdict(save("b", Machine(ns=250 * 1.15), **{fact: "other"})) == (
+            "inconclusive",
+            False,
+        )
+
+
+def test_verdicts_that_depend_on_the_state_are_named():
+    def named(ns, slow_share):
+        found = measure(OWN, Machine(ns, slow_share=slow_share))[0]
+        return found.rows[0].depends_on_state, any("target: own.x" in w for w in found.warnings)
+
+    assert [named(800, 0.5), named(800, 0), named(400, 0.5)] == [
+        (True, True),
+        *[(False, False)] * 2,
+    ]
+
+
+def test_released_files_have_no_such_figures(cli):
+    files = DATA / "format1-cpp.json", DATA / "format1-python.json"
+    rows = cli("compare", *files, "--format", "json").rows.values()
+    assert {row[key] for row in rows for key in ("sustained_ns", "relative")} == {None}
+    assert "widened for drift" in cli("diff", files[1], files[1]).out
+
+
+def test_references_and_watches_are_read_back_or_refused(cli):
+    written = measure(OWN, Machine(), **FAST)[1]["python"]
+    (path := Path("p.json")).write_bytes(to_json(written))
+    assert [replace(r, date=None) for r in load(path).series[Form("own.x")].rounds] == [
+        replace(r, date=None) for r in written.series[Form("own.x")].rounds
+    ]
+    document = json.loads(path.read_text())
+    document["benchmarks"][0]["runs"][0]["metadata"]["reference_slices"] = "1 nan"
+    path.write_text(json.dumps(document))
+    assert "reference_slices are damaged" in cli("compare", path, path).err
+
+
+def test_an_instruction_counts_interval_follows_its_tries():
+    def width(base):
+        counts = {
+            ArmId("a.x", environment="base"): base,
+            ArmId("a.x", environment="head"): [2000] * 3,
+        }
+        low, high = weigh_counts(info("a.x"), counts, False).interval
+        return high - low
+
+    assert (width([2000] * 3), width([1980, 2000, 2020])) == pytest.approx(
+        (0.001, 0.0507), abs=1e-4
+    )
+
+
+def test_the_collector_runs_in_workers(smoke):
+    Path("own.py").write_text(
+        "import gc\nfrom cuda_overhead import case\n@case\ndef mine(bench):\n"
+        "    assert gc.isenabled() and not gc.get_freeze_count()\n    list(bench.loop())\n"
+    )
+    assert smoke("--cases=own.py").status == 0
