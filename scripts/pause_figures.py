@@ -3,7 +3,8 @@
     python scripts/pause_figures.py [--runs 3] [--steady-runs 20] [--busy] [-- --fast]
 
 A planted pause's true mean is the steady case's overhead, plus the pause's share. That of the
-launcher with reference cycles is from a plain loop outside the harness: its fastest 20 ms in 10 s.
+launcher with reference cycles is from a plain loop outside the harness, in turns with a loop of the
+reference. Their ratio over 5 s is multiplied by the run's quiet reference.
 """
 
 import argparse
@@ -40,17 +41,22 @@ def launcher(bench):
     return launch_many(bench.loop(), bench.event(), bench.stream())
 """
 PLAINLY = """
-import runpy, sys, time
+import ctypes, runpy, sys, time
 from cuda_overhead.model import REFERENCE
 from cuda_overhead.protocol import Setup
 from cuda_overhead.worker.session import Session
 bench = Session(Setup("fast")).bench(REFERENCE)
-launch_many, means = runpy.run_path(sys.argv[1])["launch_many"], []
-for _ in range(500):
-    started = time.perf_counter_ns()
-    launch_many(range(30_000), bench.event(), bench.stream())
-    means.append((time.perf_counter_ns() - started) / 30_000)
-print(min(means))
+launch_many, call = runpy.run_path(sys.argv[1])["launch_many"], ctypes.CDLL(None).abs
+def main(event, stream, clock=time.perf_counter_ns, call=call, launching=0, calling=0):
+    for _ in range(3000):
+        started = clock()
+        launch_many(range(1500), event, stream)
+        between = clock()
+        for _ in range(1500):
+            call(1)
+        launching, calling = launching + between - started, calling + clock() - between
+    print(launching / calling)
+main(bench.event(), bench.stream())
 """
 
 
@@ -74,6 +80,7 @@ def main() -> None:
             plain = float(subprocess.check_output([sys.executable, "-c", PLAINLY, cycles]))
             rows = run(scratch, "--cases", PLANTED_FILE, "--cases", cycles, *options.flags)
             steady = rows["planted.steady"]["overhead_ns"]
+            plain *= steady / rows["planted.steady"]["relative"]
             means = {f"planted.pause_{ms}_ms_in_{n}": steady + ms * 1e6 / n for ms, n in PAUSES}
             for name, mean in (means | {"cycles.launcher": plain}).items():
                 quiet, found, verdict = map(

@@ -4,9 +4,8 @@ from collections import defaultdict
 
 import pytest
 
-from cuda_overhead.engine import StopRule
+from cuda_overhead.engine import StopRule, net_seconds
 from cuda_overhead.engine.schedule import Effort, Group, Schedule
-from cuda_overhead.engine.timer import net_seconds
 from cuda_overhead.model import REFERENCE, SILENT, ArmId, Form, Timing
 from cuda_overhead.output.progress import Messages
 from cuda_overhead.protocol import Calibrate

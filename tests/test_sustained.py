@@ -207,3 +207,20 @@ def test_the_collector_runs_in_workers(smoke):
         "    assert gc.isenabled() and not gc.get_freeze_count()\n    list(bench.loop())\n"
     )
     assert smoke("--cases=own.py").status == 0
+
+
+def test_a_case_that_waits_on_the_clock_is_not_faster_in_the_slow_state(cli):
+    class Waiting(Machine):
+        def elapse(self, arm, loops, ns):
+            slowed = super().elapse(arm, loops, ns)
+            return slowed if arm.variant == "control" else ns
+
+    files = save("a", Waiting(slow_share=0.5)), save("b", Waiting(slow_share=1))
+    row = cli("diff", *files, "--format", "json").rows["own.x"]
+    assert (row["verdict"], row["low"] < 0 < row["high"]) == ("inconclusive", True)
+
+
+def test_an_excess_on_either_side_of_the_least_share_is_no_large_change(cli):
+    machines = (Machine(pause=lambda *_, ns=ns: (ns, 4000), slow_share=0) for ns in (130e3, 190e3))
+    row = cli("diff", *map(save, "ab", machines), "--format", "json").rows["own.x"]
+    assert (row["pauses"].count("pauses"), row["change"]) == (1, pytest.approx(0.05, abs=0.02))

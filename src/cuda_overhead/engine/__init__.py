@@ -6,3 +6,4 @@ from cuda_overhead.engine.sampler import *
 from cuda_overhead.engine.schedule import *
 from cuda_overhead.engine.selection import *
 from cuda_overhead.engine.timer import *
+from cuda_overhead.engine.values import *

@@ -1,11 +1,8 @@
 """The sampler for the clock: it calibrates, adds the controls, and corrects values by them."""
 
-import bisect
 import math
-import time
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
-from datetime import datetime
 from functools import cache
 from itertools import groupby
 
@@ -13,6 +10,7 @@ from cuda_overhead.engine.client import Worker
 from cuda_overhead.engine.pool import WorkerPool, Workers
 from cuda_overhead.engine.sampler import Sampler
 from cuda_overhead.engine.schedule import Group, Schedule
+from cuda_overhead.engine.values import as_round
 from cuda_overhead.model import (
     ARITHMETIC,
     EMPTY_BATCHES,
@@ -32,8 +30,6 @@ from cuda_overhead.protocol import Calibrate, Measure
 from cuda_overhead.stats.estimate import quiet_cost
 from cuda_overhead.worker.instruments.clock import Clock
 
-_LEAST_NS = 0.1
-
 
 class Timer(Sampler[Timing]):
     def __init__(
@@ -48,7 +44,6 @@ class Timer(Sampler[Timing]):
         self.languages = sorted({arm.language for arm in schedule.arms()})
         self._after_round = after_round
         self._watches = {} if schedule.effort.loops == 1 else dict.fromkeys(watched, 0)
-        self._epoch_ns = time.time_ns() - time.monotonic_ns()
 
     def _with_controls(self, schedule: Schedule) -> Schedule:
         empty = [
@@ -125,61 +120,17 @@ class Timer(Sampler[Timing]):
         """
         batch_cost, per_worker = cache(self.batch_cost), len(self.schedule.environments) > 1
 
-        def net(samples: Sequence[Sample[Timing]]) -> tuple[float, ...]:
-            costs = (
-                batch_cost(s.arm.language, s.arm.environment, s.round if per_worker else None)
-                for s in samples
-            )
-            return tuple(
-                net_seconds(s.value.elapsed_ns, s.value.batches, cost, s.loops)
-                for s, cost in zip(samples, costs, strict=True)
-            )
-
-        @cache
-        def references(number: int, environment: str) -> tuple[list[int], list[float]]:
-            own = self.finished[number][REFERENCE._replace(environment=environment)]
-            return [s.started_ns for s in own], [
-                as_stored(s.value.elapsed_ns / s.loops / 1e9) for s in own
-            ]
-
-        def beside(sample: Sample[Timing]) -> float:
-            starts, values = references(sample.round, sample.arm.environment)
-            return values[bisect.bisect(starts, sample.started_ns) - 1]
-
-        def as_round(samples: list[Sample[Timing]], watch: Sequence[Sample[Timing]]) -> Round:
-            counted, first = [s for s in samples if not s.warmup], samples[0]
-            date = datetime.fromtimestamp((self._epoch_ns + first.started_ns) / 1e9).isoformat(" ")
-            warmups = net([s for s in samples if s.warmup])
-            found = Round(net(counted), first.round, first.loops, warmups, date)
-            found = replace(found, references=tuple(map(beside, [*counted, *watch])))
-            return (
-                replace(found, watch=tuple(map(as_stored, net(watch))), watch_loops=watch[0].loops)
-                if watch
-                else found
-            )
-
         def rounds(arm: ArmId) -> Iterator[Round]:
-            watch = arm._replace(variant="watch") if arm.variant == "usual" else None
-            for arms in (arms for arms in self.finished if arm in arms):
-                yield as_round(arms[arm], arms.get(watch, ()) if watch else ())
+            for number, arms in enumerate(self.finished):
+                if arm in arms:
+                    watch = (
+                        arms.get(arm._replace(variant="watch"), [])
+                        if arm.variant == "usual"
+                        else []
+                    )
+                    references = arms[REFERENCE._replace(environment=arm.environment)]
+                    cost = batch_cost(arm.language, arm.environment, number if per_worker else None)
+                    yield as_round(arms[arm], watch, references, cost)
 
-        return {
-            arm: Series(tuple(rounds(arm))) for arm in (self.live().arms() if self.finished else ())
-        }
-
-
-def as_stored(seconds: float) -> float:
-    """With the digits that a file keeps, so that `compare` repeats a run's figures exactly."""
-    return float(f"{seconds * 1e9:.5g}") / 1e9
-
-
-def net_seconds(elapsed_ns: float, batches: int, batch_cost: float, loops: int) -> float:
-    """Take off the cost of the batches. pyperf wants a value above 0.
-
-    A lone batch that is shorter than an empty one usually is stays as it was timed. Many such
-    batches mean a call too quick to show beside the clock.
-    """
-    net = elapsed_ns - batches * batch_cost
-    if batches > 1:
-        return max(net / loops, _LEAST_NS) / 1e9
-    return (net if net >= 1 else max(1, elapsed_ns)) / loops / 1e9
+        arms = self.live().arms() if self.finished else []
+        return {arm: Series(tuple(rounds(arm))) for arm in arms}

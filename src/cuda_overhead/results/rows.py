@@ -5,6 +5,7 @@ from dataclasses import replace
 from cuda_overhead.model import BINDINGS, Form, Result, Row, Series, sources_differ
 from cuda_overhead.stats.estimate import Estimate, estimate, pooled_quiet_cost
 from cuda_overhead.stats.pauses import (
+    NO_PAUSES,
     Pauses,
     find_pauses,
     stall_share,
@@ -44,7 +45,8 @@ class Rows:
         cpp_ns, python_ns = (pooled_quiet_cost(s.nanoseconds()) if s else None for s in (twin, own))
         calls = next((s.calls for s in (own, twin) if s and s.calls is not None), None)
         row = Row(*form, None, calls, cpp_ns, python_ns, faster=own.faster if own else None)
-        if pauses := find_pauses(own, self._stalls) if own else None:
+        pauses = find_pauses(own, self._stalls) if own else NO_PAUSES
+        if pauses.recur:
             row = replace(row, pause_ns=pauses.length_ns, pause_every=pauses.every)
         if python and own and own.baseline:
             row = replace(row, baseline=own.baseline)
@@ -62,14 +64,12 @@ class Rows:
             )
         return row
 
-    def _judged(
-        self, row: Row, baseline: Series, own: Series, paired: bool, pauses: Pauses | None
-    ) -> Row:
+    def _judged(self, row: Row, baseline: Series, own: Series, paired: bool, pauses: Pauses) -> Row:
         found = quiet = estimate(baseline.nanoseconds(), own.nanoseconds(), paired)
         low, high = quiet.interval or (None, None)
         row = replace(row, baseline_ns=quiet.baseline_ns, overhead_ns=quiet.overhead_ns)
         row = replace(row, low_ns=low, high_ns=high)
-        if pauses:
+        if pauses.recur:
             found = with_pauses(quiet, pauses, find_pauses(baseline, self._stalls))
         if own.has_references:
             least, most = found.interval or (None, None)
@@ -83,7 +83,7 @@ class Rows:
             return withheld(row, "Python is clearly faster than C++, so the two do different work")
         if doubt := own.warning or baseline.warning:
             return withheld(row, doubt if own.warning else f"of its baseline: {doubt}")
-        if verdict == "within" and not pauses:
+        if verdict == "within" and not pauses.recur:
             mean = quiet.overhead_ns + unsteady_excess(own, self._stalls)
             if mean > self._target_ns:
                 return withheld(row, _RARE_STALLS.format(format_ns(mean)))

@@ -3,9 +3,9 @@
 import math
 import statistics
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 
-from cuda_overhead.model import ROLES, Form, Unmeasured
+from cuda_overhead.model import Form, Unmeasured
 
 VERDICTS = ("slower", "faster", "same", "inconclusive", "not-compared")
 DECIDED = ("slower", "faster", "same")
@@ -60,7 +60,8 @@ class Evidence:
     less_twin: bool = False
     invalid: str | None = None  # why no interval can give one
     incomparable: str | None = None  # why the two figures are not of one thing
-    pauses: Mapping[str, tuple[float, str]] = field(default_factory=dict)  # by role, what they add
+    excess: tuple[float, float] = (0, 0)  # what pauses add in each
+    pauses: str | None = None  # if either has some, how long and how frequent
     by_reference: bool = False
 
 
@@ -71,11 +72,8 @@ def build_change(form: Form, found: Evidence, threshold: float) -> Change:
         row, rounds=found.rounds, less_twin=found.less_twin, by_reference=found.by_reference
     )
     if found.pauses:
-        base, head = (found.pauses.get(role, (0, ""))[0] for role in ROLES)
-        text = "; ".join(f"in {role.upper()} it {how}" for role, (_, how) in found.pauses.items())
-        row = replace(
-            row, base_sustained=found.base + base, head_sustained=found.head + head, pauses=text
-        )
+        base, head = found.base + found.excess[0], found.head + found.excess[1]
+        row = replace(row, base_sustained=base, head_sustained=head, pauses=found.pauses)
     if found.incomparable:
         return replace(row, reason=found.incomparable)
     if low is not None and high is not None and not found.invalid:

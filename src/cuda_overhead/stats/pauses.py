@@ -7,13 +7,14 @@ What it took beyond that is the case's own if it comes back in nearly every roun
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cuda_overhead.model import Round, Series
-from cuda_overhead.stats.change import median_interval
+from cuda_overhead.model import ROLES, Round, Series
+from cuda_overhead.stats.change import Evidence, median_interval
 from cuda_overhead.stats.estimate import QUIET_QUANTILE, Estimate, quiet_cost
 from cuda_overhead.support.units import describe_pause
 
@@ -25,6 +26,7 @@ Floats = NDArray[np.float64]
 
 
 class Pauses(NamedTuple):
+    recur: bool  # if not, the excess may be noise
     excess_ns: float  # what they add to an iteration
     low_ns: float
     high_ns: float
@@ -35,7 +37,7 @@ class Pauses(NamedTuple):
         return describe_pause(self.length_ns, self.every)
 
 
-NO_PAUSES = Pauses(0, 0, 0, 0, 0)
+NO_PAUSES = Pauses(False, 0, 0, 0, 0, 0)
 
 
 class _Excess(NamedTuple):
@@ -81,19 +83,19 @@ def _excesses(series: Series, stalls: float) -> list[_Excess]:
     return found
 
 
-def find_pauses(series: Series, stalls: float) -> Pauses | None:
+def find_pauses(series: Series, stalls: float) -> Pauses:
     """`stalls` is the run's stall_share()."""
     if not (rounds := _excesses(series, stalls)) or min(len(r.slices_ns) for r in rounds) < 5:
-        return None
+        return NO_PAUSES
 
     def spread(values: list[float]) -> tuple[float, float]:
         return median_interval(values, 1) or (min(values), max(values))
 
-    if spread([r.ns / r.expected_ns for r in rounds])[0] < LEAST_SHARE + stalls:
-        return None
+    recur = spread([r.ns / r.expected_ns for r in rounds])[0] >= LEAST_SHARE + stalls
     # A slow state lengthens a pause that is work, so the figure is from the fastest rounds.
     fastest = sorted(rounds, key=lambda r: r.state)[: max(_LEAST_ROUNDS, len(rounds) // 3)]
-    excess = statistics.median(r.ns for r in fastest)
+    if (excess := statistics.median(r.ns for r in fastest)) <= 0:
+        return NO_PAUSES
     # A typical pause: half of the excess lies in slices with more.
     sizes = np.sort(np.concatenate([r.slices_ns for r in fastest]).clip(0))
     length = float(sizes[np.searchsorted(sizes.cumsum(), sizes.sum() / 2)])
@@ -101,7 +103,7 @@ def find_pauses(series: Series, stalls: float) -> Pauses | None:
     # Every round may hold the same whole number of pauses, and be short by almost one.
     one_more = length / min(r.iterations for r in rounds)
     low, high = max(0, min(low, excess) - one_more), max(high, excess) + one_more
-    return Pauses(excess, low, high, length, max(1, round(float(f"{length / excess:.2g}"))))
+    return Pauses(recur, excess, low, high, length, max(1, round(float(f"{length / excess:.2g}"))))
 
 
 def unsteady_excess(series: Series, stalls: float) -> float:
@@ -111,9 +113,8 @@ def unsteady_excess(series: Series, stalls: float) -> float:
     return statistics.fmean(r.ns for r in rounds) if stalled >= max(2, len(rounds) / 4) else 0
 
 
-def with_pauses(quiet: Estimate, own: Pauses, baseline: Pauses | None) -> Estimate:
-    """The sustained overhead."""
-    less = baseline or NO_PAUSES
+def with_pauses(quiet: Estimate, own: Pauses, less: Pauses) -> Estimate:
+    """The sustained overhead. The baseline's excess counts even if it is too small to tell."""
     interval = quiet.interval and (
         quiet.interval[0] + own.low_ns - less.high_ns,
         quiet.interval[1] + own.high_ns - less.low_ns,
@@ -123,3 +124,10 @@ def with_pauses(quiet: Estimate, own: Pauses, baseline: Pauses | None) -> Estima
 
 def mean_ns(round_: Round) -> float:
     return float(np.average([*round_.values, *round_.watch], weights=round_.iterations)) * 1e9
+
+
+def noting_pauses(found: Evidence, base: Pauses, head: Pauses) -> Evidence:
+    """If one of the two pauses, both excesses count: the other's may be only just too small."""
+    own = zip(ROLES, (base, head), strict=True)
+    text = "; ".join(f"in {role.upper()} it {pauses}" for role, pauses in own if pauses.recur)
+    return replace(found, excess=(base.excess_ns, head.excess_ns), pauses=text or None)

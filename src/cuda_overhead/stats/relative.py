@@ -21,6 +21,16 @@ class Relative(NamedTuple):
     cost: float
     reference_ns: float  # beside the slices that gave it
     by_round: list[NDArray[np.float64]]  # their ratios
+    lag: float  # by what share of a change of state the case falls behind the reference, or leads
+
+
+def _lag(values: NDArray[np.float64], references: NDArray[np.float64]) -> float:
+    """It is 1 for a case that waits on a clock or a GPU, and 0 if the run met only one state."""
+    fast, slow = np.quantile(references, [QUIET_QUANTILE, _SLOW_QUANTILE])
+    if slow <= _SLOW_FACTOR * fast:
+        return 0
+    slowed = np.median(values[references >= slow]) / np.quantile(values[references <= fast], 0.25)
+    return abs(1 - math.log(slowed) / math.log(np.median(references[references >= slow]) / fast))
 
 
 def relative_cost(series: Series) -> Relative | None:
@@ -33,7 +43,8 @@ def relative_cost(series: Series) -> Relative | None:
     limit = max(np.quantile(every, _QUIET_SHARE), _NEAR_QUIET * np.quantile(every, QUIET_QUANTILE))
     ratios = [(values / references)[references <= limit] for values, references in pairs]
     cost, unit = np.median(np.concatenate(ratios)), np.median(every[every <= limit])
-    return Relative(float(cost), float(unit) * 1e9, [own for own in ratios if len(own)])
+    lag = _lag(np.concatenate([values for values, _ in pairs]), every)
+    return Relative(float(cost), float(unit) * 1e9, [own for own in ratios if len(own)], lag)
 
 
 def _resampled(found: Relative, seed: int) -> NDArray[np.float64]:
@@ -44,7 +55,8 @@ def relative_change(base: Relative, head: Relative) -> tuple[float, tuple[float,
     """The change between two runs on one machine, and its 95% interval."""
     ratio = head.cost / base.cost
     low, high = np.quantile(_resampled(head, 0) / _resampled(base, 1), [0.025, 0.975])
-    drift = RELATIVE_DRIFT + STATE_DRIFT * abs(math.log(head.reference_ns / base.reference_ns))
+    states = abs(math.log(head.reference_ns / base.reference_ns))
+    drift = math.exp(RELATIVE_DRIFT + max(STATE_DRIFT, base.lag, head.lag) * states) - 1
     return ratio - 1, (
         min(float(low), ratio) / (1 + drift) - 1,
         max(float(high), ratio) * (1 + drift) - 1,

@@ -13,7 +13,7 @@ from cuda_overhead.engine import Effort, Group, StopRule
 from cuda_overhead.model import ROLES, ArmId, CaseInfo, Form, Language, Progress, Series
 from cuda_overhead.stats.change import Evidence, build_change, median_interval, round_change
 from cuda_overhead.stats.estimate import Rounds, pooled_quiet_cost
-from cuda_overhead.stats.pauses import find_pauses, mean_ns, stall_share
+from cuda_overhead.stats.pauses import find_pauses, mean_ns, noting_pauses, stall_share
 from cuda_overhead.support.units import format_ns
 
 # Nanoseconds per iteration in each round, by role and by language.
@@ -57,14 +57,13 @@ def _weigh_with_pauses(
 ) -> Evidence:
     """If either pauses, a round's change is that of its means. Their slices took turns, so the
     machine's state cancels, and the median over rounds leaves out its stalls."""
-    pauses = {role: own for role in ROLES if (own := find_pauses(python[role], stalls))}
-    if not pauses:
+    quiet = noting_pauses(quiet, *(find_pauses(python[role], stalls) for role in ROLES))
+    if not quiet.pauses:
         return quiet
     means = {(role, "python"): [[mean_ns(r)] for r in python[role].rounds] for role in ROLES}
     twins = {key: [[statistics.median(r)] for r in rounds] for key, rounds in times.items()}
     found = weigh(cast(Times, twins | means), quiet.less_twin, cases)
-    described = {role: (own.excess_ns, str(own)) for role, own in pauses.items()}
-    return replace(quiet, change=found.change, interval=found.interval, pauses=described)
+    return replace(quiet, change=found.change, interval=found.interval)
 
 
 def _groups(pair: Pair, case: CaseInfo, loops: Mapping[ArmId, int]) -> list[Group]:

@@ -7,7 +7,7 @@ from cuda_overhead.model import ROLES, Form, Result, Series, sources_differ
 from cuda_overhead.results import caveats
 from cuda_overhead.stats.change import Change, Evidence, absent_change, build_change
 from cuda_overhead.stats.estimate import estimate
-from cuda_overhead.stats.pauses import NO_PAUSES, find_pauses, stall_share
+from cuda_overhead.stats.pauses import find_pauses, noting_pauses, stall_share
 from cuda_overhead.stats.relative import relative_change, relative_cost
 
 _SAME_REFERENCE = ("machine_id", "cpu_model_name", "python_version", "python_compiler")
@@ -32,23 +32,15 @@ def _weigh(base: Series, head: Series, by_reference: bool, stalls: Sequence[floa
     change, (low, high) = found.overhead_ns / quiet, (end / quiet for end in found.interval)
     if by_reference and (first := relative_cost(base)) and (second := relative_cost(head)):
         change, (low, high) = relative_change(first, second)
-    # A file that cannot show pauses is not set against one that does.
-    before, after = (
-        map(find_pauses, (base, head), stalls)
-        if base.has_references and head.has_references
-        else (None, None)
-    )
-    if before or after:
-        old, new = before or NO_PAUSES, after or NO_PAUSES
-        change = (quiet * (1 + change) + new.excess_ns) / (quiet + old.excess_ns) - 1
-        low = (quiet * (1 + low) + new.low_ns) / (quiet + old.high_ns) - 1
-        high = (quiet * (1 + high) + new.high_ns) / (quiet + old.low_ns) - 1
-    pauses = {
-        role: (p.excess_ns, str(p)) for role, p in zip(ROLES, (before, after), strict=True) if p
-    }
+    if base.has_references and head.has_references:  # else one of them cannot show pauses
+        old, new = map(find_pauses, (base, head), stalls)
+        if (evidence := noting_pauses(evidence, old, new)).pauses:
+            change = (quiet * (1 + change) + new.excess_ns) / (quiet + old.excess_ns) - 1
+            low = (quiet * (1 + low) + new.low_ns) / (quiet + old.high_ns) - 1
+            high = (quiet * (1 + high) + new.high_ns) / (quiet + old.low_ns) - 1
     why = "the widened interval spans the threshold. Compare two environments instead"
     evidence = replace(evidence, change=change, interval=(max(-1.0, low), max(-1.0, high)))
-    return replace(evidence, undecided=why, pauses=pauses, by_reference=by_reference)
+    return replace(evidence, undecided=why, by_reference=by_reference)
 
 
 def saved_changes(
@@ -58,10 +50,8 @@ def saved_changes(
     stalls = [stall_share(result.series.values()) for result in results]
 
     def row(form: Form) -> Change:
-        if absent := {
-            r: own.unmeasured.get(form) for r, own in by_role.items() if form not in own.series
-        }:
-            return absent_change(form, absent)
+        if lacking := [role for role in ROLES if form not in by_role[role].series]:
+            return absent_change(form, {r: by_role[r].unmeasured.get(form) for r in lacking})
         base, head = (result.series[form] for result in results)
         found = _weigh(base, head, by_reference, stalls)
         if caveats.drivers_differ(*results) or sources_differ(base, head):
