@@ -1,6 +1,8 @@
 """Exact timings with no driver: a fake worker, and results made from given numbers."""
 
 import json
+import math
+from dataclasses import replace
 
 from cuda_overhead.commands.run.measurement import Run
 from cuda_overhead.commands.run.plan import Plan
@@ -13,16 +15,17 @@ from cuda_overhead.model import (
     CaseFailure,
     CaseInfo,
     Form,
-    Length,
     Result,
     Round,
     Sample,
     Series,
+    Slice,
     Timing,
 )
 from cuda_overhead.protocol import Calibrate, Measure, Open, Setup
 from cuda_overhead.results.comparison import compare
 from cuda_overhead.results.write import to_json
+from cuda_overhead.worker.instruments.watch import Watch
 
 BATCH_COST = 40
 
@@ -63,10 +66,15 @@ class FakeWorkers:
         return lambda: self.request(request)
 
     def request(self, request):
+        if isinstance(request, Measure) and isinstance(request.instrument, Watch):
+            (piece,), count = request.slices, math.ceil(request.instrument.quiet_ns / 400_000)
+            reference = Slice(REFERENCE._replace(environment=piece.arm.environment), self.loops)
+            samples = [self._sample(each, 0) for each in [reference, piece, piece] * count]
+            return [replace(samples[0], value=samples)]
         if isinstance(request, Measure):
             return [self._sample(piece, request.round) for piece in request.slices]
         if isinstance(request, Calibrate):
-            return Length(request.loops or self.loops, request.slice_ns)
+            return request.loops or self.loops
         return {"cuda_bindings_version": "13.5.1"} if isinstance(request, Open) else {}
 
     def _sample(self, piece, number):

@@ -92,10 +92,7 @@ def test_a_round_warms_first_shuffles_and_keeps_pairs_together():
 )
 def test_calibration_fills_a_slice_with_whole_batches(cost, drain, batch, loops):
     wanted = Calibrate(ArmId("a"), 0, 1e6, 0)
-    assert (
-        calibrate(lambda count: Timing(count * cost, count * drain, 1), batch, wanted).loops
-        == loops
-    )
+    assert calibrate(lambda count: Timing(count * cost, count * drain, 1), batch, wanted) == loops
 
 
 def test_a_log_gets_plain_lines_with_the_time_left(capsys):
@@ -114,17 +111,16 @@ def test_a_call_too_quick_to_show_in_single_batches_is_not_given_the_clocks_cost
 def test_a_least_time_is_reached():
     loops = calibrate(
         lambda count: Timing(count * 100, 0, 1), 32, Calibrate(ArmId("a"), 0, 1e6, 5e6)
-    ).loops
+    )
     assert (loops % 32, 5e6 <= loops * 100 < 1e7) == (0, True)
 
 
-def test_a_reference_goes_before_each_visit_and_a_watch_comes_last():
-    group = Group((ArmId("a"),), watches=((ArmId("a", variant="watch"), 4),))
-    slices = Schedule([group], Effort(values=2), reference=REFERENCE).round(
-        0, defaultdict(lambda: 8)
-    )
-    assert "".join(piece.arm.variant[0] for piece in slices) == "cucucucwwcww"
-    assert {piece.lead for piece in slices if piece.arm.variant == "watch"} == {0}
+def test_a_reference_goes_before_each_visit():
+    schedule = Schedule([Group((ArmId("a"),))], Effort(values=2), reference=REFERENCE)
+    assert [piece.arm for piece in schedule.round(0, defaultdict(lambda: 8))] == [
+        REFERENCE,
+        ArmId("a"),
+    ] * 3
 
 
 @pytest.mark.parametrize(("budget", "looks"), [(1e9, 6), (0, 1)])

@@ -224,3 +224,47 @@ def test_an_excess_on_either_side_of_the_least_share_is_no_large_change(cli):
     machines = (Machine(pause=lambda *_, ns=ns: (ns, 4000), slow_share=0) for ns in (130e3, 190e3))
     row = cli("diff", *map(save, "ab", machines), "--format", "json").rows["own.x"]
     assert (row["pauses"].count("pauses"), row["change"]) == (1, pytest.approx(0.05, abs=0.02))
+
+
+@pytest.mark.parametrize("loops", [4_000, 40_000])
+def test_pauses_that_long_values_hold_are_not_counted_twice(loops):
+    machine = Machine(pause=lambda *_: (2e6, 4_000), slow_share=0)
+    (row,) = measure(OWN, machine, loops=loops, **FAST)[0].rows
+    assert (row.sustained_ns, row.verdict) == (pytest.approx(740, rel=0.05), "within")
+
+
+def test_a_pause_is_seen_in_a_dear_case_that_does_not_follow_the_reference():
+    class Dear(Machine):
+        def elapse(self, arm, loops, ns):
+            slowed = super().elapse(arm, loops, ns)
+            return slowed if arm.variant == "control" else slowed + 10_000 * loops
+
+    machine = Dear(pause=lambda *_: (50e6, 30_000))
+    (row,) = measure(OWN, machine, **FAST)[0].rows
+    assert (row.sustained_ns, row.verdict) == (pytest.approx(240 + 1667, rel=0.1), "over")
+
+
+def test_a_steady_case_is_set_against_its_baselines_sustained_cost():
+    cases = [
+        info("own.a", twin=None, from_user=True),
+        info("own.b", twin=None, from_user=True, baseline="own.a"),
+    ]
+    row = measure(cases, Machine(pause=lambda arm, _: arm.case == "own.a" and (10e6, 5_000)))[
+        0
+    ].rows[1]
+    assert (row.sustained_ns, row.pause_ns) == (pytest.approx(-2000, rel=0.1), None)
+
+
+def test_too_few_rounds_give_no_sustained_figure():
+    assert measure(OWN, Machine(), rounds=2)[0].rows[0].sustained_ns is None
+
+
+def test_a_watch_is_one_loop_of_the_case(cli):
+    Path("own.py").write_text(
+        "from cuda_overhead import case\n@case\ndef mine(bench):\n"
+        "    count = sum(1 for _ in bench.loop())\n    print(count, file=open('counts', 'a'))\n"
+    )
+    assert cli("run", "--driver=host", "--cases=own.py", "-p1", "-n1").status == 0
+    (round_,) = load(Path("results-python.json")).series[Form("own.mine")].rounds
+    assert len(round_.watch) >= 8
+    assert int(Path("counts").read_text().split()[-1]) == len(round_.watch) * round_.watch_loops

@@ -8,17 +8,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
 
-from cuda_overhead.model import (
-    ArmId,
-    CaseInfo,
-    Form,
-    Launch,
-    Length,
-    Reading,
-    Sample,
-    Slice,
-    Source,
-)
+from cuda_overhead.model import ArmId, CaseInfo, Form, Launch, Reading, Sample, Slice, Source
 
 if TYPE_CHECKING:
     from cuda_overhead.worker.session import Session
@@ -136,7 +126,7 @@ class Open(Request[dict[str, str]]):
 
 
 @dataclass(frozen=True)
-class Calibrate(Request[Length]):
+class Calibrate(Request[int]):
     """Run an arm for the first time, and choose its loop count unless `loops` gives it."""
 
     arm: ArmId

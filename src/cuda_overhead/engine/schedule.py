@@ -43,7 +43,6 @@ class Group(NamedTuple):
     arms: tuple[ArmId, ...]
     slow: bool = False
     seldom: bool = False  # it matters little, and is visited no more often than a slow one
-    watches: tuple[tuple[ArmId, int], ...] = ()  # at a round's end, so many slices of each in a row
 
 
 @dataclass(frozen=True)
@@ -62,13 +61,7 @@ class Schedule:
         ]
 
     def keeping(self, is_kept: Callable[[ArmId], bool]) -> "Schedule":
-        groups = [
-            group._replace(
-                arms=tuple(filter(is_kept, group.arms)),
-                watches=tuple(watch for watch in group.watches if is_kept(watch[0])),
-            )
-            for group in self.groups
-        ]
+        groups = [group._replace(arms=tuple(filter(is_kept, group.arms))) for group in self.groups]
         return replace(self, groups=[group for group in groups if group.arms])
 
     def visits(self, group: Group) -> int:
@@ -85,13 +78,13 @@ class Schedule:
         def mixed(items: Sequence[_Item]) -> Sequence[_Item]:
             return shuffler.sample(items, len(items)) if self.effort.shuffled else items
 
-        def visit(group: Group, arms: Sequence[ArmId], warmup: bool = False) -> None:
+        def visit(group: Group, warmup: bool) -> None:
             seen[group] += 1
             turns = list(self.environments)[:: 1 if (number + seen[group]) % 2 else -1]
 
             if len(turns) > 1 and not (warmup or group.slow or group.seldom):
                 turns += turns[::-1]  # ABBA cancels a steady drift
-            steps = list(product(arms, turns))
+            steps = list(product(mixed(group.arms), turns))
             if self.reference:  # before each environment's first slice
                 for place, name in enumerate(dict.fromkeys(turns)):
                     steps.insert(2 * place, (self.reference, name))
@@ -105,22 +98,18 @@ class Schedule:
                 chosen.append(group)
         for index, groups in enumerate([list(self.groups)] * warmups + passes):
             for group in mixed(groups):
-                visit(group, mixed(group.arms), index < warmups)
-        for group in mixed(self.groups):
-            for arm, count in group.watches:
-                for _ in range(math.ceil(count / 2)):  # ABBA has two of each already
-                    visit(group, [arm] * (2 if len(self.environments) == 1 else 1))
+                visit(group, index < warmups)
         return slices
 
     def _size(self, arm: ArmId, loops: Mapping[ArmId, int]) -> tuple[int, int]:
-        """A slice's iterations, and its lead. A watch has none, since a pause could fall in it.
+        """A slice's iterations, and its lead.
 
         A slice's length affects its time per iteration. So all environments run the same one,
         unless that would cut one's very short.
         """
         least = min(loops[arm._replace(environment=name)] for name in self.environments)
         count = loops[arm] if loops[arm] > _FAR_APART * least else least
-        return count, math.ceil(count / 8) if self.effort.warmups and arm.variant != "watch" else 0
+        return count, math.ceil(count / 8) if self.effort.warmups else 0
 
 
 def later_looks(least: int) -> list[int]:

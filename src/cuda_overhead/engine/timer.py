@@ -1,6 +1,5 @@
 """The sampler for the clock: it calibrates, adds the controls, and corrects values by them."""
 
-import math
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import replace
 from functools import cache
@@ -19,16 +18,17 @@ from cuda_overhead.model import (
     ArmId,
     Form,
     Language,
-    Length,
     Progress,
     Round,
     Sample,
     Series,
+    Slice,
     Timing,
 )
 from cuda_overhead.protocol import Calibrate, Measure
 from cuda_overhead.stats.estimate import quiet_cost
 from cuda_overhead.worker.instruments.clock import Clock
+from cuda_overhead.worker.instruments.watch import Watch
 
 
 class Timer(Sampler[Timing]):
@@ -43,50 +43,55 @@ class Timer(Sampler[Timing]):
         super().__init__(pool, schedule, Clock(), {})
         self.languages = sorted({arm.language for arm in schedule.arms()})
         self._after_round = after_round
-        self._watches = {} if schedule.effort.loops == 1 else dict.fromkeys(watched, 0)
+        self._watched = () if schedule.effort.loops == 1 else watched
 
     def _with_controls(self, schedule: Schedule) -> Schedule:
         empty = [
             Group(tuple(arm._replace(language=language) for arm in (EMPTY_LOOP, EMPTY_BATCHES)))
             for language in self.languages
         ]
-        own = [group._replace(watches=self._watches_of(group)) for group in schedule.groups]
-        return replace(schedule, groups=[*empty, Group((ARITHMETIC,)), *own], reference=REFERENCE)
+        groups = [*empty, Group((ARITHMETIC,)), *schedule.groups]
+        return replace(schedule, groups=groups, reference=REFERENCE)
 
-    def _watches_of(self, group: Group) -> tuple[tuple[ArmId, int], ...]:
-        arms = [] if group.slow else [arm for arm in group.arms if arm in self._watches]
-        return tuple((arm._replace(variant="watch"), self._watches[arm]) for arm in arms)
+    def _watches(self, schedule: Schedule) -> list[ArmId]:
+        kept = schedule.keeping(lambda arm: arm in self._watched)
+        return [arm._replace(variant="watch") for arm in kept.arms()]
 
     def calibrate(self) -> None:
         """Compile the kernels, find the cases that cannot run, and choose each loop count."""
-        effort, schedule = self.schedule.effort, self._with_controls(self.schedule)
+        effort = self.schedule.effort
 
-        def choose(worker: Worker, arm: ArmId) -> Length:
+        def choose(worker: Worker, arm: ArmId) -> int:
             if arm.variant in ("control", "watch"):  # the counts that users give are for values
                 slice_ns = effort.slice_ns / (2 if arm.form == REFERENCE.form else 1)
                 return worker.request(Calibrate(arm, 0, slice_ns, 0))
             least_ns = effort.least_seconds * 1e9
             return worker.request(Calibrate(arm, effort.loops, effort.slice_ns, least_ns))
 
-        further = Group((REFERENCE, *(arm for g in schedule.groups for arm, _ in g.watches)))
-        lengths = self.pool.each(
-            replace(schedule, groups=[*schedule.groups, further]).arms(), choose
-        )
-        self.loops = {arm: length.loops for arm, length in lengths.items()}
-        for arm, length in lengths.items():
-            if arm.variant == "watch":
-                usual = arm._replace(variant="usual", environment="")
-                count = math.ceil(effort.watch_ns / length.wall_ns)
-                self._watches[usual] = min(self._watches[usual] or count, count)
+        references = [REFERENCE._replace(environment=name) for name in self.schedule.environments]
+        arms = [
+            *self._with_controls(self.schedule).arms(),
+            *references,
+            *self._watches(self.schedule),
+        ]
+        self.loops = self.pool.each(arms, choose)
 
     def _round(self, number: int, chosen: Collection[Form] | None) -> list[Sample[Timing]]:
         """Times are compared within a process, so a failure starts the round again."""
 
         def work(workers: Workers) -> list[Sample[Timing]]:
-            slices, samples = self._with_controls(self.live(chosen)).round(number, self.loops), []
+            live, samples = self.live(chosen), []
+            slices = self._with_controls(live).round(number, self.loops)
             for name, turn in groupby(slices, lambda piece: piece.arm.environment):
                 taken = workers[name].request(Measure(self._instrument, list(turn), number))
                 samples += taken
+            for arm in self._watches(live)[:: 1 if number % 2 else -1]:
+                reference = self.loops[REFERENCE._replace(environment=arm.environment)]
+                request = Measure(
+                    Watch(live.effort.watch_ns, reference), [Slice(arm, self.loops[arm])]
+                )
+                (whole,) = workers[arm.environment].request(request)
+                samples += [replace(sample, round=number) for sample in whole.value]
             self._after_round(workers)
             return samples
 

@@ -70,13 +70,6 @@ class Timing(NamedTuple):
     batches: int
 
 
-class Length(NamedTuple):
-    """An arm's slice, as it was calibrated."""
-
-    loops: int
-    wall_ns: float = 0  # 0 where the count was given
-
-
 @dataclass(frozen=True)
 class Sample(Generic[Reading]):
     """An instrument's reading of one slice, be it a case's or a control's."""

@@ -30,6 +30,11 @@ class CaseInfo:
     def languages(self) -> tuple[Language, ...]:
         return LANGUAGES if self.twin else ("python",)
 
+    @property
+    def is_watched(self) -> bool:
+        """For rare pauses, which any code of a user's may have."""
+        return self.from_user and not self.slow
+
     def arm(self, language: Language = "python", environment: str = "") -> ArmId:
         return ArmId(self.id, self.route, language, environment)
 

@@ -27,14 +27,9 @@ class Round:
     loops: int = 1
     warmups: tuple[float, ...] = ()
     date: str | None = None
-    watch: tuple[float, ...] = ()  # further slices in a row, which are only searched for pauses
+    watch: tuple[float, ...] = ()  # the slices of one long loop, which is searched for pauses
     watch_loops: int = 0
     references: tuple[float, ...] = ()  # the reference beside each value, then beside each of those
-
-    @property
-    def iterations(self) -> list[int]:
-        """Of each value, then of each slice of the watch."""
-        return [self.loops] * len(self.values) + [self.watch_loops] * len(self.watch)
 
 
 @dataclass(frozen=True)
@@ -53,8 +48,9 @@ class Series:
     hash_version: int = HASH_VERSION
 
     @property
-    def has_references(self) -> bool:
-        return all(len(r.references) == len(r.values) + len(r.watch) for r in self.rounds)
+    def referenced(self) -> list[Round]:
+        """The rounds that have their references, which files of early releases lack."""
+        return [r for r in self.rounds if len(r.references) == len(r.values) + len(r.watch)]
 
     def nanoseconds(self) -> list[list[float]]:
         return [[value * 1e9 for value in round_.values] for round_ in self.rounds]

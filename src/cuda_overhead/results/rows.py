@@ -5,11 +5,10 @@ from dataclasses import replace
 from cuda_overhead.model import BINDINGS, Form, Result, Row, Series, sources_differ
 from cuda_overhead.stats.estimate import Estimate, estimate, pooled_quiet_cost
 from cuda_overhead.stats.pauses import (
-    NO_PAUSES,
-    Pauses,
+    LEAST_ROUNDS_SEEN,
+    Search,
     find_pauses,
     stall_share,
-    unsteady_excess,
     with_pauses,
 )
 from cuda_overhead.stats.relative import relative_cost, two_states
@@ -45,8 +44,7 @@ class Rows:
         cpp_ns, python_ns = (pooled_quiet_cost(s.nanoseconds()) if s else None for s in (twin, own))
         calls = next((s.calls for s in (own, twin) if s and s.calls is not None), None)
         row = Row(*form, None, calls, cpp_ns, python_ns, faster=own.faster if own else None)
-        pauses = find_pauses(own, self._stalls) if own else NO_PAUSES
-        if pauses.recur:
+        if own and (pauses := find_pauses(Search(own, self._stalls))[0]).recur:
             row = replace(row, pause_ns=pauses.length_ns, pause_every=pauses.every)
         if python and own and own.baseline:
             row = replace(row, baseline=own.baseline)
@@ -54,24 +52,24 @@ class Rows:
                 return replace(row, reason="its baseline was not measured")
             same_rounds = round_numbers(other) == round_numbers(own)
             together = python.text("method") == "interleaved" and same_rounds
-            return self._judged(row, other, own, together, pauses)
+            return self._judged(row, other, own, together)
         if not (twin and own):
             return self._lone(row)
-        row = self._judged(replace(row, baseline="cpp"), twin, own, self._paired, pauses)
+        row = self._judged(replace(row, baseline="cpp"), twin, own, self._paired)
         if form.route == BINDINGS and sources_differ(twin, own):
             return withheld(
                 row, "the case was edited between the two runs. Measure both sides again"
             )
         return row
 
-    def _judged(self, row: Row, baseline: Series, own: Series, paired: bool, pauses: Pauses) -> Row:
-        found = quiet = estimate(baseline.nanoseconds(), own.nanoseconds(), paired)
+    def _judged(self, row: Row, baseline: Series, own: Series, paired: bool) -> Row:
+        quiet = estimate(baseline.nanoseconds(), own.nanoseconds(), paired)
         low, high = quiet.interval or (None, None)
         row = replace(row, baseline_ns=quiet.baseline_ns, overhead_ns=quiet.overhead_ns)
         row = replace(row, low_ns=low, high_ns=high)
-        if pauses.recur:
-            found = with_pauses(quiet, pauses, find_pauses(baseline, self._stalls))
-        if own.has_references:
+        search = Search(own, self._stalls)
+        found = with_pauses(quiet, *find_pauses(search, Search(baseline, self._stalls)))
+        if len(own.referenced) >= LEAST_ROUNDS_SEEN:
             least, most = found.interval or (None, None)
             row = replace(row, sustained_ns=found.overhead_ns)
             row = replace(row, sustained_low_ns=least, sustained_high_ns=most)
@@ -83,8 +81,8 @@ class Rows:
             return withheld(row, "Python is clearly faster than C++, so the two do different work")
         if doubt := own.warning or baseline.warning:
             return withheld(row, doubt if own.warning else f"of its baseline: {doubt}")
-        if verdict == "within" and not pauses.recur:
-            mean = quiet.overhead_ns + unsteady_excess(own, self._stalls)
+        if verdict == "within" and not row.pause_ns:
+            mean = quiet.overhead_ns + search.unsteady_ns()
             if mean > self._target_ns:
                 return withheld(row, _RARE_STALLS.format(format_ns(mean)))
         return replace(row, depends_on_state=self._depends_on_state(verdict, quiet, found))

@@ -1,120 +1,142 @@
 """Costs that a case pays only now and then, which its quiet cost leaves out.
 
-The reference beside a slice says what the slice should have taken in that state of the machine.
-What it took beyond that is the case's own if it comes back in nearly every round.
+Such a cost is the case's own if it comes back in nearly every round, and beyond what the references
+meet. A long pause stands out from the case's other slices. Short ones show only in the mean, which
+the machine's state moves as much, so there the references say what the slices should have taken.
 """
 
+import itertools
 import statistics
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cuda_overhead.model import ROLES, Round, Series
+from cuda_overhead.model import ROLES, Series
 from cuda_overhead.stats.change import Evidence, median_interval
-from cuda_overhead.stats.estimate import QUIET_QUANTILE, Estimate, quiet_cost
+from cuda_overhead.stats.estimate import QUIET_QUANTILE, Estimate, pooled_quiet_cost
 from cuda_overhead.support.units import describe_pause
 
-LEAST_SHARE = 0.15  # of a case's time. Steady cases show up to 10%, from the machine's state
-_LEAST_ROUNDS = 3
+# The least shares of a case's time. The machine's state alone gives short ones up to 10%.
+LEAST_LONG, LEAST_SHORT = 0.03, 0.15
+LEAST_ROUNDS_SEEN = 3
 _BASE_QUANTILE = 0.2
-_STALL = 3  # a reference this many times its quiet cost was interrupted, and not just slow
+_STALL = 2.5  # a slice that takes so many times the usual was held up, and not just in a slow state
 Floats = NDArray[np.float64]
 
 
 class Pauses(NamedTuple):
-    recur: bool  # if not, the excess may be noise
-    excess_ns: float  # what they add to an iteration
-    low_ns: float
-    high_ns: float
-    length_ns: float  # of a typical one
-    every: int  # iterations
+    recur: bool = False  # if not, the excess may be noise
+    excess_ns: float = 0  # what they add to the quiet cost of an iteration
+    low_ns: float = 0
+    high_ns: float = 0
+    length_ns: float = 0  # of a typical one
+    every: int = 0  # iterations
+    by_round: Sequence[float] = ()  # the excess
 
     def __str__(self) -> str:
         return describe_pause(self.length_ns, self.every)
 
 
-NO_PAUSES = Pauses(False, 0, 0, 0, 0, 0)
+class _Kind(NamedTuple):
+    """Long pauses, or short ones."""
 
-
-class _Excess(NamedTuple):
-    """Of one round."""
-
-    slices_ns: Floats  # each slice's whole time, less what it should have taken
-    iterations: float
-    expected_ns: float  # of an iteration
-    state: float
-
-    @property
-    def ns(self) -> float:
-        return float(self.slices_ns.sum() / self.iterations)
+    recur: bool
+    slices_ns: list[Floats]  # each round's slices' excess, per iteration
 
 
 def stall_share(every: Iterable[Series]) -> float:
     """How much time interruptions add to the references in a typical round of a run."""
     by_round: dict[int | None, list[float]] = defaultdict(list)
-    for round_ in (r for series in every if series.has_references for r in series.rounds):
+    for round_ in (round_ for series in every for round_ in series.referenced):
         by_round[round_.number] += round_.references
-    if not by_round:
-        return 0
-    limit = _STALL * quiet_cost([value for values in by_round.values() for value in values])
-    return float(np.median([sum(v) / np.minimum(v, limit).sum() - 1 for v in by_round.values()]))
+    shares = [sum(v) / np.minimum(v, _STALL * np.median(v)).sum() - 1 for v in by_round.values()]
+    return float(np.median(shares)) if shares else 0
 
 
-def _excesses(series: Series, stalls: float) -> list[_Excess]:
-    if not series.has_references or len(series.rounds) < _LEAST_ROUNDS:
-        return []
-    values = [np.array([*r.values, *r.watch]) * 1e9 for r in series.rounds]
-    references = [np.array(r.references) * 1e9 for r in series.rounds]
-    quiet, unit = (np.quantile(np.concatenate(own), QUIET_QUANTILE) for own in (values, references))
-    references = [np.minimum(own, _STALL * unit) for own in references]
-    ratios = np.concatenate(values) / np.concatenate(references)
-    # The first is too low if slices outlast the state that their reference saw, and the second if
-    # the fast state was rare.
-    base = max(np.quantile(ratios, _BASE_QUANTILE), quiet / unit)
-    found = []
-    for round_, own, beside in zip(series.rounds, values, references, strict=True):
-        loops, expected = np.array(round_.iterations, float), base * beside * (1 + stalls)
-        mean = float(np.average(expected, weights=loops))
-        found.append(_Excess((own - expected) * loops, loops.sum(), mean, beside.mean()))
-    return found
+def _spread(values: Sequence[float]) -> tuple[float, float]:
+    return median_interval(values, 1) or (min(values), max(values))
 
 
-def find_pauses(series: Series, stalls: float) -> Pauses:
-    """`stalls` is the run's stall_share()."""
-    if not (rounds := _excesses(series, stalls)) or min(len(r.slices_ns) for r in rounds) < 5:
-        return NO_PAUSES
+class Search:
+    """One series' slices: those of its watch if it has one. `stalls` is its run's stall_share()."""
 
-    def spread(values: list[float]) -> tuple[float, float]:
-        return median_interval(values, 1) or (min(values), max(values))
+    def __init__(self, series: Series, stalls: float) -> None:
+        rounds = [r for r in series.referenced if len(r.watch or r.values) >= 5]
+        self.kinds: list[_Kind] = []
+        if len(rounds) < LEAST_ROUNDS_SEEN:
+            return
+        values = [np.array(r.watch or r.values) * 1e9 for r in rounds]
+        beside = [
+            np.array(r.references[-len(v) :]) * 1e9 for r, v in zip(rounds, values, strict=True)
+        ]
+        beside = [np.minimum(own, _STALL * np.median(own)) for own in beside]
+        quiet, unit = (np.quantile(np.concatenate(own), QUIET_QUANTILE) for own in (values, beside))
+        # The first is too low if slices outlast the state that their reference saw, and the second
+        # if the fast state was rare.
+        ratios = np.concatenate(values) / np.concatenate(beside)
+        base = max(np.quantile(ratios, _BASE_QUANTILE), quiet / unit)
+        usual = [np.median(own) for own in values]
+        long = [(own > _STALL * u) * (own - u) for own, u in zip(values, usual, strict=True)]
+        short = [v - own - base * b for v, own, b in zip(values, long, beside, strict=True)]
 
-    recur = spread([r.ns / r.expected_ns for r in rounds])[0] >= LEAST_SHARE + stalls
-    # A slow state lengthens a pause that is work, so the figure is from the fastest rounds.
-    fastest = sorted(rounds, key=lambda r: r.state)[: max(_LEAST_ROUNDS, len(rounds) // 3)]
-    if (excess := statistics.median(r.ns for r in fastest)) <= 0:
-        return NO_PAUSES
-    # A typical pause: half of the excess lies in slices with more.
-    sizes = np.sort(np.concatenate([r.slices_ns for r in fastest]).clip(0))
-    length = float(sizes[np.searchsorted(sizes.cumsum(), sizes.sum() / 2)])
-    low, high = spread([r.ns for r in rounds])
-    # Every round may hold the same whole number of pauses, and be short by almost one.
-    one_more = length / min(r.iterations for r in rounds)
-    low, high = max(0, min(low, excess) - one_more), max(high, excess) + one_more
-    return Pauses(recur, excess, low, high, length, max(1, round(float(f"{length / excess:.2g}"))))
+        def kind(excess: list[Floats], least: float, levels: Sequence[float]) -> _Kind:
+            shares = [own.mean() / level for own, level in zip(excess, levels, strict=True)]
+            return _Kind(_spread(shares)[0] >= least + 2 * stalls, excess)
+
+        self.kinds = [
+            kind([own - stalls * u for own, u in zip(long, usual, strict=True)], LEAST_LONG, usual),
+            kind(short, LEAST_SHORT, [base * own.mean() for own in beside]),
+        ]
+        self._watched, self._usual = bool(rounds[0].watch), usual
+        self._loops = [r.watch_loops or r.loops for r in rounds]
+        # A slow state lengthens a pause that is work, so the figure is from the fastest rounds.
+        order = np.argsort([own.mean() for own in beside])
+        self._fastest = order[: max(LEAST_ROUNDS_SEEN, len(rounds) // 3)]
+        # Values that are longer than the watch's slices hold some of the pauses already.
+        longer = rounds[0].loops > 2 * self._loops[0]
+        self._held = max(0, pooled_quiet_cost(series.nanoseconds()) - quiet) if longer else 0
+
+    def pauses(self, counted: Sequence[bool]) -> Pauses:
+        if not (kinds := list(itertools.compress(self.kinds, counted))):
+            return Pauses()
+        slices = [
+            np.sum(parts, axis=0) for parts in zip(*(k.slices_ns for k in kinds), strict=True)
+        ]
+        means = [float(own.mean()) for own in slices]
+        if (excess := statistics.median(means[index] for index in self._fastest)) <= 0:
+            return Pauses()
+        # A typical pause: half of the excess lies in slices with more.
+        sizes = np.sort(np.concatenate([slices[i] * self._loops[i] for i in self._fastest]).clip(0))
+        length = float(sizes[np.searchsorted(sizes.cumsum(), sizes.sum() / 2)])
+        # Every round may hold the same whole number of pauses, and be short by almost one.
+        one_more = length / min(len(own) * n for own, n in zip(slices, self._loops, strict=True))
+        low, high = _spread(means)
+        figures = excess, min(low, excess) - one_more, max(high, excess) + one_more, *means
+        added, low, high, *by_round = (max(0.0, float(ns - self._held)) for ns in figures)
+        every = max(1, round(float(f"{length / excess:.2g}")))
+        return Pauses(any(k.recur for k in kinds), added, low, high, length, every, by_round)
+
+    def unsteady_ns(self) -> float:
+        """The mean excess of a watch in which long stalls come often, but not in every round."""
+        if not (self.kinds and self._watched):
+            return 0
+        means = [float(own.mean()) for own in self.kinds[0].slices_ns]
+        stalled = sum(mean > usual for mean, usual in zip(means, self._usual, strict=True))
+        return statistics.fmean(means) if stalled >= max(2, len(means) / 4) else 0
 
 
-def unsteady_excess(series: Series, stalls: float) -> float:
-    """The mean excess of a watched case in which long stalls come often, but not in every round."""
-    rounds = _excesses(series, stalls) if series.rounds[0].watch else []
-    stalled = sum(r.ns > (1 + stalls) * r.expected_ns for r in rounds)
-    return statistics.fmean(r.ns for r in rounds) if stalled >= max(2, len(rounds) / 4) else 0
+def find_pauses(*compared: Search) -> list[Pauses]:
+    """A kind that recurs in one counts in all: in another it may be only just too small to tell."""
+    counted = [any(own.kinds and own.kinds[kind].recur for own in compared) for kind in (0, 1)]
+    return [own.pauses(counted) for own in compared]
 
 
 def with_pauses(quiet: Estimate, own: Pauses, less: Pauses) -> Estimate:
-    """The sustained overhead. The baseline's excess counts even if it is too small to tell."""
+    """The sustained overhead."""
     interval = quiet.interval and (
         quiet.interval[0] + own.low_ns - less.high_ns,
         quiet.interval[1] + own.high_ns - less.low_ns,
@@ -122,12 +144,12 @@ def with_pauses(quiet: Estimate, own: Pauses, less: Pauses) -> Estimate:
     return Estimate(quiet.baseline_ns, quiet.arm_ns + own.excess_ns - less.excess_ns, interval)
 
 
-def mean_ns(round_: Round) -> float:
-    return float(np.average([*round_.values, *round_.watch], weights=round_.iterations)) * 1e9
-
-
 def noting_pauses(found: Evidence, base: Pauses, head: Pauses) -> Evidence:
-    """If one of the two pauses, both excesses count: the other's may be only just too small."""
     own = zip(ROLES, (base, head), strict=True)
     text = "; ".join(f"in {role.upper()} it {pauses}" for role, pauses in own if pauses.recur)
     return replace(found, excess=(base.excess_ns, head.excess_ns), pauses=text or None)
+
+
+def sustained_change(quiet_ns: float, change: float, base_ns: float, head_ns: float) -> float:
+    """From BASE's quiet cost, the change in it, and the two excesses."""
+    return (quiet_ns * (1 + change) + head_ns) / max(quiet_ns + base_ns, 1) - 1

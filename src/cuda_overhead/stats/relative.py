@@ -36,9 +36,9 @@ def _lag(values: NDArray[np.float64], references: NDArray[np.float64]) -> float:
 def relative_cost(series: Series) -> Relative | None:
     """The median ratio, of the slices beside the quickest references. Two runs are thus compared
     in the same state if both met it at all."""
-    if not series.has_references:
+    if not (rounds := series.referenced):
         return None
-    pairs = [(np.array(r.values), np.array(r.references[: len(r.values)])) for r in series.rounds]
+    pairs = [(np.array(r.values), np.array(r.references[: len(r.values)])) for r in rounds]
     every = np.concatenate([references for _, references in pairs])
     limit = max(np.quantile(every, _QUIET_SHARE), _NEAR_QUIET * np.quantile(every, QUIET_QUANTILE))
     ratios = [(values / references)[references <= limit] for values, references in pairs]

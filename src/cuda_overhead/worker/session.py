@@ -26,6 +26,7 @@ from cuda_overhead.support.errors import (
 )
 from cuda_overhead.support.units import dotted
 from cuda_overhead.worker import libraries
+from cuda_overhead.worker.instruments.clock import timing_of
 from cuda_overhead.worker.support import Support, check_statuses
 
 _UNBATCHED = 2**62
@@ -83,13 +84,23 @@ class Session:
         value = instrument.read(self, piece)
         return Sample(piece.arm, number, started_ns, piece.loops, value, piece.warmup)
 
+    def new_loop(self, piece: Slice) -> Any:
+        batch = self.cases[piece.arm.form].batch_for(piece.arm) or _UNBATCHED
+        return self.native.Loop(piece.loops, piece.lead, batch)
+
+    def bench_with(self, loop: Iterable[None]) -> Bench:
+        """For a control that runs inside another case's loop."""
+        return Bench(self.device, ExitStack(), lambda: loop)
+
     def time(self, piece: Slice) -> Timing:
-        """Run one slice. Raises CaseError rather than return the time of an error path."""
-        self.announce(Activity(arm := piece.arm))
+        self.run(piece.arm, loop := self.new_loop(piece))
+        return timing_of(loop)
+
+    def run(self, arm: ArmId, loop: Any) -> None:
+        """Raises CaseError rather than leave the time of an error path in the loop."""
+        self.announce(Activity(arm))
         case, bench = self.cases[arm.form], self.bench(arm)
-        batch = case.batch_for(arm) or _UNBATCHED
-        loop = self._loop = self.native.Loop(piece.loops, piece.lead, batch)
-        self._loop_taken = False
+        self._loop, self._loop_taken = loop, False
         try:
             if arm.language == "cpp":
                 twin = self.cases.get(Form(case.twin or ""), case)
@@ -103,7 +114,6 @@ class Session:
         check_statuses(calls or (), returned, self.host is not None)
         if not loop.finished:
             raise CaseError("the case must run `for _ in bench.loop()` to its end")
-        return Timing(loop.elapsed_ns, loop.drain_ns, loop.batches)
 
     def _run_python(self, case: Case, bench: Bench) -> object:
         try:

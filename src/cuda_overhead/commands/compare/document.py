@@ -15,7 +15,10 @@ _NAMES = [CASE_NAME, Column("calls", "calls", str)]
 
 
 def _pauses(row: Record) -> bool:
-    return bool(row["pause_ns"]) and row["sustained_ns"] is not None
+    """Whether the case or its baseline does."""
+    return row["sustained_ns"] is not None and (
+        row["pause_ns"] or row["sustained_ns"] != row["overhead_ns"]
+    )
 
 
 def _sustained_range(row: Record) -> str:
@@ -44,9 +47,10 @@ def route_facts(metadata: Metadata) -> dict[str, object]:
 
 def note(row: Record) -> str | None:
     notes = [f"against {row['baseline']}"] if row["baseline"] not in (None, "cpp") else []
-    if row["pause_ns"]:
-        notes.append(f"it {describe_pause(row['pause_ns'], row['pause_every'])}")
-        notes[-1] += ", so it is judged by the sustained overhead" if row["sustained_ns"] else ""
+    if row["pause_ns"] or _pauses(row):
+        own = row["pause_ns"] and f"it {describe_pause(row['pause_ns'], row['pause_every'])}"
+        notes.append(own or "its baseline pauses")
+        notes[-1] += ", so it is judged by the sustained overhead" if _pauses(row) else ""
     notes += [f"faster: {row['faster']}"] if row["faster"] and row["verdict"] == "over" else []
     return "; ".join([*notes, *filter(None, [row["reason"]])]) or None
 

@@ -3,17 +3,24 @@
 import itertools
 import statistics
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import product
-from typing import cast
 
 from cuda_overhead.commands.diff.pair import Metric, Pair, Patience
 from cuda_overhead.engine import Effort, Group, StopRule
-from cuda_overhead.model import ROLES, ArmId, CaseInfo, Form, Language, Progress, Series
+from cuda_overhead.model import ROLES, ArmId, CaseInfo, Form, Language, Progress
 from cuda_overhead.stats.change import Evidence, build_change, median_interval, round_change
 from cuda_overhead.stats.estimate import Rounds, pooled_quiet_cost
-from cuda_overhead.stats.pauses import find_pauses, mean_ns, noting_pauses, stall_share
+from cuda_overhead.stats.pauses import (
+    Pauses,
+    Search,
+    find_pauses,
+    noting_pauses,
+    stall_share,
+    sustained_change,
+)
 from cuda_overhead.support.units import format_ns
 
 # Nanoseconds per iteration in each round, by role and by language.
@@ -35,7 +42,9 @@ def _does_less_than_twin(times: Times, role: str) -> bool:
     return all(statistics.median(values) <= 0 for values in _compared(times, role, True))
 
 
-def weigh(times: Times, shared_twin: bool, cases: float) -> Evidence:
+def weigh(
+    times: Times, shared_twin: bool, cases: float, pauses: Sequence[Pauses] = (Pauses(), Pauses())
+) -> Evidence:
     """`cases` is the number of intervals that must hold together."""
     less_twin = shared_twin and not any(_does_less_than_twin(times, role) for role in ROLES)
     changes = list(map(round_change, *(_compared(times, role, less_twin) for role in ROLES)))
@@ -43,27 +52,17 @@ def weigh(times: Times, shared_twin: bool, cases: float) -> Evidence:
     base, head = (
         pooled_quiet_cost(times[r, "python"]) - t for r, t in zip(ROLES, twins, strict=True)
     )
+    if any(own.recur for own in pauses):
+        old, new = (own.by_round or [0] * len(changes) for own in pauses)
+        changes = list(map(partial(sustained_change, base), changes, old, new))
     if not (interval := median_interval(changes, cases)):
         why = "there are too few rounds for an interval. Raise --budget"
     elif twins[0] > base:
         why = "most of the time is the twin's, whose noise hides a change. Raise --threshold"
     else:
         why = "the interval spans the threshold. Raise --budget or --threshold"
-    return Evidence(base, head, statistics.median(changes), interval, why, len(changes), less_twin)
-
-
-def _weigh_with_pauses(
-    quiet: Evidence, times: Times, python: Mapping[str, Series], stalls: float, cases: float
-) -> Evidence:
-    """If either pauses, a round's change is that of its means. Their slices took turns, so the
-    machine's state cancels, and the median over rounds leaves out its stalls."""
-    quiet = noting_pauses(quiet, *(find_pauses(python[role], stalls) for role in ROLES))
-    if not quiet.pauses:
-        return quiet
-    means = {(role, "python"): [[mean_ns(r)] for r in python[role].rounds] for role in ROLES}
-    twins = {key: [[statistics.median(r)] for r in rounds] for key, rounds in times.items()}
-    found = weigh(cast(Times, twins | means), quiet.less_twin, cases)
-    return replace(quiet, change=found.change, interval=found.interval)
+    found = Evidence(base, head, statistics.median(changes), interval, why, len(changes), less_twin)
+    return noting_pauses(found, *pauses)
 
 
 def _groups(pair: Pair, case: CaseInfo, loops: Mapping[ArmId, int]) -> list[Group]:
@@ -91,9 +90,8 @@ def time_both(
         for case in (case for case in cases if case.arm("python", "base") in timer.finished[-1]):
             arms = {key: case.arm(*key[::-1]) for key in product(ROLES, case.languages)}
             times = {key: series[arm].nanoseconds() for key, arm in arms.items()}
-            quiet = weigh(times, pair.shares_twin(case), together)
-            python = {role: series[case.arm("python", role)] for role in ROLES}
-            found[case.form] = _weigh_with_pauses(quiet, times, python, stalls, together), times
+            pauses = find_pauses(*(Search(series[case.arm("python", r)], stalls) for r in ROLES))
+            found[case.form] = weigh(times, pair.shares_twin(case), together, pauses), times
         rows = {c.form: build_change(c.form, found[c.form][0], patience.threshold) for c in cases}
         return [form for form, row in rows.items() if row.verdict == "inconclusive"]
 

@@ -42,7 +42,7 @@ class Pair:
     def calibrated(self, effort: Effort, watching: bool = False) -> Timer:
         """This also finds the cases that fail."""
         groups = [Group(tuple(map(case.arm, case.languages)), case.slow) for case in self.cases]
-        watched = [case.arm() for case in self.cases if watching and case.from_user]
+        watched = [case.arm() for case in self.cases if watching and case.is_watched]
         (timer := Timer(self.pool, Schedule(groups, effort, ROLES), watched=watched)).calibrate()
         return timer
 

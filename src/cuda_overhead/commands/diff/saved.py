@@ -7,7 +7,13 @@ from cuda_overhead.model import ROLES, Form, Result, Series, sources_differ
 from cuda_overhead.results import caveats
 from cuda_overhead.stats.change import Change, Evidence, absent_change, build_change
 from cuda_overhead.stats.estimate import estimate
-from cuda_overhead.stats.pauses import find_pauses, noting_pauses, stall_share
+from cuda_overhead.stats.pauses import (
+    Search,
+    find_pauses,
+    noting_pauses,
+    stall_share,
+    sustained_change,
+)
 from cuda_overhead.stats.relative import relative_change, relative_cost
 
 _SAME_REFERENCE = ("machine_id", "cpu_model_name", "python_version", "python_compiler")
@@ -20,7 +26,7 @@ def _share_a_reference(results: Sequence[Result]) -> bool:
     """The reference is the interpreter's work, so it is the same only with the same interpreter."""
     facts = {tuple(map(result.text, _SAME_REFERENCE)) for result in results}
     every = (series for result in results for series in result.series.values())
-    return len(facts) == 1 and all(series.has_references for series in every)
+    return len(facts) == 1 and all(series.referenced for series in every)
 
 
 def _weigh(base: Series, head: Series, by_reference: bool, stalls: Sequence[float]) -> Evidence:
@@ -32,12 +38,12 @@ def _weigh(base: Series, head: Series, by_reference: bool, stalls: Sequence[floa
     change, (low, high) = found.overhead_ns / quiet, (end / quiet for end in found.interval)
     if by_reference and (first := relative_cost(base)) and (second := relative_cost(head)):
         change, (low, high) = relative_change(first, second)
-    if base.has_references and head.has_references:  # else one of them cannot show pauses
-        old, new = map(find_pauses, (base, head), stalls)
+    if base.referenced and head.referenced:  # else one of them cannot show pauses
+        old, new = find_pauses(*map(Search, (base, head), stalls))
         if (evidence := noting_pauses(evidence, old, new)).pauses:
-            change = (quiet * (1 + change) + new.excess_ns) / (quiet + old.excess_ns) - 1
-            low = (quiet * (1 + low) + new.low_ns) / (quiet + old.high_ns) - 1
-            high = (quiet * (1 + high) + new.high_ns) / (quiet + old.low_ns) - 1
+            change = sustained_change(quiet, change, old.excess_ns, new.excess_ns)
+            low = sustained_change(quiet, low, old.high_ns, new.low_ns)
+            high = sustained_change(quiet, high, old.low_ns, new.high_ns)
     why = "the widened interval spans the threshold. Compare two environments instead"
     evidence = replace(evidence, change=change, interval=(max(-1.0, low), max(-1.0, high)))
     return replace(evidence, undecided=why, by_reference=by_reference)
@@ -69,6 +75,8 @@ def saved_warnings(results: Sequence[Result]) -> list[str]:
     found = caveats.different_settings(*results)
     if not _share_a_reference(results):
         found = [_UNPAIRED, *found, *caveats.different_speeds(*results)]
+    if len({any(s.referenced for s in result.series.values()) for result in results}) > 1:
+        found.append("Only one of the two has reference slices, so pauses are left out of both.")
     for role, result in zip(ROLES, results, strict=True):
         if warning := result.text("warning"):
             found.append(f"In {role.upper()}: {warning}")

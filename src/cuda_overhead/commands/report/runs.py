@@ -1,7 +1,7 @@
 """What the page says about one run."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import asdict, fields
+from dataclasses import asdict, fields, replace
 
 from cuda_overhead.commands.compare.document import (
     CASE_NAME,
@@ -108,8 +108,17 @@ def _detail(
     return {"row": row, "histograms": histograms, "source": measured and source, "faster": faster}
 
 
+def _as_judged(row: Row) -> Row:
+    """Charts and rankings show the figure that the verdict is by."""
+    if row.sustained_ns is None:
+        return row
+    row = replace(row, low_ns=row.sustained_low_ns, high_ns=row.sustained_high_ns)
+    return replace(row, overhead_ns=row.sustained_ns)
+
+
 def run_view(run: SavedRun, sources: Mapping[Form, Source], limit: int) -> Record:
-    found = run.comparison
+    given = {row.form: row for row in run.comparison.rows}
+    found = replace(run.comparison, rows=list(map(_as_judged, given.values())))
     ranked = sorted(found.rows, key=lambda row: (row.verdict != "over", -(row.overhead_ns or 0)))
     ranked.sort(key=lambda row: (row.low_ns or 0) < 0)  # an overhead lost in noise is no large one
     plain = [row for row in ranked if row.via == BINDINGS]
@@ -123,7 +132,7 @@ def run_view(run: SavedRun, sources: Mapping[Form, Source], limit: int) -> Recor
         "facts": [describe_driver(found.driver, found.metadata), describe_setting(found.metadata)],
         "warnings": found.warnings,
         "chart": charts.dot_chart(by_cost[:limit], found.target_ns),
-        "table": _table(ranked),
+        "table": _table([given[row.form] for row in ranked]),
         "details": [_detail(run, row, sources, by_id) for row in timed],
         "launches": _launch_chart(found),
         "routes": charts.dot_chart(

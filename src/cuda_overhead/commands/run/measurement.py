@@ -43,7 +43,7 @@ class Run:
         if plan.stock_flags is not None:  # one round, for the cost of a batch
             schedule = replace(schedule, effort=replace(plan.effort, rounds=1))
         pool = WorkerPool({"": self._member}, spawn, self._report_loss)
-        watched = [c.arm() for c in plan.cases if c.from_user and plan.stock_flags is None]
+        watched = [c.arm() for c in plan.cases if c.is_watched and plan.stock_flags is None]
         self._timer = Timer(pool, schedule, watched=watched)
 
     @property

@@ -1,6 +1,6 @@
 """The time that a slice takes."""
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from cuda_overhead.model import Slice, Timing
 from cuda_overhead.protocol import Instrument
@@ -12,3 +12,7 @@ if TYPE_CHECKING:
 class Clock(Instrument[Timing]):
     def read(self, session: "Session", piece: Slice) -> Timing:
         return session.time(piece)
+
+
+def timing_of(loop: Any) -> Timing:
+    return Timing(loop.elapsed_ns, loop.drain_ns, loop.batches)
