@@ -22,7 +22,7 @@ from cuda_overhead.commands.diff.saved import saved_changes
 from cuda_overhead.model import CORE_CALLS, LANGUAGES, Form, Result, Row, Series
 from cuda_overhead.results.comparison import compare
 from cuda_overhead.results.read import load
-from cuda_overhead.stats.estimate import PAIRED_DRIFT, pooled_quiet_cost, resampled_quantiles
+from cuda_overhead.stats.estimate import PAIRED_DRIFT, quiet_cost, resampled_quantiles
 from cuda_overhead.stats.relative import relative_cost, two_states
 
 PLANTED = """
@@ -72,12 +72,18 @@ def paired_ratio_interval(cpp: Series, python: Series, unit_ns: float) -> tuple[
     return ends[0] * (1 - PAIRED_DRIFT), ends[1] * (1 + PAIRED_DRIFT)
 
 
+def references_of(result: Result) -> list[float]:
+    return [
+        value for series in result.series.values() for r in series.rounds for value in r.references
+    ]
+
+
 def report_intervals(pairs: list[list[Result]], rows: list[list[Row]]) -> None:
     """The truth is taken to be each case's median over the runs."""
     truth = np.median([[row.overhead_ns or 0 for row in run] for run in rows], axis=0)
     units = [
-        pooled_quiet_cost([r.references for s in p.series.values() for r in s.rounds])
-        for _, p in pairs
+        quiet_cost(references_of(python), next(iter(python.series.values())).quantile)
+        for _, python in pairs
     ]
     ways = {
         "in use": [[(row.low_ns, row.high_ns) for row in run] for run in rows],
@@ -117,7 +123,7 @@ def report(folder: Path, kind: str) -> None:
     pairs = [[load(path / f"results-{name}.json") for name in LANGUAGES] for path in runs.values()]
     every = [compare(cpp, python, None).rows for cpp, python in pairs]
     rows = [[row for row in run if row.cpp_ns and row.cpp_ns < 1000] for run in every]
-    states = [two_states(python.series.values()) for _, python in pairs]
+    states = [two_states(list(python.series.values())) for _, python in pairs]
     print(f"{kind}: {len(runs)} runs over {(max(runs) - min(runs)) / 60:.0f} minutes, ", end="")
     print(f"{sum(map(bool, states))} of which met both states")
     spread("relative", [[row.relative or 0 for row in run] for run in rows])

@@ -11,6 +11,7 @@ import argparse
 import pickle
 import time
 from collections import defaultdict
+from dataclasses import replace
 from itertools import pairwise
 from pathlib import Path
 
@@ -20,7 +21,7 @@ from busy import other_core_busy
 from cuda_overhead.commands.selftest.trials import Trial, real_length, run_trials, tune
 from cuda_overhead.engine.pool import Member
 from cuda_overhead.engine.schedule import Effort
-from cuda_overhead.model import SILENT, Launch
+from cuda_overhead.model import SILENT, Launch, Round
 from cuda_overhead.protocol import Delay, Setup
 from cuda_overhead.stats import estimate as statistics
 
@@ -49,9 +50,10 @@ def report(
     held = defaultdict(list)
     for first, second in pairs:
         # --fast has 8 rounds of 5 values.
+        values = 10 if rounds == 20 else 5
         arms = [
-            [r[: 10 if rounds == 20 else 5] for r in a[:rounds]]
-            for a in (first.baseline, second.delayed)
+            replace(own, rounds=tuple(Round(r.values[:values]) for r in own.rounds[:rounds]))
+            for own in (first.baseline, second.delayed)
         ]
         real, kind = truth[first.delay], first.delay.kind
         found = statistics.estimate(arms[0], arms[1], paired)

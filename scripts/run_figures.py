@@ -24,7 +24,7 @@ from busy import other_core_busy
 
 from cuda_overhead.model import LANGUAGES
 from cuda_overhead.results.read import load
-from cuda_overhead.stats.estimate import pooled_quiet_cost
+from cuda_overhead.stats.estimate import series_cost
 
 # One worker lives at a time, so the two peaks added up are an upper bound for both together.
 PROGRAM = """
@@ -84,8 +84,9 @@ def report_agreement(root: Path, turns: int) -> None:
             run(root, "core", *flags)
             for side in LANGUAGES:
                 for form, series in load(root / f"results-{side}.json").series.items():
-                    rounds = series.nanoseconds()
-                    found[side][str(form)] += rounds[0] if flags else [pooled_quiet_cost(rounds)]
+                    found[side][str(form)] += (
+                        series.nanoseconds()[0] if flags else [series_cost(series)]
+                    )
     for side in LANGUAGES:
         costs = {name: (min(quiet[side][name]), min(stock[side][name])) for name in quiet[side]}
         gaps = {name: abs(ours / theirs - 1) for name, (ours, theirs) in costs.items()}

@@ -130,3 +130,7 @@ def measure(cases, workers, **effort):
     (run := Run(plan, SILENT, workers)).measure()
     results = run.results()
     return compare(results["cpp"], results["python"], None), results
+
+
+def in_rounds(nanoseconds):
+    return Series(tuple(Round(tuple(ns / 1e9 for ns in values)) for values in nanoseconds))

@@ -24,7 +24,7 @@ from cuda_overhead.stats.change import (
     median_interval,
 )
 from cuda_overhead.support.tools import find_tool
-from fakes import FakeWorkers, info, result, series
+from fakes import FakeWorkers, in_rounds, info, result, series
 
 # The environment whose folder is named "head" makes 51 calls for the other's 50.
 CASES = """
@@ -65,7 +65,9 @@ def times(base, head, twin=10):
 
 
 def change(timed, shared_twin):
-    return build_change(Form("a"), weigh(timed, shared_twin, 1), 0.05)
+    return build_change(
+        Form("a"), weigh({key: in_rounds(own) for key, own in timed.items()}, shared_twin, 1), 0.05
+    )
 
 
 @pytest.fixture

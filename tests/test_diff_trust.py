@@ -53,9 +53,9 @@ def test_each_worker_has_its_own_batch_cost_taken_off():
         [Environment(Launch())] * 2, [info("a.x", twin=None, batch=1)], Setup("fast"), workers
     )
     ((_, times),) = time_both(pair, Patience(), SILENT).values()
-    assert {round(ns, 6) for rounds in times.values() for values in rounds for ns in values} == {
-        300
-    }
+    assert {
+        round(ns, 6) for own in times.values() for values in own.nanoseconds() for ns in values
+    } == {300}
 
 
 def test_the_users_pythonpath_is_kept(cli, smoke, tmp_path):

@@ -125,7 +125,7 @@ def test_selftest_times_every_delay_both_ways():
         for batch in (0, 32)
         for nominal in (0, 50, 300, 900, 1100)
     }
-    assert all(len(t.delayed[0]) == 2 and plain[t.delay] for t in trials)
+    assert all(len(t.delayed.rounds[0].values) == 2 and plain[t.delay] for t in trials)
     assert all(t.delayed is not t.baseline for t in trials)
 
 

@@ -7,6 +7,7 @@ from cuda_overhead.stats import estimate as module
 from cuda_overhead.stats.estimate import Estimate, estimate, quiet_cost
 from cuda_overhead.stats.verdict import judge
 from cuda_overhead.support.units import format_ns, parse_ns
+from fakes import in_rounds, series
 
 rounds = st.lists(st.lists(st.floats(1, 1e6), min_size=1, max_size=5), min_size=8, max_size=8)
 
@@ -34,11 +35,11 @@ def test_verdicts(cpp, interval, calls, verdict, reason):
 
 
 def test_drift_widens_by_the_overhead_or_by_both_times():
-    cpp, python = [[1000.0]] * 8, [[1500.0]] * 8
+    cpp, python = series(1000, rounds=8), series(1500, rounds=8)
     paired, unpaired = module.PAIRED_DRIFT * 500, module.UNPAIRED_DRIFT * 2500
     assert estimate(cpp, python, True).interval == pytest.approx((500 - paired, 500 + paired))
     assert estimate(cpp, python, False).interval == pytest.approx((500 - unpaired, 500 + unpaired))
-    assert estimate(cpp[:7], python[:7], True).interval is None
+    assert estimate(series(1000, rounds=7), python, True).interval is None
 
 
 @given(rounds)
@@ -51,7 +52,7 @@ def test_weighted_resampling_equals_the_plain_kind(values):
     assert module.resampled_quantiles(values, 0)[:20] == pytest.approx(plain)
 
 
-@given(rounds, rounds, st.booleans())
+@given(rounds.map(in_rounds), rounds.map(in_rounds), st.booleans())
 def test_an_interval_holds_its_estimate_and_repeats(cpp, python, paired):
     found = estimate(cpp, python, paired)
     assert found.interval[0] < found.overhead_ns < found.interval[1]
@@ -61,10 +62,12 @@ def test_an_interval_holds_its_estimate_and_repeats(cpp, python, paired):
 @given(rounds, st.floats(0, 1e4))
 def test_pairing_cancels_what_both_sides_share(cpp, delay):
     python = [[value + delay for value in part] for part in cpp]
-    assert module.resampled_interval(cpp, python, True) == pytest.approx((delay, delay), abs=1e-6)
+    assert module.resampled_interval(in_rounds(cpp), in_rounds(python), True) == pytest.approx(
+        (delay, delay), abs=1e-6
+    )
 
 
-@given(rounds, rounds)
+@given(rounds.map(in_rounds), rounds.map(in_rounds))
 def test_swapping_the_sides_mirrors_the_interval(cpp, python):
     low, high = estimate(cpp, python, True).interval
     assert estimate(python, cpp, True).interval == pytest.approx((-high, -low), abs=1e-6)

@@ -34,7 +34,11 @@ class Machine(FakeWorkers):
         super().__init__(lambda arm, _: 10 if arm.language == "cpp" else ns)
         self.pause = pause or (lambda arm, worker: None)
         self.slow_share, self.stalls_a_second = slow_share, stalls_a_second
-        self.random, self.done, self.state = random.Random(seed), Counter(), 1
+        self.random, self.done, self.state = (
+            random.Random(seed),
+            Counter(),
+            1.7 if slow_share == 1 else 1,
+        )
 
     def elapse(self, arm, loops, ns):
         if self.random.random() < ns / 5e6:
@@ -268,3 +272,13 @@ def test_a_watch_is_one_loop_of_the_case(cli):
     (round_,) = load(Path("results-python.json")).series[Form("own.mine")].rounds
     assert len(round_.watch) >= 8
     assert int(Path("counts").read_text().split()[-1]) == len(round_.watch) * round_.watch_loops
+
+
+def test_the_quiet_cost_is_of_the_fast_state_even_where_that_is_rare(cli):
+    cases = [info(f"a.case_{number}") for number in range(30)]
+    found, results = measure(cases, Machine(slow_share=0.93))
+    assert [row.overhead_ns for row in found.rows] == pytest.approx([240] * 30, rel=0.05)
+    for language, result in results.items():
+        Path(language).write_bytes(to_json(result))
+    again = cli("compare", "cpp", "python", "--format", "json").rows.values()
+    assert [row["overhead_ns"] for row in again] == [row.overhead_ns for row in found.rows]

@@ -14,6 +14,7 @@ from cuda_overhead.model import (
     ARITHMETIC,
     EMPTY_BATCHES,
     EMPTY_LOOP,
+    QUIET_QUANTILE,
     REFERENCE,
     ArmId,
     Form,
@@ -26,7 +27,7 @@ from cuda_overhead.model import (
     Timing,
 )
 from cuda_overhead.protocol import Calibrate, Measure
-from cuda_overhead.stats.estimate import quiet_cost
+from cuda_overhead.stats.estimate import quiet_cost, quiet_quantile
 from cuda_overhead.worker.instruments.clock import Clock
 from cuda_overhead.worker.instruments.watch import Watch
 
@@ -108,6 +109,10 @@ class Timer(Sampler[Timing]):
         rounds = self.finished if number is None else [self.finished[number]]
         return [s.value.elapsed_ns / s.loops for arms in rounds for s in arms[arm] if not s.warmup]
 
+    def quantile(self) -> float:
+        arms = (REFERENCE._replace(environment=name) for name in self.schedule.environments)
+        return quiet_quantile([ns for arm in arms for ns in self.control_values(arm)])
+
     def batch_cost(
         self, language: Language, environment: str = "", number: int | None = None
     ) -> float:
@@ -116,7 +121,8 @@ class Timer(Sampler[Timing]):
             self.control_values(arm._replace(language=language, environment=environment), number)
             for arm in (EMPTY_BATCHES, EMPTY_LOOP)
         )
-        return max(0.0, quiet_cost(batched) - quiet_cost(plain))
+        quantile = self.quantile() if number is None else QUIET_QUANTILE
+        return max(0.0, quiet_cost(batched, quantile) - quiet_cost(plain, quantile))
 
     def series(self) -> dict[ArmId, Series]:
         """Each surviving arm's seconds per iteration, less the cost of its batches.
@@ -137,5 +143,7 @@ class Timer(Sampler[Timing]):
                     cost = batch_cost(arm.language, arm.environment, number if per_worker else None)
                     yield as_round(arms[arm], watch, references, cost)
 
-        arms = self.live().arms() if self.finished else []
-        return {arm: Series(tuple(rounds(arm))) for arm in arms}
+        if not self.finished:
+            return {}
+        quantile = self.quantile()
+        return {arm: Series(tuple(rounds(arm)), quantile=quantile) for arm in self.live().arms()}

@@ -9,6 +9,7 @@ FORMAT_VERSION = 1
 FORMAT_KEY = "cuda_overhead_format"
 HASH_VERSION = 2
 REFERENCE_KIND = "ctypes-abs-1"
+QUIET_QUANTILE = 0.1  # unless the fast state was rarer than half of the time
 NO_TWIN = "none"  # the `twin` metadata of a case that has none
 # Metadata that only our files hold, with the fields of a Series that they fill.
 SERIES_TEXTS = {key: key for key in ("source_hash", "baseline", "functions", "faster")}
@@ -46,6 +47,7 @@ class Series:
     faster: str | None = None
     warning: str | None = None  # why its time can get no verdict
     hash_version: int = HASH_VERSION
+    quantile: float = QUIET_QUANTILE  # of its values, which is its quiet cost
 
     @property
     def referenced(self) -> list[Round]:

@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuda_overhead.model import Row
-from cuda_overhead.stats.estimate import quiet_cost
+from cuda_overhead.model import Row, Series
+from cuda_overhead.stats.estimate import series_cost
 from cuda_overhead.support.units import format_target
 
 _BINS = 32
@@ -109,12 +109,12 @@ class Histogram:
     beyond: int  # values past the right edge
 
 
-def histogram(values: Sequence[float]) -> Histogram:
-    low = min(values)
+def histogram(series: Series) -> Histogram:
+    low = min(values := [ns for own in series.nanoseconds() for ns in own])
     high = max(float(np.quantile(values, 0.95)), low * 1.02)
     counts, _ = np.histogram(values, _BINS, (low, high))
     steps = "".join(f"V{30 - 29 * count / counts.max():.1f}h{100 / _BINS}" for count in counts)
-    quiet = quiet_cost(values)
+    quiet = series_cost(series)
     place = round(100 * (quiet - low) / (high - low), 1)
     return Histogram(
         f"M0 30{steps}V30z", place, quiet, low, high, len(values), len(values) - int(counts.sum())

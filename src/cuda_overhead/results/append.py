@@ -18,7 +18,7 @@ _FACTS = (
 _OF_A_SERIES = (
     "name", "unit", "calls", "source_hash", "source_hash_version", "batch", "twin", "baseline",
     "functions", "faster", "case_warning", "loops", "round", "date",
-    "reference_kind", "reference_slices", "watch_slices", "watch_loops",
+    "quiet_quantile", "reference_kind", "reference_slices", "watch_slices", "watch_loops",
 )  # fmt: skip
 
 
@@ -52,7 +52,10 @@ def appended(path: Path, held: Result, new: Result) -> Result:
             r if r.number is None else replace(r, number=first + r.number) for r in own.rounds
         )
         series[name] = replace(
-            own, rounds=(*old.rounds, *rounds), warning=own.warning or old.warning
+            own,
+            rounds=(*old.rounds, *rounds),
+            warning=own.warning or old.warning,
+            quantile=min(own.quantile, old.quantile),
         )
     runs = f"{held.text('run_id')} {new.text('run_id')}"
     metadata = {key: value for key, value in held.metadata.items() if key not in _OF_A_SERIES}

@@ -45,7 +45,7 @@ def shared_names(python: Result) -> set[Form]:
 
 def batch_growth(usual: Series, small: Series) -> str | None:
     """A full queue makes each call wait for the GPU, so that longer batches cost more a call."""
-    found = estimate(small.nanoseconds(), usual.nanoseconds(), paired=True)
+    found = estimate(small, usual, paired=True)
     if not found.interval or found.interval[0] < 0.25 * found.baseline_ns + 50:
         return None
     longer = f"batches of {usual.batch}" if usual.batch else "one long loop"

@@ -190,7 +190,7 @@ def _series(benchmark: _Benchmark, root: model.Metadata) -> tuple[str, model.Ser
                     **_beside_values(own),
                 )
             )
-    calls = _count(facts, "calls")
+    calls, quantile = _count(facts, "calls"), facts.get("quiet_quantile")
     if calls is None:
         calls = model.CORE_CALLS.get(name)
     twin = str(facts.get("twin", model.NO_TWIN if calls == 0 else name))
@@ -203,6 +203,7 @@ def _series(benchmark: _Benchmark, root: model.Metadata) -> tuple[str, model.Ser
         tuple(rounds),
         calls,
         batch=_count(facts, "batch"),
+        quantile=quantile if type(quantile) is float and 0 < quantile < 1 else model.QUIET_QUANTILE,
         twin=None if twin == model.NO_TWIN else twin,
         hash_version=_count(facts, "source_hash_version")
         or (1 if "source_hash" in ours else model.HASH_VERSION),

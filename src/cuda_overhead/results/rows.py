@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from cuda_overhead.model import BINDINGS, Form, Result, Row, Series, sources_differ
-from cuda_overhead.stats.estimate import Estimate, estimate, pooled_quiet_cost
+from cuda_overhead.stats.estimate import Estimate, estimate, series_cost
 from cuda_overhead.stats.pauses import (
     LEAST_ROUNDS_SEEN,
     Search,
@@ -41,7 +41,7 @@ class Rows:
         cpp, python = self._cpp, self._python
         own = python.series.get(form) if python else None
         twin = cpp.series.get(Form(form.case)) if cpp else None
-        cpp_ns, python_ns = (pooled_quiet_cost(s.nanoseconds()) if s else None for s in (twin, own))
+        cpp_ns, python_ns = (series_cost(s) if s else None for s in (twin, own))
         calls = next((s.calls for s in (own, twin) if s and s.calls is not None), None)
         row = Row(*form, None, calls, cpp_ns, python_ns, faster=own.faster if own else None)
         if own and (pauses := find_pauses(Search(own, self._stalls))[0]).recur:
@@ -63,7 +63,7 @@ class Rows:
         return row
 
     def _judged(self, row: Row, baseline: Series, own: Series, paired: bool) -> Row:
-        quiet = estimate(baseline.nanoseconds(), own.nanoseconds(), paired)
+        quiet = estimate(baseline, own, paired)
         low, high = quiet.interval or (None, None)
         row = replace(row, baseline_ns=quiet.baseline_ns, overhead_ns=quiet.overhead_ns)
         row = replace(row, low_ns=low, high_ns=high)
@@ -81,7 +81,7 @@ class Rows:
             return withheld(row, "Python is clearly faster than C++, so the two do different work")
         if doubt := own.warning or baseline.warning:
             return withheld(row, doubt if own.warning else f"of its baseline: {doubt}")
-        if verdict == "within" and not row.pause_ns:
+        if verdict == "within" and found == quiet:
             mean = quiet.overhead_ns + search.unsteady_ns()
             if mean > self._target_ns:
                 return withheld(row, _RARE_STALLS.format(format_ns(mean)))

@@ -18,6 +18,7 @@ def _benchmark(name: str, series: model.Series, shared: model.Metadata) -> pyper
     facts = {**shared, "name": name, "unit": "second", "calls": series.calls, "batch": series.batch}
     facts |= {key: getattr(series, field) for key, field in model.SERIES_TEXTS.items()}
     facts["source_hash_version"] = series.source_hash and series.hash_version
+    facts["quiet_quantile"] = series.quantile
     facts["twin"] = series.twin or model.NO_TWIN
     runs = []
     for round_ in series.rounds:

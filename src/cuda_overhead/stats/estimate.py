@@ -6,9 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from cuda_overhead.model import QUIET_QUANTILE, Series
+
 Rounds = Sequence[Sequence[float]]
 
-QUIET_QUANTILE = 0.1
+NEAR_QUIET = 1.1  # a slice within this factor of the quickest is in the fast state
+_LEAST_QUANTILE = 0.005
 LEAST_ROUNDS = 8
 RESAMPLES = 1000
 
@@ -31,12 +34,18 @@ class Estimate:
         return self.arm_ns - self.baseline_ns
 
 
-def quiet_cost(values: Sequence[float]) -> float:
-    return float(np.quantile(values, QUIET_QUANTILE))
+def quiet_quantile(references: Sequence[float]) -> float:
+    """A quantile that lies well inside the machine's fast state, however rare that was in a run."""
+    fast = np.mean(np.array(references) < NEAR_QUIET * np.quantile(references, 0.002))
+    return round(float(np.clip(fast / 5, _LEAST_QUANTILE, QUIET_QUANTILE)), 3)
 
 
-def pooled_quiet_cost(rounds: Rounds) -> float:
-    return quiet_cost([value for values in rounds for value in values])
+def quiet_cost(values: Sequence[float], quantile: float = QUIET_QUANTILE) -> float:
+    return float(np.quantile(values, quantile))
+
+
+def series_cost(series: Series) -> float:
+    return quiet_cost([ns for values in series.nanoseconds() for ns in values], series.quantile)
 
 
 def noise(values: Sequence[float]) -> float:
@@ -73,17 +82,20 @@ def resampled_quantiles(
     return np.concatenate(costs)
 
 
-def resampled_interval(baseline: Rounds, arm: Rounds, paired: bool) -> tuple[float, float]:
+def resampled_interval(baseline: Series, arm: Series, paired: bool) -> tuple[float, float]:
     """The 95% interval of the overhead, before the allowance for drift."""
-    differences = resampled_quantiles(arm, 0) - resampled_quantiles(baseline, int(not paired))
+    own = resampled_quantiles(arm.nanoseconds(), 0, arm.quantile)
+    differences = own - resampled_quantiles(
+        baseline.nanoseconds(), int(not paired), baseline.quantile
+    )
     low, high = np.quantile(differences, [0.025, 0.975])
     return float(low), float(high)
 
 
-def estimate(baseline: Rounds, arm: Rounds, paired: bool) -> Estimate:
-    """Compare two arms' nanoseconds. If `paired`, the n-th round of each ran in one process."""
-    baseline_ns, arm_ns = pooled_quiet_cost(baseline), pooled_quiet_cost(arm)
-    if min(len(baseline), len(arm)) < LEAST_ROUNDS:
+def estimate(baseline: Series, arm: Series, paired: bool) -> Estimate:
+    """Compare two arms. If `paired`, the n-th round of each ran in one process."""
+    baseline_ns, arm_ns = series_cost(baseline), series_cost(arm)
+    if min(len(baseline.rounds), len(arm.rounds)) < LEAST_ROUNDS:
         return Estimate(baseline_ns, arm_ns, None)
     overhead = arm_ns - baseline_ns
     drift = PAIRED_DRIFT * abs(overhead) if paired else UNPAIRED_DRIFT * (baseline_ns + arm_ns)

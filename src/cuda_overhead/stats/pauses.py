@@ -17,7 +17,7 @@ from numpy.typing import NDArray
 
 from cuda_overhead.model import ROLES, Series
 from cuda_overhead.stats.change import Evidence, median_interval
-from cuda_overhead.stats.estimate import QUIET_QUANTILE, Estimate, pooled_quiet_cost
+from cuda_overhead.stats.estimate import Estimate, series_cost
 from cuda_overhead.support.units import describe_pause
 
 # The least shares of a case's time. The machine's state alone gives short ones up to 10%.
@@ -74,7 +74,9 @@ class Search:
             np.array(r.references[-len(v) :]) * 1e9 for r, v in zip(rounds, values, strict=True)
         ]
         beside = [np.minimum(own, _STALL * np.median(own)) for own in beside]
-        quiet, unit = (np.quantile(np.concatenate(own), QUIET_QUANTILE) for own in (values, beside))
+        quiet, unit = (
+            np.quantile(np.concatenate(own), series.quantile) for own in (values, beside)
+        )
         # The first is too low if slices outlast the state that their reference saw, and the second
         # if the fast state was rare.
         ratios = np.concatenate(values) / np.concatenate(beside)
@@ -83,22 +85,26 @@ class Search:
         long = [(own > _STALL * u) * (own - u) for own, u in zip(values, usual, strict=True)]
         short = [v - own - base * b for v, own, b in zip(values, long, beside, strict=True)]
 
+        # Short pauses are taken to be work, which a slow state lengthens as it does the reference.
+        slowed = [
+            np.minimum(s, base * b) * (1 - unit / b) for s, b in zip(short, beside, strict=True)
+        ]
+
         def kind(excess: list[Floats], least: float, levels: Sequence[float]) -> _Kind:
             shares = [own.mean() / level for own, level in zip(excess, levels, strict=True)]
             return _Kind(_spread(shares)[0] >= least + 2 * stalls, excess)
 
         self.kinds = [
             kind([own - stalls * u for own, u in zip(long, usual, strict=True)], LEAST_LONG, usual),
-            kind(short, LEAST_SHORT, [base * own.mean() for own in beside]),
+            kind(list(map(np.subtract, short, slowed)), LEAST_SHORT, [base * unit] * len(rounds)),
         ]
         self._watched, self._usual = bool(rounds[0].watch), usual
         self._loops = [r.watch_loops or r.loops for r in rounds]
         # A slow state lengthens a pause that is work, so the figure is from the fastest rounds.
         order = np.argsort([own.mean() for own in beside])
         self._fastest = order[: max(LEAST_ROUNDS_SEEN, len(rounds) // 3)]
-        # Values that are longer than the watch's slices hold some of the pauses already.
-        longer = rounds[0].loops > 2 * self._loops[0]
-        self._held = max(0, pooled_quiet_cost(series.nanoseconds()) - quiet) if longer else 0
+        # The quiet cost holds more than the watch's if its values are long, or missed the fast state.
+        self._held = max(0, series_cost(series) - quiet)
 
     def pauses(self, counted: Sequence[bool]) -> Pauses:
         if not (kinds := list(itertools.compress(self.kinds, counted))):

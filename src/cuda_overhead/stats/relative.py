@@ -1,19 +1,19 @@
 """Costs in units of the reference that ran beside them, which the machine's state hardly moves."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cuda_overhead.model import Series
-from cuda_overhead.stats.estimate import QUIET_QUANTILE, resampled_quantiles
+from cuda_overhead.model import QUIET_QUANTILE, Series
+from cuda_overhead.stats.estimate import NEAR_QUIET, resampled_quantiles, series_cost
 
 # The allowances on each end of a change between two runs, beyond what their rounds show.
 RELATIVE_DRIFT = 0.025
 STATE_DRIFT = 0.15  # of the difference in the reference: a slow state slows cases unequally
-_QUIET_SHARE, _NEAR_QUIET = 0.25, 1.1
+_QUIET_SHARE, _NEAR = 0.25, 1.15
 _SLOW_QUANTILE, _SLOW_FACTOR = 0.8, 1.25
 
 
@@ -34,17 +34,21 @@ def _lag(values: NDArray[np.float64], references: NDArray[np.float64]) -> float:
 
 
 def relative_cost(series: Series) -> Relative | None:
-    """The median ratio, of the slices beside the quickest references. Two runs are thus compared
-    in the same state if both met it at all."""
+    """The median ratio of slices to their references. Only pairs from the fast state count if
+    there are enough, so that two runs are compared in one state if both met it at all."""
     if not (rounds := series.referenced):
         return None
-    pairs = [(np.array(r.values), np.array(r.references[: len(r.values)])) for r in rounds]
-    every = np.concatenate([references for _, references in pairs])
-    limit = max(np.quantile(every, _QUIET_SHARE), _NEAR_QUIET * np.quantile(every, QUIET_QUANTILE))
-    ratios = [(values / references)[references <= limit] for values, references in pairs]
-    cost, unit = np.median(np.concatenate(ratios)), np.median(every[every <= limit])
-    lag = _lag(np.concatenate([values for values, _ in pairs]), every)
-    return Relative(float(cost), float(unit) * 1e9, [own for own in ratios if len(own)], lag)
+    values = np.concatenate([r.values for r in rounds]) * 1e9
+    beside = np.concatenate([r.references[: len(r.values)] for r in rounds]) * 1e9
+    owners = np.repeat(np.arange(len(rounds)), [len(r.values) for r in rounds])
+    ratios, chosen = values / beside, beside <= np.quantile(beside, _QUIET_SHARE)
+    fast = (beside <= NEAR_QUIET * beside.min()) & (values <= _NEAR * series_cost(series))
+    # A far higher ratio means that the state ended between each reference and its slice.
+    if fast.sum() >= 3 and np.median(ratios[fast]) < _SLOW_FACTOR * np.median(ratios[chosen]):
+        chosen = fast
+    by_round = [ratios[chosen & (owners == number)] for number in np.unique(owners[chosen])]
+    cost, unit = (float(np.median(own[chosen])) for own in (ratios, beside))
+    return Relative(cost, unit, by_round, _lag(values, beside))
 
 
 def _resampled(found: Relative, seed: int) -> NDArray[np.float64]:
@@ -63,10 +67,10 @@ def relative_change(base: Relative, head: Relative) -> tuple[float, tuple[float,
     )
 
 
-def two_states(every: Iterable[Series]) -> tuple[float, float] | None:
+def two_states(every: Sequence[Series]) -> tuple[float, float] | None:
     """The reference's nanoseconds in a run's fast state and its slow one, if it had both."""
     references = [value for series in every for r in series.rounds for value in r.references]
     if not references:
         return None
-    fast, slow = map(float, np.quantile(references, [QUIET_QUANTILE, _SLOW_QUANTILE]) * 1e9)
+    fast, slow = map(float, np.quantile(references, [every[0].quantile, _SLOW_QUANTILE]) * 1e9)
     return (fast, slow) if slow > _SLOW_FACTOR * fast else None

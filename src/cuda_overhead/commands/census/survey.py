@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from cuda_overhead.engine import Effort, Group, Member, Schedule, Timer, WorkerPool
 from cuda_overhead.model import BINDINGS, PLAIN_CALL, ArmId, Launch, Progress
 from cuda_overhead.protocol import FindArguments, ListFunctions, Setup
-from cuda_overhead.stats.estimate import estimate, pooled_quiet_cost
+from cuda_overhead.stats.estimate import estimate, series_cost
 from cuda_overhead.stats.verdict import judge
 from cuda_overhead.support.errors import InputError
 
@@ -72,17 +72,17 @@ def take_census(
     timer.calibrate()
     timer.run(progress)
     series = timer.series()
-    plain = series[PLAIN_CALL].nanoseconds()
+    plain = series[PLAIN_CALL]
 
     def entry(arm: ArmId) -> Entry:
         shown = ", ".join(arguments[arm]) if arm in arguments else None
         row = Entry(arm.case, arguments=shown, c_name=names[arm.case])
         if loss := member.lost.get(arm.form):
             return replace(row, verdict=loss.verdict, reason=loss.reason)
-        found = estimate(plain, series[arm].nanoseconds(), paired=True)
+        found = estimate(plain, series[arm], paired=True)
         (low, high), (verdict, reason) = found.interval or (None, None), judge(found, 1, target_ns)
         row = replace(row, overhead_ns=found.overhead_ns, low_ns=low, high_ns=high)
         return replace(row, verdict=verdict, reason=reason)
 
     entries = sorted(map(entry, arms), key=lambda e: (e.overhead_ns is None, -(e.overhead_ns or 0)))
-    return Census(entries, target_ns, pooled_quiet_cost(plain), member.facts, route)
+    return Census(entries, target_ns, series_cost(plain), member.facts, route)

@@ -10,9 +10,9 @@ from itertools import product
 
 from cuda_overhead.commands.diff.pair import Metric, Pair, Patience
 from cuda_overhead.engine import Effort, Group, StopRule
-from cuda_overhead.model import ROLES, ArmId, CaseInfo, Form, Language, Progress
+from cuda_overhead.model import ROLES, ArmId, CaseInfo, Form, Language, Progress, Series
 from cuda_overhead.stats.change import Evidence, build_change, median_interval, round_change
-from cuda_overhead.stats.estimate import Rounds, pooled_quiet_cost
+from cuda_overhead.stats.estimate import series_cost
 from cuda_overhead.stats.pauses import (
     Pauses,
     Search,
@@ -23,14 +23,13 @@ from cuda_overhead.stats.pauses import (
 )
 from cuda_overhead.support.units import format_ns
 
-# Nanoseconds per iteration in each round, by role and by language.
-Times = Mapping[tuple[str, Language], Rounds]
+Times = Mapping[tuple[str, Language], Series]  # by role and by language
 
 
 def _compared(times: Times, role: str, less_twin: bool) -> list[list[float]]:
     """Python's slices, each less its own worker's twin. A light twin has one slice a round."""
-    own = times[role, "python"]
-    twins = times[role, "cpp"] if less_twin else [[0.0]] * len(own)
+    own = times[role, "python"].nanoseconds()
+    twins = times[role, "cpp"].nanoseconds() if less_twin else [[0.0]] * len(own)
     return [
         [python - twin for python, twin in zip(values, itertools.cycle(others))]
         for values, others in zip(own, twins, strict=True)
@@ -48,10 +47,8 @@ def weigh(
     """`cases` is the number of intervals that must hold together."""
     less_twin = shared_twin and not any(_does_less_than_twin(times, role) for role in ROLES)
     changes = list(map(round_change, *(_compared(times, role, less_twin) for role in ROLES)))
-    twins = [pooled_quiet_cost(times[role, "cpp"]) if less_twin else 0 for role in ROLES]
-    base, head = (
-        pooled_quiet_cost(times[r, "python"]) - t for r, t in zip(ROLES, twins, strict=True)
-    )
+    twins = [series_cost(times[role, "cpp"]) if less_twin else 0 for role in ROLES]
+    base, head = (series_cost(times[r, "python"]) - t for r, t in zip(ROLES, twins, strict=True))
     if any(own.recur for own in pauses):
         old, new = (own.by_round or [0] * len(changes) for own in pauses)
         changes = list(map(partial(sustained_change, base), changes, old, new))
@@ -89,8 +86,8 @@ def time_both(
         stalls, together = stall_share(series.values()), len(cases) / share
         for case in (case for case in cases if case.arm("python", "base") in timer.finished[-1]):
             arms = {key: case.arm(*key[::-1]) for key in product(ROLES, case.languages)}
-            times = {key: series[arm].nanoseconds() for key, arm in arms.items()}
-            pauses = find_pauses(*(Search(series[case.arm("python", r)], stalls) for r in ROLES))
+            times = {key: series[arm] for key, arm in arms.items()}
+            pauses = find_pauses(*(Search(times[r, "python"], stalls) for r in ROLES))
             found[case.form] = weigh(times, pair.shares_twin(case), together, pauses), times
         rows = {c.form: build_change(c.form, found[c.form][0], patience.threshold) for c in cases}
         return [form for form, row in rows.items() if row.verdict == "inconclusive"]

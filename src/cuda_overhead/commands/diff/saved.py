@@ -30,7 +30,7 @@ def _share_a_reference(results: Sequence[Result]) -> bool:
 
 
 def _weigh(base: Series, head: Series, by_reference: bool, stalls: Sequence[float]) -> Evidence:
-    found = estimate(base.nanoseconds(), head.nanoseconds(), paired=False)
+    found = estimate(base, head, paired=False)
     quiet, rounds = found.baseline_ns, min(len(base.rounds), len(head.rounds))
     evidence = Evidence(quiet, found.arm_ns, found.overhead_ns / quiet, rounds=rounds)
     if not found.interval:

@@ -98,10 +98,7 @@ def _detail(
 ) -> Record:
     held = [("Python", run.python, row.form), ("C++", run.cpp, Form(row.id))]
     series = {title: r.series[key] for title, r, key in held if r and key in r.series}
-    histograms = {
-        title: charts.histogram([value for part in own.nanoseconds() for value in part])
-        for title, own in series.items()
-    }
+    histograms = {title: charts.histogram(own) for title, own in series.items()}
     source = sources.get(row.form)
     measured = source and source.hash in (own.source_hash for own in series.values())
     faster = by_id.get(row.faster or "")

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from cuda_overhead.engine import Effort, Group, Member, Schedule, Timer, WorkerPool, Workers
-from cuda_overhead.model import LANGUAGES, ArmId, Form, Language, Progress
+from cuda_overhead.model import LANGUAGES, ArmId, Form, Language, Progress, Series
 from cuda_overhead.protocol import Delay, DelayCase, TimePlainly
-from cuda_overhead.stats.estimate import Estimate, Rounds, estimate
+from cuda_overhead.stats.estimate import Estimate, estimate
 from cuda_overhead.stats.verdict import DEFAULT_TARGET_NS, judge
 from cuda_overhead.support.errors import MeasurementError
 
@@ -24,8 +24,8 @@ class Trial:
     batch: int
     nominal_ns: int
     delay: Delay
-    baseline: Rounds
-    delayed: Rounds
+    baseline: Series
+    delayed: Series
 
 
 @dataclass(frozen=True)
@@ -100,7 +100,7 @@ def run_trials(
         raise MeasurementError(f"the selftest failed: {failure}. Run `cuda-overhead doctor`.")
     series = timer.series()
     trials = [
-        Trial(language, batch, nominal, delay, *(series[arm].nanoseconds() for arm in arms))
+        Trial(language, batch, nominal, delay, *(series[arm] for arm in arms))
         for delays, language, batch in product(tuned, reversed(LANGUAGES), BATCHES)
         for nominal, delay in delays.items()
         for arms in [[ArmId(*_form(delay, key, batch), language) for key in (None, nominal)]]
