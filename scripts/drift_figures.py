@@ -22,8 +22,8 @@ from cuda_overhead.commands.diff.saved import saved_changes
 from cuda_overhead.model import CORE_CALLS, LANGUAGES, Form, Result, Row, Series
 from cuda_overhead.results.comparison import compare
 from cuda_overhead.results.read import load
-from cuda_overhead.stats.estimate import PAIRED_DRIFT, quiet_cost, resampled_quantiles
-from cuda_overhead.stats.relative import relative_cost, two_states
+from cuda_overhead.stats.estimate import PAIRED_DRIFT, quiet_cost
+from cuda_overhead.stats.relative import Ratios, two_states
 
 PLANTED = """
 from cuda.bindings import driver
@@ -64,10 +64,9 @@ def spread(title: str, runs: list[list[float]]) -> None:
 
 def paired_ratio_interval(cpp: Series, python: Series, unit_ns: float) -> tuple[float, float]:
     """The alternative that was tried: `relative` in nanoseconds, with the usual allowance."""
-    own, twin = relative_cost(python), relative_cost(cpp)
-    assert own and twin
+    own = Ratios(python)
     ends = (
-        np.quantile(resampled_quantiles(own.by_round, 0, 0.5), [0.025, 0.975]) - twin.cost
+        np.quantile(own.resampled(own.quickest, 0), [0.025, 0.975]) - Ratios(cpp).cost()
     ) * unit_ns
     return ends[0] * (1 - PAIRED_DRIFT), ends[1] * (1 + PAIRED_DRIFT)
 

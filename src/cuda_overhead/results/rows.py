@@ -11,7 +11,7 @@ from cuda_overhead.stats.pauses import (
     stall_share,
     with_pauses,
 )
-from cuda_overhead.stats.relative import relative_cost, two_states
+from cuda_overhead.stats.relative import Ratios, two_states
 from cuda_overhead.stats.verdict import is_too_long, judge
 from cuda_overhead.support.units import format_ns
 
@@ -73,8 +73,8 @@ class Rows:
             least, most = found.interval or (None, None)
             row = replace(row, sustained_ns=found.overhead_ns)
             row = replace(row, sustained_low_ns=least, sustained_high_ns=most)
-        if (ours := relative_cost(own)) and (theirs := relative_cost(baseline)):
-            row = replace(row, relative=ours.cost - theirs.cost)
+        if own.referenced and baseline.referenced:
+            row = replace(row, relative=Ratios(own).cost() - Ratios(baseline).cost())
         verdict, reason = judge(found, row.calls or 1, self._target_ns)
         row = replace(row, verdict=verdict, reason=reason)
         if row.baseline == "cpp" and high is not None and high < -0.05 * quiet.baseline_ns - 10:

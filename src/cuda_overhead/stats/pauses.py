@@ -103,7 +103,7 @@ class Search:
         # A slow state lengthens a pause that is work, so the figure is from the fastest rounds.
         order = np.argsort([own.mean() for own in beside])
         self._fastest = order[: max(LEAST_ROUNDS_SEEN, len(rounds) // 3)]
-        # The quiet cost holds more than the watch's if its values are long, or missed the fast state.
+        # The quiet cost is above the watch's if the values are long, or missed the fast state.
         self._held = max(0, series_cost(series) - quiet)
 
     def pauses(self, counted: Sequence[bool]) -> Pauses:

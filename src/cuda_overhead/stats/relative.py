@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -11,60 +10,84 @@ from cuda_overhead.model import QUIET_QUANTILE, Series
 from cuda_overhead.stats.estimate import NEAR_QUIET, resampled_quantiles, series_cost
 
 # The allowances on each end of a change between two runs, beyond what their rounds show.
-RELATIVE_DRIFT = 0.025
-STATE_DRIFT = 0.15  # of the difference in the reference: a slow state slows cases unequally
-_QUIET_SHARE, _NEAR = 0.25, 1.15
+FAST_DRIFT, SLOW_DRIFT = 0.02, 0.05  # by the state that they are compared in
+STATE_DRIFT = 0.15  # of the difference in their references: a slow state slows cases unequally
+_NEAR, _SAME_STATE = 1.15, 1.08
 _SLOW_QUANTILE, _SLOW_FACTOR = 0.8, 1.25
+_LEAST_FAST, _LEAST_SHARED = 5, 8
+_QUARTILES_TO_95 = 1.96 / 1.349
+Chosen = NDArray[np.bool_]
 
 
-class Relative(NamedTuple):
-    cost: float
-    reference_ns: float  # beside the slices that gave it
-    by_round: list[NDArray[np.float64]]  # their ratios
-    lag: float  # by what share of a change of state the case falls behind the reference, or leads
+class Ratios:
+    """Each value of a series over the reference beside it."""
+
+    def __init__(self, series: Series) -> None:
+        rounds = series.referenced
+        self._values = np.concatenate([r.values for r in rounds])
+        self.beside = np.concatenate([r.references[: len(r.values)] for r in rounds])
+        self._owners = np.repeat(np.arange(len(rounds)), [len(r.values) for r in rounds])
+        self._ratios = self._values / self.beside
+        self.quickest = self.beside <= np.quantile(self.beside, 0.25)
+        is_quiet = self._values * 1e9 <= _NEAR * series_cost(series)
+        fast = (self.beside <= NEAR_QUIET * self.beside.min()) & is_quiet
+        # A far higher ratio means that the state ended between each reference and its slice.
+        self.has_fast = bool(
+            fast.sum() >= _LEAST_FAST and self.cost(fast) < _SLOW_FACTOR * self.cost(self.quickest)
+        )
+        self.quickest = fast if self.has_fast else self.quickest
+
+    def cost(self, chosen: Chosen | None = None) -> float:
+        """By default, that in the fast state."""
+        return float(np.median(self._ratios[self.quickest if chosen is None else chosen]))
+
+    def near(self, reference: float) -> Chosen:
+        return (reference / _SAME_STATE < self.beside) & (self.beside < reference * _SAME_STATE)
+
+    def resampled(self, chosen: Chosen, seed: int) -> NDArray[np.float64]:
+        owners = self._owners[chosen]
+        return resampled_quantiles(
+            [self._ratios[chosen][owners == n] for n in set(owners)], seed, 0.5
+        )
+
+    def lag(self) -> float:
+        """By what share of a change of state the case falls behind the reference, or leads it.
+
+        It is 1 for a case that waits on a clock or a GPU, and 0 if the run met only one state.
+        """
+        fast, slow = np.quantile(self.beside, [QUIET_QUANTILE, _SLOW_QUANTILE])
+        if slow <= _SLOW_FACTOR * fast:
+            return 0
+        quick, late = self._values[self.beside <= fast], self.beside >= slow
+        slowed = np.median(self._values[late]) / np.quantile(quick, 0.25)
+        return abs(1 - math.log(slowed) / math.log(np.median(self.beside[late]) / fast))
 
 
-def _lag(values: NDArray[np.float64], references: NDArray[np.float64]) -> float:
-    """It is 1 for a case that waits on a clock or a GPU, and 0 if the run met only one state."""
-    fast, slow = np.quantile(references, [QUIET_QUANTILE, _SLOW_QUANTILE])
-    if slow <= _SLOW_FACTOR * fast:
-        return 0
-    slowed = np.median(values[references >= slow]) / np.quantile(values[references <= fast], 0.25)
-    return abs(1 - math.log(slowed) / math.log(np.median(references[references >= slow]) / fast))
+def _one_state(base: Ratios, head: Ratios) -> tuple[Chosen, Chosen, float]:
+    """Slices of both from the fast state, else from any that both met, and the allowance for it."""
+    close = abs(math.log(base.beside.min() / head.beside.min())) < math.log(_NEAR)
+    if base.has_fast and head.has_fast and close:
+        return base.quickest, head.quickest, FAST_DRIFT
+    levels = np.quantile(np.append(base.beside, head.beside), np.linspace(0.1, 0.9, 9))
+    shared, level = max((min(base.near(ns).sum(), head.near(ns).sum()), ns) for ns in levels)
+    if shared >= _LEAST_SHARED:
+        return base.near(level), head.near(level), SLOW_DRIFT
+    return base.quickest, head.quickest, FAST_DRIFT
 
 
-def relative_cost(series: Series) -> Relative | None:
-    """The median ratio of slices to their references. Only pairs from the fast state count if
-    there are enough, so that two runs are compared in one state if both met it at all."""
-    if not (rounds := series.referenced):
-        return None
-    values = np.concatenate([r.values for r in rounds]) * 1e9
-    beside = np.concatenate([r.references[: len(r.values)] for r in rounds]) * 1e9
-    owners = np.repeat(np.arange(len(rounds)), [len(r.values) for r in rounds])
-    ratios, chosen = values / beside, beside <= np.quantile(beside, _QUIET_SHARE)
-    fast = (beside <= NEAR_QUIET * beside.min()) & (values <= _NEAR * series_cost(series))
-    # A far higher ratio means that the state ended between each reference and its slice.
-    if fast.sum() >= 3 and np.median(ratios[fast]) < _SLOW_FACTOR * np.median(ratios[chosen]):
-        chosen = fast
-    by_round = [ratios[chosen & (owners == number)] for number in np.unique(owners[chosen])]
-    cost, unit = (float(np.median(own[chosen])) for own in (ratios, beside))
-    return Relative(cost, unit, by_round, _lag(values, beside))
-
-
-def _resampled(found: Relative, seed: int) -> NDArray[np.float64]:
-    return resampled_quantiles(found.by_round, seed, 0.5)
-
-
-def relative_change(base: Relative, head: Relative) -> tuple[float, tuple[float, float]]:
+def relative_change(base: Ratios, head: Ratios) -> tuple[float, tuple[float, float]]:
     """The change between two runs on one machine, and its 95% interval."""
-    ratio = head.cost / base.cost
-    low, high = np.quantile(_resampled(head, 0) / _resampled(base, 1), [0.025, 0.975])
-    states = abs(math.log(head.reference_ns / base.reference_ns))
-    drift = math.exp(RELATIVE_DRIFT + max(STATE_DRIFT, base.lag, head.lag) * states) - 1
-    return ratio - 1, (
-        min(float(low), ratio) / (1 + drift) - 1,
-        max(float(high), ratio) * (1 + drift) - 1,
+    before, after, drift = _one_state(base, head)
+    ratio = head.cost(after) / base.cost(before)
+    # A median of few values resamples with long tails, so the width is scaled from the quartiles.
+    low, high = np.log(
+        np.quantile(head.resampled(after, 0) / base.resampled(before, 1), [0.25, 0.75])
     )
+    apart = abs(math.log(np.median(head.beside[after]) / np.median(base.beside[before])))
+    wider = math.exp(
+        _QUARTILES_TO_95 * (high - low) + drift + max(STATE_DRIFT, base.lag(), head.lag()) * apart
+    )
+    return ratio - 1, (ratio / wider - 1, ratio * wider - 1)
 
 
 def two_states(every: Sequence[Series]) -> tuple[float, float] | None:

@@ -14,7 +14,7 @@ from cuda_overhead.stats.pauses import (
     stall_share,
     sustained_change,
 )
-from cuda_overhead.stats.relative import relative_change, relative_cost
+from cuda_overhead.stats.relative import Ratios, relative_change
 
 _SAME_REFERENCE = ("machine_id", "cpu_model_name", "python_version", "python_compiler")
 _UNPAIRED = (
@@ -36,8 +36,8 @@ def _weigh(base: Series, head: Series, by_reference: bool, stalls: Sequence[floa
     if not found.interval:
         return replace(evidence, undecided="an interval needs 8 rounds on each side")
     change, (low, high) = found.overhead_ns / quiet, (end / quiet for end in found.interval)
-    if by_reference and (first := relative_cost(base)) and (second := relative_cost(head)):
-        change, (low, high) = relative_change(first, second)
+    if by_reference:
+        change, (low, high) = relative_change(Ratios(base), Ratios(head))
     if base.referenced and head.referenced:  # else one of them cannot show pauses
         old, new = find_pauses(*map(Search, (base, head), stalls))
         if (evidence := noting_pauses(evidence, old, new)).pauses:
