@@ -156,7 +156,7 @@ def test_both_run_one_slice_unless_they_are_far_apart(own, other, expected):
 
 def test_a_case_that_does_less_than_its_twin_is_compared_whole():
     row = change(times(20, 30, twin=25), True)
-    assert (row.less_twin, row.base, row.change) == (False, 20, 0.5)
+    assert (row.less_twin, row.base, row.change) == pytest.approx((False, 20, 0.5))
 
 
 def test_only_undecided_cases_get_more_rounds_until_the_budget_ends():

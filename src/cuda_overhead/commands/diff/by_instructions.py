@@ -55,7 +55,7 @@ def weigh_counts(case: CaseInfo, counts: Mapping[ArmId, Counts], shared_twin: bo
     # A case that does less than its twin has no overhead to take a ratio of.
     less_twin = shared_twin and all(own.mean() > 0 for own in less)
     tries = less if less_twin else python
-    base, head = (float(own.mean()) for own in tries)
+    base, head = (float(np.median(own)) for own in tries)
     why = "the counts' interval spans the threshold"
     if min(base, head) <= 0:
         return Evidence(base, head, undecided=why, less_twin=less_twin)
