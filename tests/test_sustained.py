@@ -153,7 +153,7 @@ def test_saved_files_from_one_machine_are_compared_by_the_reference(cli):
     save("a", Machine())
     assert verdict(save("b", Machine(seed=1))) == ("same", True)
     assert verdict(save("b", Machine(ns=250 * 1.15, seed=1))) == ("slower", True)
-    assert verdict(save("b", Machine(slow_share=1))) == ("inconclusive", True)
+    assert verdict(save("b", Machine(slow_share=1))) == ("same", True)
     for fact in ("machine_id", "python_version"):
         assert verdict(save("b", Machine(ns=250 * 1.15), **{fact: "other"})) == (
             "inconclusive",
@@ -213,15 +213,16 @@ def test_the_collector_runs_in_workers(smoke):
     assert smoke("--cases=own.py").status == 0
 
 
-def test_a_case_that_waits_on_the_clock_is_not_faster_in_the_slow_state(cli):
+@pytest.mark.parametrize(("slow_share", "verdict"), [(0.5, "same"), (0, "inconclusive")])
+def test_a_case_that_waits_on_the_clock_is_not_faster_in_the_slow_state(cli, slow_share, verdict):
     class Waiting(Machine):
         def elapse(self, arm, loops, ns):
             slowed = super().elapse(arm, loops, ns)
             return slowed if arm.variant == "control" else ns
 
-    files = save("a", Waiting(slow_share=0.5)), save("b", Waiting(slow_share=1))
+    files = save("a", Waiting(slow_share=slow_share)), save("b", Waiting(slow_share=1))
     row = cli("diff", *files, "--format", "json").rows["own.x"]
-    assert (row["verdict"], row["low"] < 0 < row["high"]) == ("inconclusive", True)
+    assert (row["verdict"], row["low"] < 0 < row["high"]) == (verdict, True)
 
 
 def test_an_excess_on_either_side_of_the_least_share_is_no_large_change(cli):

@@ -50,14 +50,14 @@ class Ratios:
             [self._ratios[chosen][owners == n] for n in set(owners)], seed, 0.5
         )
 
-    def lag(self) -> float:
+    def lag(self) -> float | None:
         """By what share of a change of state the case falls behind the reference, or leads it.
 
-        It is 1 for a case that waits on a clock or a GPU, and 0 if the run met only one state.
+        It is 1 for a case that waits on a clock or a GPU, and None if the run met only one state.
         """
         fast, slow = np.quantile(self.beside, [QUIET_QUANTILE, _SLOW_QUANTILE])
         if slow <= _SLOW_FACTOR * fast:
-            return 0
+            return None
         quick, late = self._values[self.beside <= fast], self.beside >= slow
         slowed = np.median(self._values[late]) / np.quantile(quick, 0.25)
         return abs(1 - math.log(slowed) / math.log(np.median(self.beside[late]) / fast))
@@ -83,11 +83,14 @@ def relative_change(base: Ratios, head: Ratios) -> tuple[float, tuple[float, flo
     low, high = np.log(
         np.quantile(head.resampled(after, 0) / base.resampled(before, 1), [0.25, 0.75])
     )
-    apart = abs(math.log(np.median(head.beside[after]) / np.median(base.beside[before])))
-    wider = math.exp(
-        _QUARTILES_TO_95 * (high - low) + drift + max(STATE_DRIFT, base.lag(), head.lag()) * apart
-    )
-    return ratio - 1, (ratio / wider - 1, ratio * wider - 1)
+    shift = float(np.median(head.beside[after]) / np.median(base.beside[before]))
+    apart, lags = abs(math.log(shift)), [own.lag() for own in (base, head)]
+    lag = max(STATE_DRIFT, *(own or 0 for own in lags))
+    wider = math.exp(_QUARTILES_TO_95 * (high - low) + drift + lag * apart)
+    # With one state each, nothing shows whether the case follows the reference or a clock.
+    is_unknown = lags == [None, None] and apart > math.log(_NEAR)
+    either = ratio, ratio * shift if is_unknown else ratio
+    return ratio - 1, (min(either) / wider - 1, max(either) * wider - 1)
 
 
 def two_states(every: Sequence[Series]) -> tuple[float, float] | None:
