@@ -213,6 +213,20 @@ def test_the_collector_runs_in_workers(smoke):
     assert smoke("--cases=own.py").status == 0
 
 
+def test_a_watch_does_not_pay_for_collecting_the_workers_imports(cli):
+    Path("own.py").write_text(
+        "import gc, itertools, pathlib\nfrom cuda_overhead import case\n@case\ndef mine(bench):\n"
+        "    if isinstance(loop := bench.loop(), itertools.chain):\n"
+        "        before = gc.get_stats()[2]\n"
+        "        for _ in range(300_000):\n"
+        "            cycle = []\n            cycle.append(cycle)\n"
+        "        pathlib.Path('full').write_text(str(gc.get_stats()[2] != before))\n"
+        "    list(loop)\n"
+    )
+    assert cli("run", "--driver=host", "--cases=own.py", "-b", "mine", "-p", "3").status == 0
+    assert Path("full").read_text() == "False"
+
+
 @pytest.mark.parametrize(("slow_share", "verdict"), [(0.5, "same"), (0, "inconclusive")])
 def test_a_case_that_waits_on_the_clock_is_not_faster_in_the_slow_state(cli, slow_share, verdict):
     class Waiting(Machine):

@@ -3,6 +3,7 @@
 The case's function runs once, so whatever it counts or collects in its variables goes on growing.
 """
 
+import gc
 import itertools
 import math
 import time
@@ -60,6 +61,8 @@ class Watch(Instrument[list[Sample[Timing]]]):
                     loops.finished = True
                     return
 
+        # A process's imports leave one full collection due. In every fresh worker it would recur.
+        gc.collect()
         loops = cast(_Loops, _Loops.from_iterable(each_loop()))
         session.run(piece.arm, loops)
         return samples
