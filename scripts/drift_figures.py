@@ -127,7 +127,8 @@ def report(folder: Path, kind: str) -> None:
     print(f"{sum(map(bool, states))} of which met both states")
     spread("relative", [[row.relative or 0 for row in run] for run in rows])
     spread("overhead_ns", [[row.overhead_ns or 0 for row in run] for run in rows])
-    paused = [[r.id for r in run if r.pause_ns and r.id in CORE_CALLS] for run in every]
+    core = [[row for row in run if row.id in CORE_CALLS] for run in every]
+    paused = [[r.id for r in run if r.pause_ns or r.sustained_ns != r.overhead_ns] for run in core]
     print(f"  runs in which a built-in case is said to pause: {[ids for ids in paused if ids]}")
     report_intervals(pairs, rows)
     report_diffs({started: python for started, (_, python) in zip(runs, pairs, strict=True)})

@@ -91,7 +91,11 @@ def main() -> None:
                 )
                 print(f"({found / mean - 1:+.0%}), {verdict}", flush=True)
         for _ in range(options.steady_runs):
-            paused = [name for name, row in run(scratch, *options.flags).items() if row["pause_ns"]]
+            paused = [
+                name
+                for name, row in run(scratch, *options.flags).items()
+                if row["pause_ns"] or row["sustained_ns"] not in (None, row["overhead_ns"])
+            ]
             print(f"built-in cases said to pause: {paused or 'none'}", flush=True)
 
 

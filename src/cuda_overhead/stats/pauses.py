@@ -22,6 +22,7 @@ from cuda_overhead.support.units import describe_pause
 
 # The least shares of a case's time. The machine's state alone gives short ones up to 10%.
 LEAST_LONG, LEAST_SHORT = 0.03, 0.15
+_LEAST_OF_DEAREST = 0.01  # a twin of a nanosecond easily varies by more than those
 LEAST_ROUNDS_SEEN = 3
 _BASE_QUANTILE = 0.2
 _STALL = 2.5  # a slice that takes so many times the usual was held up, and not just in a slow state
@@ -67,6 +68,7 @@ class Search:
     def __init__(self, series: Series, stalls: float) -> None:
         rounds = [r for r in series.referenced if len(r.watch or r.values) >= 5]
         self.kinds: list[_Kind] = []
+        self.quiet_ns = 0.0
         if len(rounds) < LEAST_ROUNDS_SEEN:
             return
         values = [np.array(r.watch or r.values) * 1e9 for r in rounds]
@@ -98,7 +100,7 @@ class Search:
             kind([own - stalls * u for own, u in zip(long, usual, strict=True)], LEAST_LONG, usual),
             kind(list(map(np.subtract, short, slowed)), LEAST_SHORT, [base * unit] * len(rounds)),
         ]
-        self._watched, self._usual = bool(rounds[0].watch), usual
+        self.quiet_ns, self._watched, self._usual = float(quiet), bool(rounds[0].watch), usual
         self._loops = [r.watch_loops or r.loops for r in rounds]
         # A slow state lengthens a pause that is work, so the figure is from the fastest rounds.
         order = np.argsort([own.mean() for own in beside])
@@ -137,7 +139,11 @@ class Search:
 
 def find_pauses(*compared: Search) -> list[Pauses]:
     """A kind that recurs in one counts in all: in another it may be only just too small to tell."""
-    counted = [any(own.kinds and own.kinds[kind].recur for own in compared) for kind in (0, 1)]
+    least_ns = _LEAST_OF_DEAREST * max(own.quiet_ns for own in compared)
+    counted = [
+        any(k.recur and np.concatenate(k.slices_ns).mean() >= least_ns for k in kind)
+        for kind in zip(*(own.kinds for own in compared if own.kinds), strict=True)
+    ]
     return [own.pauses(counted) for own in compared]
 
 
