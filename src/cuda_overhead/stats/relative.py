@@ -10,7 +10,7 @@ from cuda_overhead.model import QUIET_QUANTILE, Series
 from cuda_overhead.stats.estimate import NEAR_QUIET, resampled_quantiles, series_cost
 
 # The allowances on each end of a change between two runs, beyond what their rounds show.
-FAST_DRIFT, SLOW_DRIFT = 0.01, 0.03  # by the state that they are compared in
+FAST_DRIFT, SLOW_DRIFT = 0.02, 0.06  # by the state that they are compared in
 STATE_DRIFT = 0.15  # of the difference in their references: a slow state slows cases unequally
 _NEAR, _SAME_STATE = 1.15, 1.08
 _SLOW_QUANTILE, _SLOW_FACTOR = 0.8, 1.25
