@@ -153,7 +153,7 @@ def test_saved_files_from_one_machine_are_compared_by_the_reference(cli):
     save("a", Machine())
     assert verdict(save("b", Machine(seed=1))) == ("same", True)
     assert verdict(save("b", Machine(ns=250 * 1.15, seed=1))) == ("slower", True)
-    assert verdict(save("b", Machine(slow_share=1))) == ("same", True)
+    assert verdict(save("b", Machine(slow_share=1))) == ("inconclusive", True)
     for fact in ("machine_id", "python_version"):
         assert verdict(save("b", Machine(ns=250 * 1.15), **{fact: "other"})) == (
             "inconclusive",
@@ -237,8 +237,8 @@ def test_a_watch_does_not_pay_for_collecting_the_workers_imports(cli):
     assert Path("full").read_text() == "False"
 
 
-@pytest.mark.parametrize(("slow_share", "verdict"), [(0.5, "same"), (0, "inconclusive")])
-def test_a_case_that_waits_on_the_clock_is_not_faster_in_the_slow_state(cli, slow_share, verdict):
+@pytest.mark.parametrize("slow_share", [0.5, 0])
+def test_a_case_that_waits_on_the_clock_is_not_faster_in_the_slow_state(cli, slow_share):
     class Waiting(Machine):
         def elapse(self, arm, loops, ns):
             slowed = super().elapse(arm, loops, ns)
@@ -246,7 +246,7 @@ def test_a_case_that_waits_on_the_clock_is_not_faster_in_the_slow_state(cli, slo
 
     files = save("a", Waiting(slow_share=slow_share)), save("b", Waiting(slow_share=1))
     row = cli("diff", *files, "--format", "json").rows["own.x"]
-    assert (row["verdict"], row["low"] < 0 < row["high"]) == (verdict, True)
+    assert (row["verdict"], row["low"] < 0 < row["high"]) == ("inconclusive", True)
 
 
 def test_an_excess_on_either_side_of_the_least_share_is_no_large_change(cli):
