@@ -31,6 +31,16 @@ if(NOT CUDA_HEADERS OR NOT NVRTC_HEADERS OR NOT NVTX_HEADERS)
 endif()
 include_directories(SYSTEM "${CUDA_HEADERS}" "${NVRTC_HEADERS}" "${NVTX_HEADERS}")
 
+# A library that goes into users' programs must not choose their libstdc++ for them.
+include(CheckLinkerFlag)
+check_linker_flag(CXX -static-libstdc++ HAS_STATIC_LIBSTDCXX)
+function(self_contained target)
+  if(HAS_STATIC_LIBSTDCXX)
+    target_link_options(${target} PRIVATE -static-libstdc++ -static-libgcc LINKER:--exclude-libs,ALL
+                        LINKER:--as-needed LINKER:--gc-sections)
+  endif()
+endfunction()
+
 add_subdirectory(host_driver)
 
 file(GLOB twins CONFIGURE_DEPENDS benchmarks/*.cpp)
@@ -45,6 +55,12 @@ add_library(environment SHARED marks/environment.cpp)
 target_link_options(environment PRIVATE LINKER:--as-needed)
 add_library(marks SHARED marks/marks.cpp)
 target_link_libraries(marks PRIVATE ${CMAKE_DL_LIBS})
+
+# It finds Python and the host driver in the process that loads it.
+add_library(profiler SHARED profiler/profiler.cpp)
+target_include_directories(profiler PRIVATE host_driver)
+target_link_libraries(profiler PRIVATE rt)
+self_contained(profiler)
 
 # Two hand-written bindings, for `run --via`.
 pybind11_add_module(_via_pybind11 MODULE NO_EXTRAS routes/via_pybind11.cpp)
@@ -63,7 +79,7 @@ set_property(
   "BUILD_FLAGS=\"${flags}\""
   "BUILD_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
 
-install(TARGETS _native _via_pybind11 _via_capi marks environment LIBRARY DESTINATION cuda_overhead)
+install(TARGETS _native _via_pybind11 _via_capi marks environment profiler LIBRARY DESTINATION cuda_overhead)
 # Source hashes are taken from these copies, so that they describe what was compiled. `diff`
 # also builds from them, for another version of Python.
 install(DIRECTORY ./ DESTINATION cuda_overhead/cpp PATTERN __pycache__ EXCLUDE)

@@ -50,7 +50,7 @@ RULES = {
     TILED.format(0, 0, 512, 64): "INVALID_VALUE",
     TILED.format(0, 128, 520, 64): "INVALID_VALUE",
     TILED.format(0, 128, 512, 260): "INVALID_VALUE",
-    "cuCtxSetLimit(CUlimit(0), 1)": "NOT_SUPPORTED",
+    "cuIpcGetMemHandle(memory)": "NOT_SUPPORTED",
 }
 SETUP = """
 import ctypes, json, sys

@@ -1,42 +1,16 @@
-// Which build of the host driver this is, and the device that it pretends to drive.
+// Which build of the host driver this is.
 #pragma once
 
-#include <cuda.h>
-
-#include <cstdio>
-#include <cstdlib>
-
-#define EXPORT extern "C" __attribute__((visibility("default")))
+#include "settings.hpp"
+#include "site.hpp"
 
 namespace host {
 
-enum class Build { fast, checking, faulty, census, tracing };
-inline constexpr bool kChecking = Build::HOST_DRIVER_BUILD == Build::checking;
-inline constexpr bool kFaulty = Build::HOST_DRIVER_BUILD == Build::faulty;
-inline constexpr bool kTracing = Build::HOST_DRIVER_BUILD == Build::tracing;
-inline constexpr bool kCensus = Build::HOST_DRIVER_BUILD == Build::census;
-
-struct Settings {
-  int major = 10;
-  int minor = 0;
-  int version = CUDA_VERSION;
-  double context_seconds = 0;
-  bool valid = true;
-
-  Settings() {
-    read("CUDA_OVERHEAD_HOST_CC", "%d.%d", &major, &minor);
-    read("CUDA_OVERHEAD_HOST_VERSION", "%d", &version);
-    read("CUDA_OVERHEAD_HOST_CONTEXT_SECONDS", "%lf", &context_seconds);
-  }
-
- private:
-  template <class... Fields>
-  void read(const char* variable, const char* format, Fields*... fields) {
-    const char* text = std::getenv(variable);
-    if (text && *text && std::sscanf(text, format, fields...) != sizeof...(fields)) valid = false;
-  }
-};
-
-inline const Settings settings;
+// The first three keep no state, and use the bodies in timed/. The rest use those in api/.
+enum class Build { fast, faulty, census, program, checking, tracing };
+inline constexpr Build kBuild = Build::HOST_DRIVER_BUILD;
+inline constexpr const char* kBuildNames[] = {"fast",    "faulty",   "census",
+                                              "program", "checking", "tracing"};
+inline constexpr bool kCensus = kBuild == Build::census;
 
 }  // namespace host

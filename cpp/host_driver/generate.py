@@ -1,6 +1,6 @@
 """Write the host driver's entry points and lookup tables from NVIDIA's installed headers.
 
-Usage: generate.py COMPILER HEADER_FOLDER OUTPUT BODY_FILE...
+Usage: generate.py COMPILER HEADER_FOLDER OUTPUT_FOLDER
 """
 
 import re
@@ -9,9 +9,10 @@ from pathlib import Path
 
 sys.dont_write_bytecode = True  # a new file here would make the build look out of date
 
-from headers import Entry, read_declarations, read_entries  # noqa: E402
+from headers import Declarations, Entry, read_declarations, read_entries  # noqa: E402
 
-BODY = re.compile(r"^inline CUresult (cu\w+)\(", re.MULTILINE)
+HERE = Path(__file__).parent
+BODY = re.compile(r"^(?:inline CUresult|void) (cu\w+)\(", re.MULTILINE)
 # These are not const, yet the caller fills them in.
 INPUTS = {("cuMemRangeGetAttributes", "data"), ("cuMemRangeGetAttributes", "dataSizes")}
 
@@ -33,48 +34,89 @@ def outputs_only(entry: Entry, words: set[str]) -> tuple[list[str], list[str]]:
     return declared, outputs
 
 
-def define(entry: Entry, bodies: set[str], words: set[str]) -> str:
+def bodies_in(*patterns: str) -> set[str]:
+    files = (file for pattern in patterns for file in HERE.glob(pattern))
+    return {name for file in files for name in BODY.findall(file.read_text("utf-8"))}
+
+
+def wrappers(timed: bool) -> dict[str, str]:
+    """What each function that has a body is entered by."""
+    found = dict.fromkeys(bodies_in("timed/*.hpp" if timed else "api/*.cpp"), "enter")
+    if timed:
+        text = (HERE / "timed/without_effect.txt").read_text("utf-8")
+        found |= dict.fromkeys(re.findall(r"\bcu\w+", text), "without_effect")
+    return found | dict.fromkeys(bodies_in("startup.hpp"), "look_up")
+
+
+def define(entry: Entry, wrapper: str | None, words: set[str]) -> str:
     """Define an entry point. Its assembler name avoids the renaming macros of cuda.h."""
-    if entry.body in bodies:
+    if wrapper == "without_effect":
+        declared, names, function = [kind for kind, _ in entry.parameters], [], wrapper
+    elif wrapper:
         declared = [" ".join(parameter) for parameter in entry.parameters]
-        names, function = [name for _, name in entry.parameters], f"enter<&api::{entry.body}>"
+        names, function = [name for _, name in entry.parameters], f"{wrapper}<&api::{entry.body}>"
     else:
         (declared, names), function = outputs_only(entry, words), "without_body"
-    site = f'Site{{"{entry.name}", "{entry.symbol}", "{" ".join(names)}"}}'
+    per_thread = str(bool(entry.stream_suffix)).lower()
+    site = f'Site site{{"{entry.name}", "{entry.symbol}", "{" ".join(names)}", {per_thread}}}'
     head = f"CUresult entry_{entry.symbol}({', '.join(declared)})"
-    call = f"{function}({', '.join([site, *names])})"
-    return f'EXPORT {head} __asm__("{entry.symbol}");\n{head} {{ return {call}; }}'
+    call = f"{function}({', '.join(['site', *names])})"
+    body = f"{{ static constexpr {site}; return {call}; }}"
+    return f'EXPORT {head} __asm__("{entry.symbol}");\n{head} {body}'
 
 
-def generate(compiler: str, headers: Path, body_files: list[Path]) -> str:
+def declare(entries: list[Entry]) -> list[str]:
+    """The full bodies take the headers' parameters, or else they do not link."""
+    bodies = bodies_in("api/*.cpp")
+    own = {entry.body: entry for entry in entries if entry.body in bodies}
+    return [
+        '#pragma once\n#include "state/streams.hpp"',
+        *(f"#undef {name}" for name in sorted({entry.name for entry in entries})),
+        "namespace host::api {",
+        *(f"void {name}({', '.join(k for k, _ in e.parameters)});" for name, e in own.items()),
+        "}",
+    ]
+
+
+def switch(name: str, texts: dict[str, str]) -> list[str]:
+    cases = (f'  case {code}: return "{text}";' for code, text in texts.items())
+    return [f"inline const char* {name}(int status) {{ switch (status) {{", *cases, "} return {}; }"]
+
+
+def entry_points(entries: list[Entry], cuda: Declarations, timed: bool) -> list[str]:
+    files = ["timed/memory.hpp", "timed/work.hpp"] if timed else ["bodies.inc", "state/entry.hpp"]
+    entered, members = wrappers(timed), cuda.first_members if timed else {}
+    names = {code: name for name, code in cuda.statuses}
+    texts = {c: n.removeprefix("CUDA_ERROR_").replace("_", " ").lower() for c, n in names.items()}
+    return [
+        *(f'#include "{file}"' for file in files),
+        "namespace host {",
+        *(f"template <> inline const {e} kFirstMember<{e}> = {m};" for e, m in members.items()),
+        *(define(e, entered.get(e.body), cuda.words) for e in {e.symbol: e for e in entries}.values()),
+        "const std::vector<Symbol> kSymbols = {",
+        *(
+            f'  {{"{e.name}", {e.version}, {str(bool(e.stream_suffix)).lower()}, '
+            f"reinterpret_cast<void*>(&entry_{e.symbol})}},"
+            for e in entries
+        ),
+        "};",
+        *switch("status_name", names),
+        *switch("status_text", texts | {"0": "no error"}),
+        "}  // namespace host",
+    ]
+
+
+def generate(compiler: str, headers: Path, folder: Path) -> None:
     entries, cuda = read_entries(headers), read_declarations(compiler, headers)
-    bodies = {name for file in body_files for name in BODY.findall(file.read_text("utf-8"))}
-    if unknown := bodies - {entry.body for entry in entries}:
-        sys.exit(f"cudaTypedefs.h lacks {', '.join(sorted(unknown))}. Use CUDA 13 headers.")
-    return "\n".join(
-        [
-            *(f'#include "api/{file.name}"' for file in body_files),
-            "namespace host {",
-            *(
-                f"template <> inline const {enum} kFirstMember<{enum}> = {member};"
-                for enum, member in cuda.first_members.items()
-            ),
-            *(define(e, bodies, cuda.words) for e in {e.symbol: e for e in entries}.values()),
-            "const std::vector<Symbol> kSymbols = {",
-            *(
-                f'  {{"{e.name}", {e.version}, {str(bool(e.stream_suffix)).lower()}, '
-                f"reinterpret_cast<void*>(&entry_{e.symbol})}},"
-                for e in entries
-            ),
-            "};",
-            "inline const char* status_name(int status) { switch (status) {",
-            *(f'  case {code}: return "{name}";' for name, code in cuda.statuses),
-            "  default: return nullptr;\n}}",
-            "}  // namespace host\n",
-        ]
-    )
+    if not any(entry.version >= 13000 for entry in entries):
+        sys.exit(f"The headers in {headers} are older than CUDA 13. Use newer ones.")
+    for name, lines in {
+        "bodies.inc": declare(entries),
+        "timed.inc": entry_points(entries, cuda, timed=True),
+        "full.inc": entry_points(entries, cuda, timed=False),
+    }.items():
+        (folder / name).write_text("\n".join([*lines, ""]), "utf-8")
 
 
 if __name__ == "__main__":
-    folder, output, *files = map(Path, sys.argv[2:])
-    output.write_text(generate(sys.argv[1], folder, files), "utf-8")
+    generate(sys.argv[1], *map(Path, sys.argv[2:4]))

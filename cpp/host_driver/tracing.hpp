@@ -3,29 +3,23 @@
 
 #include <nvtx3/nvToolsExt.h>
 
-#include "build.hpp"
-
 namespace host {
 
-class TracedCall {
- public:
-  explicit TracedCall(const char* name) {
-    nvtxEventAttributes_t event{};
-    event.version = NVTX_VERSION;
-    event.size = NVTX_EVENT_ATTRIB_STRUCT_SIZE;
-    event.messageType = NVTX_MESSAGE_TYPE_ASCII;
-    event.message.ascii = name;
-    nvtxDomainRangePushEx(domain(), &event);
-  }
+// The reader of traces takes the ranges of this domain for driver calls.
+inline nvtxDomainHandle_t call_domain() {
+  static const auto handle = nvtxDomainCreateA("cuda-overhead host driver");
+  return handle;
+}
 
-  ~TracedCall() { nvtxDomainRangePop(domain()); }
+inline void begin_range(const char* name) {
+  nvtxEventAttributes_t event{};
+  event.version = NVTX_VERSION;
+  event.size = NVTX_EVENT_ATTRIB_STRUCT_SIZE;
+  event.messageType = NVTX_MESSAGE_TYPE_ASCII;
+  event.message.ascii = name;
+  nvtxDomainRangePushEx(call_domain(), &event);
+}
 
- private:
-  // The reader of traces takes the ranges of this domain for driver calls.
-  static nvtxDomainHandle_t domain() {
-    static const auto handle = nvtxDomainCreateA("cuda-overhead host driver");
-    return handle;
-  }
-};
+inline void end_range() { nvtxDomainRangePop(call_domain()); }
 
 }  // namespace host

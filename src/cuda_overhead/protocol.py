@@ -18,6 +18,7 @@ WORKER_PROGRAM = (
     "import sys; sys.path[:] = filter(None, sys.path); "  # unaffected by the current folder
     "from cuda_overhead.worker.main import main; main()"
 )
+TIMED_BUILDS = ("fast", "faulty", "census")  # of the host driver. The others keep state
 Reply = TypeVar("Reply")
 
 
@@ -70,7 +71,7 @@ class DelayCase(NamedTuple):
 class Setup:
     """All that a fresh worker needs in order to measure."""
 
-    driver: str  # gpu, or a build of the host driver: fast, checking, faulty, census or tracing
+    driver: str  # gpu, or a build of the host driver
     device: int = 0
     case_files: Sequence[str] = ()
     census: Mapping[Form, Sequence[str]] = field(default_factory=dict)  # functions, with arguments

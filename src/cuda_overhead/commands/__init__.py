@@ -7,6 +7,8 @@ EXAMPLE = "cuda-overhead run --fast"
 COMMANDS = {
     "run": "Measure the cases, print the verdicts and write the result files.",
     "compare": "Print the verdicts from two result files.",
+    "exec": "Run any command on the host driver, with no GPU. The command goes after --.",
+    "profile": "Show where a Python program's host time goes, by its lines, and what to do.",
     "census": "Time every function of cuda.bindings.driver under the host driver.",
     "diff": "Say which cases got slower or faster between two releases, builds or results.",
     "sweep": "Fill a CSV database, a release or an architecture at a time.",

@@ -1,6 +1,8 @@
 """Starting outside programs. No other module does."""
 
+import ctypes
 import os
+import resource
 import signal
 import subprocess
 import tempfile
@@ -9,7 +11,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
+import psutil
+
 Process = subprocess.Popen[bytes]
+_PR_SET_PDEATHSIG, _STANDARD_ERROR = 1, 2
+_PASSED_ON = {
+    signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2,
+    signal.SIGALRM, signal.SIGWINCH,
+}  # fmt: skip
 
 
 class Finished(NamedTuple):
@@ -75,6 +84,58 @@ def run_attached(command: Sequence[str], environment: Mapping[str, str]) -> int:
     """Run a user's program on our own terminal, and return its status as a shell would."""
     status = subprocess.run(command, env=environment).returncode
     return 128 - status if status < 0 else status
+
+
+def stand_in_for(command: Sequence[str], environment: Mapping[str, str]) -> int:
+    """Run a program with all our streams, and pass on each signal that is sent to us alone.
+
+    A negative status is the signal that ended it.
+    """
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, _PASSED_ON | {signal.SIGCHLD})
+
+    def prepare() -> None:
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+    try:
+        process = subprocess.Popen(command, env=environment, close_fds=False, preexec_fn=prepare)
+        while (status := process.poll()) is None:
+            sent = signal.sigtimedwait(_PASSED_ON | {signal.SIGCHLD}, 1)
+            # The terminal's signals have reached it already.
+            if sent and sent.si_signo != signal.SIGCHLD and sent.si_code <= 0:
+                process.send_signal(sent.si_signo)
+        while signal.sigtimedwait(_PASSED_ON, 0):
+            pass
+        return status
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+
+
+def end_as(status: int) -> int:
+    """Die of the signal that a program died of. Any other status is for our own exit."""
+    if status < 0:
+        resource.setrlimit(resource.RLIMIT_CORE, (0, 0))  # ours would replace the program's
+        with suppress(OSError):
+            signal.signal(-status, signal.SIG_DFL)
+        signal.raise_signal(-status)
+    return status
+
+
+def run_to_errors(
+    command: Sequence[str], environment: Mapping[str, str], timeout: float | None
+) -> int | None:
+    """Run a user's program with both its outputs on our standard error. None if time ran out."""
+    process = subprocess.Popen(command, env=environment, stdout=_STANDARD_ERROR)
+    try:
+        with suppress(subprocess.TimeoutExpired):
+            return process.wait(timeout)
+        return None
+    finally:
+        if process.poll() is None:
+            for each in [process, *psutil.Process(process.pid).children(recursive=True)]:
+                with suppress(psutil.Error):
+                    each.kill()
+            process.wait()
 
 
 def nameless_file() -> BinaryIO:

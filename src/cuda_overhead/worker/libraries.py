@@ -7,7 +7,7 @@ import os
 from types import ModuleType
 from typing import Any
 
-from cuda_overhead.protocol import SystemDriver
+from cuda_overhead.protocol import TIMED_BUILDS, SystemDriver
 from cuda_overhead.support.errors import MeasurementError
 from cuda_overhead.support.installation import REINSTALL, built_file
 
@@ -56,9 +56,12 @@ class HostDriver:
                 "a CUDA_OVERHEAD_HOST_* variable is malformed. Unset it, or see docs/drivers.md."
             )
         library.hostDriverTakeFailures.restype = ctypes.c_long
-        library.hostDriverCalls.restype = ctypes.c_long
+        if build in TIMED_BUILDS:
+            library.hostDriverCalls.restype = ctypes.c_long
+            return
         library.hostDriverStopRecording.restype = ctypes.c_char_p
         library.hostDriverLiveObjects.restype = ctypes.c_char_p
+        library.hostDriverAllowNewerCalls()
 
     def take_failure(self) -> tuple[str, int] | None:
         """Return the first call that failed since the last time, with its status."""

@@ -70,7 +70,7 @@ class Session:
         """The facts about this environment that result files record."""
         return {
             "driver_version": dotted(self._driver_version),
-            "gpu": self.device.name,
+            "gpu": "none (host driver)" if self.host else self.device.name,
             "compute_capability": dotted(self.device.capability),
             "cuda_bindings_version": cuda.bindings.__version__,
             "nvrtc_version": dotted(self._nvrtc_version),

@@ -1,6 +1,7 @@
 """Whether a case can run here, and whether what it returned means success."""
 
 import ctypes
+import os
 from dataclasses import dataclass
 
 import cuda.bindings
@@ -25,7 +26,9 @@ class Support:
         version = dotted(self.driver_version)
         if case.needs_gpu and self.on_host:
             raise Unsupported(case.why_gpu or "it needs a GPU")
-        if self.device.capability < case.capability:
+        # The host driver also takes the calls of later GPUs, unless it is told which one to be.
+        is_any_gpu = self.on_host and not os.environ.get("CUDA_OVERHEAD_HOST_CC")
+        if self.device.capability < case.capability and not is_any_gpu:
             raise Unsupported(
                 f"needs compute capability {dotted(case.capability)}, "
                 f"and the device has {dotted(self.device.capability)}"

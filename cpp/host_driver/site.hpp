@@ -1,0 +1,23 @@
+// What our libraries share about a call. The host runtime and the profiler include only this.
+#pragma once
+
+#define EXPORT extern "C" __attribute__((visibility("default")))
+// The initial-exec model spares each call a lookup of the thread's storage.
+#define PER_THREAD thread_local __attribute__((tls_model("initial-exec")))
+
+namespace host {
+
+struct Site {
+  const char* name;             // cuMemAlloc
+  const char* symbol;           // cuMemAlloc_v2
+  const char* parameters = "";  // their names, with spaces between
+  bool per_thread = false;      // stream 0 is the thread's own stream
+};
+
+// A profiler's hooks. Both run in the thread that makes the call.
+struct Observer {
+  void (*called)(const Site&);
+  void (*moving)(bool begins);  // around work that a GPU would do, such as a large copy
+};
+
+}  // namespace host

@@ -1,0 +1,118 @@
+// What an entry point of a build that keeps state does around its body.
+#pragma once
+
+#include <unistd.h>
+
+#include "build.hpp"
+#include "failures.hpp"
+#include "memory.hpp"
+#include "recorder.hpp"
+#include "report.hpp"
+#include "tracing.hpp"
+
+namespace host {
+
+const bool kChecking = kBuild == Build::checking;
+// The host runtime's calls to the driver are its own affair: they are not counted or recorded.
+inline PER_THREAD int runtime_depth = 0;
+
+inline void arrive(const Site& site) {
+  if (observer) observer->called(site);
+  if constexpr (kBuild == Build::tracing) begin_range(site.symbol);
+}
+
+inline CUresult depart(const Site& site, CUresult status) {
+  if constexpr (kBuild == Build::tracing) end_range();
+  return count_failure(site, status);
+}
+
+__attribute__((noinline)) inline CUresult run_body(const Site& site, void (*body)(void*), void* arguments) {
+  const bool outermost = runtime_depth == 0;
+  if (outermost) arrive(site);
+  std::unique_lock<std::mutex> guard(driver_lock);
+  call = {site.per_thread};
+  CUresult status;
+  try {
+    if (recording) notes = {};
+    REQUIRE(initialized || site.name == std::string_view("cuInit"), NOT_INITIALIZED);
+    body(arguments);
+    status = call.status;
+  } catch (const Failure& failure) {
+    status = failure.status, notes.remark = failure.rule;
+    if (status == CUDA_ERROR_NOT_SUPPORTED) report("unsupported", site.name, failure.rule);
+    if (status != CUDA_ERROR_NOT_SUPPORTED && kChecking) report("broken", site.name, failure.rule);
+  } catch (const std::exception&) {
+    status = CUDA_ERROR_OUT_OF_MEMORY;  // the host's
+  }
+  if (recording && outermost) record_call(site, status);
+  guard.unlock();
+  return outermost ? depart(site, status) : status;
+}
+
+template <auto Body, class... Args>
+CUresult enter(const Site& site, Args... args) {
+  auto bound = [&] {
+    if constexpr (kBuild == Build::checking) note_arguments(site.parameters, args...);
+    Body(args...);
+  };
+  return run_body(site, [](void* own) { (*static_cast<decltype(bound)*>(own))(); }, &bound);
+}
+
+// These need no state. Libraries probe the driver with them, and take a refusal as an answer.
+template <auto Body, class... Args>
+CUresult look_up(const Site& site, Args... args) {
+  const std::string_view name = site.name;
+  if (name == "cuGetProcAddress" || name == "cuGetExportTable" || runtime_depth) return Body(args...);
+  arrive(site);
+  const CUresult status = Body(args...);
+  if (recording) {
+    const std::lock_guard<std::mutex> guard(driver_lock);
+    notes = {};
+    note_arguments(site.parameters, args...);
+    record_call(site, status);
+  }
+  return depart(site, status);
+}
+
+template <class... Outputs>
+CUresult without_body(const Site& site, Outputs...) {
+  return run_body(site, [](void*) { refuse(""); }, nullptr);
+}
+
+// A child of fork gets the state as it is between two calls.
+inline const int kForkHandlers = pthread_atfork([] { driver_lock.lock(); }, [] { driver_lock.unlock(); },
+                                                [] { driver_lock.unlock(); });
+
+}  // namespace host
+
+EXPORT void hostDriverObserve(const host::Observer* observer) { host::observer = observer; }
+
+EXPORT void hostDriverAllowNewerCalls() { host::newer_calls = true; }
+
+EXPORT void hostDriverStartRecording() {
+  const std::lock_guard<std::mutex> guard(host::driver_lock);
+  host::recorded_calls.clear();
+  host::recording = true;
+}
+
+EXPORT const char* hostDriverStopRecording() {
+  const std::lock_guard<std::mutex> guard(host::driver_lock);
+  host::recording = false;
+  return host::recorded_calls.c_str();
+}
+
+// Returns the kind of each resource that is still held, one a line.
+EXPORT const char* hostDriverLiveObjects() {
+  using namespace host;
+  const std::lock_guard<std::mutex> guard(driver_lock);
+  static std::string text;
+  text.clear();
+  for (long i = 0; i < primary_retains; ++i) text += "primary context retain\n";
+  for (size_t i = 0; i < reservations.size(); ++i) text += "address reservation\n";
+  for (const auto& [handle, object] : objects) {
+    if (object->owner) continue;  // it goes with its owner
+    const Region* region = find<Region>(handle);
+    text += std::string(region ? kUseNames[static_cast<int>(region->use)] : object->kind) + '\n';
+  }
+  return text.c_str();
+}

@@ -1,0 +1,137 @@
+// The objects behind handles, and the contexts that own them.
+#pragma once
+
+#include <algorithm>
+#include <memory>
+#include <unordered_map>
+#include <vector>
+
+#include "call.hpp"
+
+namespace host {
+
+struct Context;
+using std::shared_ptr;
+
+struct Object {
+  virtual ~Object() = default;
+  virtual void end() {}  // lets go of its parts, once its handle is dead
+
+  const char* kind = nullptr;  // its type's kKind
+  uint64_t handle = 0;
+  Context* context = nullptr;  // it goes when this does
+  uint64_t owner = 0;          // of a part, such as a module's function
+
+  template <class Handle>
+  Handle as() const {
+    return (Handle)handle;
+  }
+  unsigned long long id() const { return (handle >> 4) & 0xffff'ffff; }
+};
+
+inline auto& objects = lasting<std::unordered_map<uint64_t, shared_ptr<Object>>>();
+// As wide as a real handle, since the cost of a Python int depends on its width. None is used twice.
+inline uint64_t last_handle = 0x5000'0000'0000;
+
+template <class Handle>
+uint64_t address_of(Handle handle) {
+  return (uint64_t)handle;
+}
+
+inline void note_made(uint64_t handle) {
+  if (recording) notes.made = hex(&handle, sizeof handle);
+}
+
+template <class T>
+T& make(Context* context = nullptr, uint64_t owner = 0, uint64_t handle = 0) {
+  const auto made = std::make_shared<T>();
+  made->kind = T::kKind, made->context = context, made->owner = owner;
+  made->handle = handle ? handle : last_handle += 16;
+  objects[made->handle] = made;
+  if (!owner) note_made(made->handle);
+  return *made;
+}
+
+template <class T, class Handle>
+T* find(Handle handle) {
+  const auto found = objects.find(address_of(handle));
+  const bool fits = found != objects.end() && found->second->kind == T::kKind;
+  return fits ? static_cast<T*>(found->second.get()) : nullptr;
+}
+
+template <class T, class Handle>
+T& get(Handle handle, CUresult status = T::kIfDead) {
+  T* found = find<T>(handle);
+  if (!found) fail(status, "a handle is live, and of the right kind");
+  return *found;
+}
+
+inline void destroy(uint64_t handle) {
+  if (const auto entry = objects.extract(handle)) entry.mapped()->end();
+}
+
+// Names a type of object, and the status for a handle that is not one.
+#define KIND(name, error)                      \
+  static constexpr char kKind[] = name;        \
+  static constexpr CUresult kIfDead = CUDA_ERROR_##error
+
+struct Context : Object {
+  KIND("context", INVALID_CONTEXT);
+  bool active = true;
+  unsigned flags = 0;
+  unsigned multiprocessors = kMultiprocessors;
+  bool green = false;
+  CUfunc_cache cache = CU_FUNC_CACHE_PREFER_NONE;
+  std::array<size_t, CU_LIMIT_MAX> limits{1024, 8'650'752, 8 << 20, 2, 2048, 64};
+
+  void end() override {
+    std::vector<uint64_t> own;
+    for (const auto& [key, object] : objects) {
+      if (object->context == this) own.push_back(key);
+    }
+    for (const uint64_t key : own) destroy(key);
+  }
+};
+
+inline Context& make_primary() {
+  auto& made = make<Context>(nullptr, 1);
+  made.active = false;
+  return made;
+}
+
+inline Context& primary = make_primary();
+inline long primary_retains = 0;
+// It has no destructor, since a thread may make calls from the destructors of its own storage.
+struct ContextStack {
+  CUcontext top;
+  std::vector<CUcontext>* below;
+};
+inline PER_THREAD ContextStack context_stack;
+
+inline Context& context_of(CUcontext handle) {
+  if (handle == primary.as<CUcontext>() && primary.active) return primary;
+  REQUIRE(handle, INVALID_CONTEXT);
+  Context* found = find<Context>(handle);
+  if (!found && handle == context_stack.top) fail(CUDA_ERROR_CONTEXT_IS_DESTROYED, "the context is live");
+  REQUIRE(found, INVALID_CONTEXT);
+  REQUIRE(found->active, CONTEXT_IS_DESTROYED);
+  return *found;
+}
+
+inline Context& current() { return context_of(context_stack.top); }
+
+inline Context& given_or_current(CUcontext handle) { return handle ? context_of(handle) : current(); }
+
+inline void check_device(CUdevice device) { REQUIRE(device == 0, INVALID_DEVICE); }
+
+// Serves the calls that give a count when they are given no array.
+template <class Items, class Write>
+void list(const Items& items, bool wanted, size_t* count, Write write) {
+  const size_t room = at(count);
+  *count = wanted ? std::min(room, items.size()) : items.size();
+  for (size_t i = 0; wanted && i < room; ++i) {
+    write(i, i < items.size() ? items[i] : typename Items::value_type{});
+  }
+}
+
+}  // namespace host

@@ -1,0 +1,216 @@
+// Loaded into a profiled program: it times the steps, samples the lines, and counts driver calls.
+#include <fcntl.h>
+#include <pthread.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+#include <unistd.h>
+
+#include <algorithm>
+#include <cerrno>
+#include <ctime>
+
+#include "frames.hpp"
+#include "guard.hpp"
+
+extern "C" {
+void* PyBool_FromLong(long value);
+void* PyCFunction_NewEx(const void* definition, void* self, void* module);
+void hostDriverObserve(const host::Observer* observer);
+}
+
+namespace profiler {
+namespace {
+
+// Short programs need samples close together. Long ones are better left in peace.
+constexpr int64_t kCloseNs = 150'000, kUsualNs = 1'000'000, kCloseSamples = 4000;
+constexpr int64_t kReferenceEveryNs = 10'000'000;
+
+// The sampled thread: the main one, or the one that runs the steps.
+std::atomic<const void*> followed{nullptr};
+std::atomic<int> followed_epoch{0};
+std::atomic<bool> sampling{false};
+timer_t timer;
+int64_t warmup_steps, steps_begun, close_samples, sampled_at_ns, reference_at_ns;
+bool has_step;
+
+PER_THREAD struct {
+  int epoch, depth;
+  int64_t step_began_ns, moving_began_ns;
+  volatile bool counting, moving;
+} own;
+
+int64_t now_ns() {
+  timespec time;
+  clock_gettime(CLOCK_MONOTONIC, &time);
+  return time.tv_sec * 1'000'000'000 + time.tv_nsec;
+}
+
+// The intervals are uneven, so that they keep time with no loop.
+void sample_after(int64_t mean_ns) {
+  const itimerspec once{{}, {0, mean_ns / 2 + static_cast<long>(mix(sampled_at_ns, 1) % mean_ns)}};
+  timer_settime(timer, 0, &once, nullptr);
+}
+
+int megabyte_of_code(const void* context) {
+  const auto& machine = static_cast<const ucontext_t*>(context)->uc_mcontext;
+#if defined(__x86_64__)
+  return machine.gregs[REG_RIP] >> 20;
+#else
+  return machine.pc >> 20;
+#endif
+}
+
+void on_sample(int, siginfo_t*, void* context) {
+  if (!sampling) return;
+  const int kept_errno = errno;
+  const int64_t began = now_ns(), weight = began - sampled_at_ns;
+  Epoch& epoch = record->epochs[own.epoch];
+  bool is_loop = has_step ? steps_begun > warmup_steps : own.counting || own.moving;
+  if (own.counting) {
+    epoch.counting_ns += weight;
+  } else if (!own.moving) {
+    watch_for_faults();
+    const int place = guarded([] { return current_place(followed); });
+    Cell& cell = cell_of(own.epoch, place, nullptr, own.epoch ? 0 : megabyte_of_code(context));
+    ++cell.count, cell.ns += weight;
+    record->recent[record->samples++ % std::size(record->recent)] = place;
+    is_loop = is_loop || (!has_step && place && record->places[place].kind <= kLibrary);
+  }
+  sample_after(is_loop && close_samples++ < kCloseSamples ? kCloseNs : kUsualNs);
+  record->latest_ns = sampled_at_ns = now_ns();
+  if (!own.moving) epoch.sampling_ns += sampled_at_ns - began;
+  errno = kept_errno;
+}
+
+// A signal that few programs use.
+int signal_number() { return SIGRTMAX - 3; }
+
+void follow_this_thread() {
+  if (followed.exchange(PyGILState_GetThisThreadState())) timer_delete(timer);
+  sigevent event{};
+  event.sigev_notify = SIGEV_THREAD_ID, event.sigev_signo = signal_number();
+  event._sigev_un._tid = syscall(SYS_gettid);
+  timer_create(CLOCK_MONOTONIC, &event, &timer);
+  sampled_at_ns = now_ns();
+  sample_after(kCloseNs);
+}
+
+// A thread with no line of the user's, such as PyTorch's for the backward pass, works for the
+// sampled thread's line.
+void on_call(const host::Site& site) {
+  own.counting = true;
+  int epoch = own.epoch, place = 0;
+  if (sampling) {
+    const void* thread = PyGILState_GetThisThreadState();
+    place = guarded([&] { return current_place(thread); });
+    if (!place && thread != followed) epoch = followed_epoch, place = guarded([] { return current_place(followed); });
+  }
+  cell_of(epoch, place, site.name, 0).count.fetch_add(1, std::memory_order_relaxed);
+  own.counting = false;
+}
+
+void on_moving(bool begins) {
+  if (begins) own.moving_began_ns = now_ns();
+  const int epoch = own.depth ? own.epoch : followed_epoch.load();
+  if (!begins) record->epochs[epoch].moving_ns += now_ns() - own.moving_began_ns;
+  own.moving = begins;
+}
+
+// These two are called with the GIL. A step inside a step is part of it.
+void* begin_step(void*, void*) {
+  if (own.depth++ == 0) {
+    const void* thread = PyGILState_GetThisThreadState();
+    if (sampling && thread != followed && !followed_epoch) follow_this_thread();
+    const int64_t later = ++steps_begun - warmup_steps;
+    own.epoch = later > 0 ? 65 - __builtin_clzll(later) : 1;
+    if (thread == followed) followed_epoch.store(own.epoch, std::memory_order_relaxed);
+    own.step_began_ns = now_ns();
+  }
+  return PyBool_FromLong(0);
+}
+
+// Returns whether it is time to measure the reference.
+void* end_step(void*, void*) {
+  const int64_t ended = now_ns(), length = ended - own.step_began_ns;
+  if (--own.depth > 0) return PyBool_FromLong(0);
+  Epoch& epoch = record->epochs[std::exchange(own.epoch, 0)];
+  ++epoch.steps, epoch.total_ns += length, epoch.squares += static_cast<double>(length) * length;
+  if (PyGILState_GetThisThreadState() == followed) followed_epoch.store(0, std::memory_order_relaxed);
+  const bool due = sampling && ended >= reference_at_ns;
+  if (due) reference_at_ns = ended + kReferenceEveryNs;
+  return PyBool_FromLong(due);
+}
+
+// A child of fork writes to a record of its own, which nobody reads.
+void leave_record() {
+  sampling = false;
+  hostDriverObserve(nullptr);
+  mmap(record, sizeof *record, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+}
+
+}  // namespace
+}  // namespace profiler
+
+using namespace profiler;
+
+EXPORT int profilerOpen(const char* path, const Layout* found, const char* given_rules) {
+  const int file = open(path, O_RDWR | O_CLOEXEC);
+  if (file < 0 || ftruncate(file, sizeof *record)) return errno;
+  void* shared = mmap(nullptr, sizeof *record, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+  if (shared == MAP_FAILED) return errno;
+  close(file);
+  record = static_cast<Record*>(shared), layout = *found, rules = given_rules;
+  pthread_atfork(nullptr, nullptr, leave_record);
+  watch_for_faults();
+  return 0;
+}
+
+// For the check that the layout is right.
+EXPORT int profilerLine() {
+  return record->places[guarded([] { return current_place(PyGILState_GetThisThreadState()); })].line;
+}
+
+// A Python function that costs far less than one of ctypes.
+EXPORT void* profilerStepFunction(int ends) {
+  constexpr int kNoArguments = 4;
+  static const struct {
+    const char* name;
+    void* (*function)(void*, void*);
+    int flags;
+    const char* text;
+  } definitions[] = {{"begin_step", begin_step, kNoArguments, nullptr}, {"end_step", end_step, kNoArguments, nullptr}};
+  return PyCFunction_NewEx(&definitions[ends], nullptr, nullptr);
+}
+
+// The steps so far were empty. Their mean is what the timing of a step adds to it.
+EXPORT void profilerTakeEmptySteps() {
+  Epoch& last = record->epochs[65 - __builtin_clzll(steps_begun)];
+  const int64_t mean = last.total_ns / last.steps;
+  record->wrapper_ns = record->wrapper_ns ? std::min(record->wrapper_ns, mean) : mean;
+  std::memset(static_cast<void*>(record->epochs), 0, sizeof record->epochs);
+  steps_begun = 0;
+}
+
+EXPORT void profilerStart(int step, long warmup) {
+  static const host::Observer observer{on_call, on_moving};
+  struct sigaction action {};
+  action.sa_sigaction = on_sample, action.sa_flags = SA_SIGINFO | SA_RESTART;
+  sigaction(signal_number(), &action, nullptr);
+  has_step = step, warmup_steps = warmup, sampling = true;
+  record->started_ns = record->latest_ns = now_ns();
+  hostDriverObserve(&observer);
+  follow_this_thread();
+}
+
+EXPORT void profilerReference(long ns) {
+  Epoch& epoch = record->epochs[steps_begun > warmup_steps ? 65 - __builtin_clzll(steps_begun - warmup_steps) : 1];
+  ++epoch.references, epoch.reference_ns += ns;
+}
+
+// Calls are still counted while the interpreter ends, but its frames are no longer read.
+EXPORT void profilerStop() {
+  if (!sampling.exchange(false)) return;
+  timer_delete(timer);
+  record->latest_ns = now_ns();
+}

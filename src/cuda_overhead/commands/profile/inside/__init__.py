@@ -1,0 +1,1 @@
+"""What runs in the user's interpreter. It is loaded under another name, without our package."""
