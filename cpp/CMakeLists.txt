@@ -42,6 +42,7 @@ function(self_contained target)
 endfunction()
 
 add_subdirectory(host_driver)
+add_subdirectory(host_runtime)
 
 file(GLOB twins CONFIGURE_DEPENDS benchmarks/*.cpp)
 file(GLOB harness CONFIGURE_DEPENDS harness/*.cpp)

@@ -33,7 +33,7 @@ class Entry:
         return self.body + self.stream_suffix
 
 
-def _parameters(text: str) -> tuple[tuple[str, str], ...]:
+def split_parameters(text: str) -> tuple[tuple[str, str], ...]:
     parts = [] if text.strip() in ("", "void") else text.replace("CUDAAPI", "").split(",")
     found = [re.fullmatch(r"\s*(.*[\s*])(\w+)\s*", part, re.DOTALL) for part in parts]
     return tuple(
@@ -51,7 +51,7 @@ def read_entries(folder: Path) -> list[Entry]:
         if not suffix:
             versions[name].append(version)
     return [
-        Entry(name, at, max(1, sum(v <= at for v in versions[name])), suffix, _parameters(text))
+        Entry(name, at, max(1, sum(v <= at for v in versions[name])), suffix, split_parameters(text))
         for (name, at, suffix), text in sorted(found.items())
     ]
 

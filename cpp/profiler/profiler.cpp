@@ -23,7 +23,7 @@ namespace profiler {
 namespace {
 
 // Short programs need samples close together. Long ones are better left in peace.
-constexpr int64_t kCloseNs = 150'000, kUsualNs = 1'000'000, kCloseSamples = 4000;
+constexpr int64_t kCloseNs = 250'000, kUsualNs = 1'000'000, kCloseSamples = 2000;
 constexpr int64_t kReferenceEveryNs = 10'000'000;
 
 // The sampled thread: the main one, or the one that runs the steps.
@@ -32,6 +32,7 @@ std::atomic<int> followed_epoch{0};
 std::atomic<bool> sampling{false};
 timer_t timer;
 int64_t warmup_steps, steps_begun, close_samples, sampled_at_ns, reference_at_ns;
+int64_t delivery_ns;  // what a sample takes outside its handler
 bool has_step;
 
 PER_THREAD struct {
@@ -64,7 +65,7 @@ int megabyte_of_code(const void* context) {
 void on_sample(int, siginfo_t*, void* context) {
   if (!sampling) return;
   const int kept_errno = errno;
-  const int64_t began = now_ns(), weight = began - sampled_at_ns;
+  const int64_t began = now_ns(), weight = std::max<int64_t>(0, began - sampled_at_ns - delivery_ns);
   Epoch& epoch = record->epochs[own.epoch];
   bool is_loop = has_step ? steps_begun > warmup_steps : own.counting || own.moving;
   if (own.counting) {
@@ -79,7 +80,7 @@ void on_sample(int, siginfo_t*, void* context) {
   }
   sample_after(is_loop && close_samples++ < kCloseSamples ? kCloseNs : kUsualNs);
   record->latest_ns = sampled_at_ns = now_ns();
-  if (!own.moving) epoch.sampling_ns += sampled_at_ns - began;
+  if (!own.moving) epoch.sampling_ns += sampled_at_ns - began + delivery_ns;
   errno = kept_errno;
 }
 
@@ -94,6 +95,21 @@ void follow_this_thread() {
   timer_create(CLOCK_MONOTONIC, &event, &timer);
   sampled_at_ns = now_ns();
   sample_after(kCloseNs);
+}
+
+// Watches the clock while samples arrive. In a virtual machine each takes tens of microseconds.
+void measure_delivery() {
+  int64_t gaps[21];
+  const auto& handled_ns = record->epochs[0].sampling_ns;
+  for (int64_t& gap : gaps) {
+    sample_after(kCloseNs);
+    const int64_t handled_before = handled_ns, give_up = now_ns() + 20 * kCloseNs;
+    int64_t before = now_ns(), latest = before;
+    while (handled_ns == handled_before && latest < give_up) before = std::exchange(latest, now_ns());
+    gap = now_ns() - before - (handled_ns - handled_before);
+  }
+  std::nth_element(gaps, gaps + 10, std::end(gaps));
+  delivery_ns = gaps[10];
 }
 
 // A thread with no line of the user's, such as PyTorch's for the backward pass, works for the
@@ -198,9 +214,10 @@ EXPORT void profilerStart(int step, long warmup) {
   action.sa_sigaction = on_sample, action.sa_flags = SA_SIGINFO | SA_RESTART;
   sigaction(signal_number(), &action, nullptr);
   has_step = step, warmup_steps = warmup, sampling = true;
-  record->started_ns = record->latest_ns = now_ns();
   hostDriverObserve(&observer);
   follow_this_thread();
+  measure_delivery();
+  record->started_ns = record->latest_ns = now_ns();
 }
 
 EXPORT void profilerReference(long ns) {

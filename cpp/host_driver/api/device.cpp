@@ -99,7 +99,7 @@ void cuDevicePrimaryCtxRetain(CUcontext* context, CUdevice device) {
   check_device(device);
   at(context) = primary.as<CUcontext>();
   ++primary_retains;
-  if (!std::exchange(primary.active, true)) wait_for_context();
+  if (!primary.active.exchange(true)) wait_for_context();
 }
 
 void cuDevicePrimaryCtxReset_v2(CUdevice device) {

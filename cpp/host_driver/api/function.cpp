@@ -32,12 +32,6 @@ namespace host::api {
 
 static CUfunction as_function(CUkernel kernel, CUdevice device = 0) { return check_device(device), get<Function>(kernel).as<CUfunction>(); }
 
-static const Signature& signature_of(CUfunction function) {
-  const Signature& signature = get<Function>(function).signature;
-  if (!signature.known) refuse("the parameters of a kernel that the runtime registered");
-  return signature;
-}
-
 void cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
   const auto& attributes = get<Function>(function).attributes;
   VALID(attribute < attributes.size()), at(value) = attributes[attribute];
@@ -60,10 +54,10 @@ void cuFuncGetName(const char** name, CUfunction function) { at(name) = get<Func
 
 void cuFuncGetModule(CUmodule* module, CUfunction function) { write_as(module, get<Function>(function).owner); }
 
-void cuFuncGetParamCount(CUfunction function, size_t* count) { at(count) = signature_of(function).parameters.size(); }
+void cuFuncGetParamCount(CUfunction function, size_t* count) { at(count) = get<Function>(function).signature.parameters.size(); }
 
 void cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* size) {
-  const auto& parameters = signature_of(function).parameters;
+  const auto& parameters = get<Function>(function).signature.parameters;
   // Programs count the parameters by asking until this fails.
   if (index >= parameters.size()) return void(call.status = CUDA_ERROR_INVALID_VALUE);
   optional(offset, parameters[index].offset), optional(size, parameters[index].size);

@@ -1,6 +1,7 @@
 // The call in progress in a build that keeps state: its lock, its rules, and its record.
 #pragma once
 
+#include <atomic>
 #include <cstring>
 #include <map>
 #include <mutex>
@@ -63,7 +64,7 @@ inline std::string hex(const void* data, size_t size) {
   return text;
 }
 
-inline bool recording = false;
+inline std::atomic<bool> recording{false};
 
 // Records the `count` values behind an input pointer.
 template <class T>

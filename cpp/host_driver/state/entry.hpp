@@ -14,6 +14,7 @@ namespace host {
 
 const bool kChecking = kBuild == Build::checking;
 // The host runtime's calls to the driver are its own affair: they are not counted or recorded.
+inline PER_THREAD const Site* runtime_call = nullptr;
 inline PER_THREAD int runtime_depth = 0;
 
 inline void arrive(const Site& site) {
@@ -30,7 +31,8 @@ __attribute__((noinline)) inline CUresult run_body(const Site& site, void (*body
   const bool outermost = runtime_depth == 0;
   if (outermost) arrive(site);
   std::unique_lock<std::mutex> guard(driver_lock);
-  call = {site.per_thread};
+  call = {(outermost ? site : *runtime_call).per_thread};
+  const char* name = (outermost ? site : *runtime_call).name;
   CUresult status;
   try {
     if (recording) notes = {};
@@ -39,8 +41,8 @@ __attribute__((noinline)) inline CUresult run_body(const Site& site, void (*body
     status = call.status;
   } catch (const Failure& failure) {
     status = failure.status, notes.remark = failure.rule;
-    if (status == CUDA_ERROR_NOT_SUPPORTED) report("unsupported", site.name, failure.rule);
-    if (status != CUDA_ERROR_NOT_SUPPORTED && kChecking) report("broken", site.name, failure.rule);
+    if (status == CUDA_ERROR_NOT_SUPPORTED) report("unsupported", name, failure.rule);
+    if (status != CUDA_ERROR_NOT_SUPPORTED && kChecking) report("broken", name, failure.rule);
   } catch (const std::exception&) {
     status = CUDA_ERROR_OUT_OF_MEMORY;  // the host's
   }
@@ -58,10 +60,19 @@ CUresult enter(const Site& site, Args... args) {
   return run_body(site, [](void* own) { (*static_cast<decltype(bound)*>(own))(); }, &bound);
 }
 
+// Only NVIDIA's own code asks for the tables, and most of it cannot do without them.
+__attribute__((always_inline)) inline void report_caller() {
+  Dl_info caller;
+  if (!dladdr(__builtin_return_address(0), &caller)) return;
+  const std::lock_guard<std::mutex> guard(driver_lock);
+  report("table", caller.dli_fname);
+}
+
 // These need no state. Libraries probe the driver with them, and take a refusal as an answer.
 template <auto Body, class... Args>
-CUresult look_up(const Site& site, Args... args) {
+__attribute__((always_inline)) inline CUresult look_up(const Site& site, Args... args) {
   const std::string_view name = site.name;
+  if (name == "cuGetExportTable") report_caller();
   if (name == "cuGetProcAddress" || name == "cuGetExportTable" || runtime_depth) return Body(args...);
   arrive(site);
   const CUresult status = Body(args...);
@@ -84,6 +95,37 @@ inline const int kForkHandlers = pthread_atfork([] { driver_lock.lock(); }, [] {
                                                 [] { driver_lock.unlock(); });
 
 }  // namespace host
+
+// The runtime initializes the driver, and makes the primary context current, as it needs them.
+EXPORT void hostDriverEnterRuntime(const host::Site* site, bool needs_context) {
+  using namespace host;
+  if (runtime_depth++ == 0) arrive(*(runtime_call = site));
+  static PER_THREAD bool is_ready = false;
+  const bool has_context = context_stack.top && (context_stack.top != primary.as<CUcontext>() || primary.active);
+  if (is_ready && (has_context || !needs_context)) return;
+  const std::lock_guard<std::mutex> guard(driver_lock);
+  api::cuInit(0), is_ready = true;
+  if (has_context || !needs_context) return;
+  static bool retained = false;
+  primary_retains -= std::exchange(retained, true) && primary_retains > 0;  // it holds just one
+  api::cuDevicePrimaryCtxRetain(&context_stack.top, 0);
+}
+
+EXPORT void hostDriverLeaveRuntime(const host::Site* site, int status) {
+  using namespace host;
+  if (--runtime_depth > 0) return;
+  if (recording) {
+    const std::lock_guard<std::mutex> guard(driver_lock);
+    notes.arguments.clear();
+    record_call(*site, status);
+  }
+  depart(*site, static_cast<CUresult>(status));
+}
+
+EXPORT void hostDriverReport(const char* kind, const char* subject, const char* detail) {
+  const std::lock_guard<std::mutex> guard(host::driver_lock);
+  host::report(kind, subject, detail);
+}
 
 EXPORT void hostDriverObserve(const host::Observer* observer) { host::observer = observer; }
 

@@ -12,7 +12,6 @@ struct Signature {
     size_t offset, size;
   };
   std::vector<Parameter> parameters;
-  bool known = true;  // the host runtime registers kernels by name alone
   int registers = 32;  // only a cubin says
   int shared = 0, local = 0, most_threads = 1024, architecture = 0;
   std::array<int, 3> cluster{};

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <algorithm>
+#include <atomic>
 #include <memory>
 #include <unordered_map>
 #include <vector>
@@ -77,7 +78,7 @@ inline void destroy(uint64_t handle) {
 
 struct Context : Object {
   KIND("context", INVALID_CONTEXT);
-  bool active = true;
+  std::atomic<bool> active{true};
   unsigned flags = 0;
   unsigned multiprocessors = kMultiprocessors;
   bool green = false;

@@ -100,7 +100,7 @@ const Function& check_launch(const CUDA_KERNEL_NODE_PARAMS_v3& k) {
   VALID(threads <= function.signature.most_threads);
   REQUIRE(threads <= function.most_threads(), LAUNCH_OUT_OF_RESOURCES);
   VALID(k.sharedMemBytes <= function.most_shared());
-  if (function.signature.known) check_parameters(function.signature, k.kernelParams, k.extra);
+  check_parameters(function.signature, k.kernelParams, k.extra);
   return function;
 }
 

@@ -22,6 +22,7 @@ DATABASE = flags.path(metavar="DB.csv", help="made if it is missing")
 _USUAL_PLACES = "default: on the PATH, or where it is often installed"
 NSYS = flags.path("--nsys", metavar="PATH", help=_USUAL_PLACES)
 NCU = flags.path("--ncu", metavar="PATH", help=_USUAL_PLACES)
+PYTHON = flags.path("--python", metavar="PATH", help="default: this interpreter")
 LAUNCH_CASE = flags.plain("--launch-case", metavar="ID", help="the case that stands for a launch")
 
 
@@ -35,7 +36,7 @@ def rounds_flag(default: int, what: str) -> Any:
 
 
 def costs_flag(purpose: str) -> Any:
-    text = f"a run's results-python.json, or a census: {purpose}"
+    text = f"a run's results-python.json, a census or a profile: {purpose}"
     return flags.repeated("--costs", type=Path, metavar="FILE", help=text)
 
 
@@ -52,6 +53,7 @@ def inherit_flag(whom: str, group: str = "") -> Any:
 
 
 _AUTO = "auto, the default, takes the host driver only where there is no GPU"
+DRIVER = flags.choice("--driver", "auto", "gpu", "host", help=_AUTO)
 
 
 class Selection(NamedTuple):
@@ -67,7 +69,7 @@ class Selection(NamedTuple):
 
 
 class Hardware(NamedTuple):
-    driver: str = flags.choice("--driver", "auto", "gpu", "host", help=_AUTO)
+    driver: str = DRIVER
     device: int = flags.number("--device", least=0, default=0, help="default: 0")
 
 

@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Mapping
 from pathlib import Path
 
 from cuda_overhead.support.errors import MeasurementError
+from cuda_overhead.support.installation import cache_folder
 from cuda_overhead.support.programs import run_to_end
 from cuda_overhead.support.tools import require_tool
 
@@ -16,10 +17,6 @@ class InstallError(MeasurementError):
     """An environment could not be made."""
 
 
-def cache_folder() -> Path:
-    if chosen := os.environ.get("CUDA_OVERHEAD_CACHE"):
-        return Path(chosen).absolute()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "cuda-overhead")
 
 
 def content_hash(files: Mapping[str, Path]) -> str:

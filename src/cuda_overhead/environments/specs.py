@@ -12,11 +12,12 @@ from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
-from cuda_overhead.environments.cache import InstallError, cache_folder, cached, content_hash, uv
+from cuda_overhead.environments.cache import InstallError, cached, content_hash, uv
 from cuda_overhead.environments.checkout import build_wheel
 from cuda_overhead.environments.kit import OWN_ABI, kit_for
 from cuda_overhead.model import Launch
 from cuda_overhead.support.errors import InputError
+from cuda_overhead.support.installation import cache_folder
 from cuda_overhead.support.files import first_bytes
 from cuda_overhead.support.programs import run_to_end
 

@@ -1,16 +1,18 @@
-"""Putting the host driver under any program, through its environment alone."""
+"""Putting the host driver and runtime under any program, through its environment alone."""
 
 import os
+import shutil
 import tempfile
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from cuda_overhead.support import frameworks
 from cuda_overhead.support.errors import MeasurementError
-from cuda_overhead.support.installation import built_file
+from cuda_overhead.support.findings import LOG, Findings
+from cuda_overhead.support.installation import built_file, framework_caches
 
-NO_KERNELS = "This runs on the host driver: kernels do not run, so their outputs are not computed."
+NO_KERNELS = "This runs on the host driver: kernels do not run, and times are lower bounds."
 
 
 class Stage:
@@ -18,51 +20,32 @@ class Stage:
 
     def __init__(self, folder: Path, build: str) -> None:
         self._folder, self._log = folder, folder / "log"
+        self._driver = built_file("host_driver", build, "libcuda.so.1")
+        self._libraries = [self._driver, built_file("host_runtime", "libcudart.so.13")]
         self._log.touch()
-        for name in ("libcuda.so.1", "libcuda.so"):  # programs link by the second
-            (folder / name).symlink_to(built_file("host_driver", build, "libcuda.so.1"))
+        for library in self._libraries:
+            (folder / library.name).symlink_to(library)
+        (folder / "libcuda.so").symlink_to(self._driver)  # programs link by this name
+        (folder / "python").mkdir()
+        shutil.copy(frameworks.__file__, folder / "python" / "sitecustomize.py")
 
     def environment(self, given: Mapping[str, str]) -> dict[str, str]:
-        """The library is also preloaded, since a program's own run path beats the library path."""
-        first = {"LD_LIBRARY_PATH": self._folder, "LD_PRELOAD": self._folder / "libcuda.so.1"}
+        """The libraries are also preloaded, since a program's own run path beats the library path."""
+        first = {
+            "LD_LIBRARY_PATH": [self._folder],
+            "LD_PRELOAD": [self._folder / library.name for library in self._libraries],
+            "LIBRARY_PATH": [self._folder],
+            "PYTHONPATH": [self._folder / "python"],
+        }
         return {
             **given,
-            **{n: os.pathsep.join(filter(None, [str(v), given.get(n)])) for n, v in first.items()},
-            "CUDA_OVERHEAD_HOST_LOG": str(self._log),
+            **{n: os.pathsep.join(map(str, filter(None, [*v, given.get(n)]))) for n, v in first.items()},
+            **frameworks.variables(given, framework_caches(), str(self._driver.parent)),
+            LOG: str(self._log),
         }
 
-    def _logged(self, wanted: str) -> dict[str, list[str]]:
-        found = defaultdict(list)
-        for line in dict.fromkeys(self._log.read_text("utf-8", "replace").splitlines()):
-            kind, subject, detail = [*line.split("\t"), "", ""][:3]
-            if kind == wanted:
-                found[subject] += [detail] if detail else []
-        return found
-
-    def processes(self) -> int:
-        """How many of them used CUDA."""
-        return len(self._logged("process"))
-
-    def unsupported(self) -> list[str]:
-        return sorted(self._logged("unsupported"))
-
-    def findings(self) -> list[str]:
-        """Sentences on what the program asked for in vain."""
-        refused = self._logged("unsupported")
-        whole = sorted(name for name, uses in refused.items() if not uses)
-        return [
-            *([f"The host driver does not support {', '.join(whole)}."] if whole else []),
-            *(
-                f"In {name}, the host driver does not support {use}."
-                for name, uses in refused.items()
-                for use in uses
-            ),
-            *(
-                f"{name} failed, because this does not hold: {rule}"
-                for name, rules in self._logged("broken").items()
-                for rule in rules
-            ),
-        ]
+    def findings(self) -> Findings:
+        return Findings(self._log.read_text("utf-8", "replace"))
 
 
 @contextmanager

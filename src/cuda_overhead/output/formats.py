@@ -120,6 +120,8 @@ def _csv(document: Document, output: TextIO) -> None:
 def _csv_cell(value: object) -> object:
     if isinstance(value, bool):
         return str(value).lower()
+    if isinstance(value, dict):
+        value = [f"{number} {name}" for name, number in value.items()]
     if isinstance(value, list | tuple):  # a tuple is a path
         value = (" / " if isinstance(value, tuple) else ", ").join(map(str, value))
     return spreadsheet(value) if isinstance(value, str) else value

@@ -1,4 +1,4 @@
-"""Reading measured overheads from a run's files or a census."""
+"""Reading measured overheads from a run's files, a census or a profile."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -8,8 +8,9 @@ import msgspec
 
 from cuda_overhead.model import BINDINGS
 from cuda_overhead.results.comparison import compare
+from cuda_overhead.results.profiles import is_profile, parse_profile
 from cuda_overhead.results.read import parse_result, read_document, with_partner
-from cuda_overhead.stats.binding_cost import Measured, chosen_case
+from cuda_overhead.stats.binding_cost import PROFILE, Measured, chosen_case
 from cuda_overhead.support.errors import InputError
 
 
@@ -38,6 +39,10 @@ def read_costs(paths: Sequence[Path], launch_case: str | None) -> list[Measured]
     found = []
     for path in paths:
         document: Any = read_document(path)
+        if is_profile(document):
+            calls = parse_profile(path, document).calls
+            found += [Measured(PROFILE, (c.name,), c.each_ns) for c in calls if c.each_ns is not None]
+            continue
         if is_census(document):
             if document.get("via", BINDINGS) != BINDINGS:
                 raise InputError(
@@ -62,8 +67,8 @@ def read_costs(paths: Sequence[Path], launch_case: str | None) -> list[Measured]
             )
         for row in comparison.rows:
             if row.via == BINDINGS and row.baseline == "cpp" and row.overhead_ns is not None:
-                calls = tuple((pair[1].series[row.form].functions or "").split())
-                found.append(Measured(row.id, calls, max(0, row.overhead_ns), comparison.driver))
+                names = tuple((pair[1].series[row.form].functions or "").split())
+                found.append(Measured(row.id, names, max(0, row.overhead_ns), comparison.driver))
     if launch_case:
         chosen_case(found, launch_case)  # refuse a typo before any long work
     return found if paths else None

@@ -8,12 +8,13 @@ from dataclasses import dataclass
 from cuda_overhead.model import CORE_CALLS
 from cuda_overhead.support.errors import InputError
 
+PROFILE = "the profile"
 _LAUNCHES = ("cuLaunchKernel", "cuLaunchKernelEx", "cuLaunchCooperativeKernel")
 
 
 @dataclass(frozen=True)
 class Measured:
-    source: str  # a case's ID, or census
+    source: str  # a case's ID, census or PROFILE
     calls: tuple[str, ...]
     overhead_ns: float
     driver: str | None = "host"
@@ -47,6 +48,9 @@ def chosen_case(measured: Sequence[Measured], name: str) -> Measured:
 
 def _per_call(name: str, measured: Sequence[Measured]) -> tuple[float, float | None, str] | None:
     own = [m for m in measured if [plain_name(call) for call in m.calls] == [name]]
+    for one in own:
+        if one.source == PROFILE:  # it saw this program's own arguments
+            return one.overhead_ns, one.overhead_ns, PROFILE
     if name in _LAUNCHES:
         # A trace does not say how many arguments a launch had.
         cases = _launch_cases(measured)

@@ -1,6 +1,7 @@
 """Where the build put its products. In an editable install they are not beside the source."""
 
 import importlib.util
+import os
 import sys
 from pathlib import Path
 
@@ -24,3 +25,13 @@ def benchmarks_folder() -> Path:
     spec = importlib.util.find_spec("cuda_overhead.benchmarks")
     assert spec and spec.origin
     return Path(spec.origin).parent
+
+
+def cache_folder() -> Path:
+    if chosen := os.environ.get("CUDA_OVERHEAD_CACHE"):
+        return Path(chosen).absolute()
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "cuda-overhead")
+
+
+def framework_caches() -> str:
+    return str(cache_folder() / "frameworks")

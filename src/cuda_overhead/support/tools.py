@@ -71,3 +71,15 @@ def require_tool(name: str, given: Path | None = None) -> Path:
     if not (path := find_tool(name)):
         raise MeasurementError(f"{name} was not found. {TOOLS[name].remedy}.")
     return path
+
+
+def require_python(given: Path | None) -> Path:
+    if not (found := shutil.which(given or sys.executable)):
+        raise InputError(f"{given} is not a program. Give --python the path of an interpreter.")
+    return Path(found).absolute()
+
+
+def require_script(script: Path) -> Path:
+    if not script.is_file():
+        raise InputError(f"{script} is not a file. Name a Python script.")
+    return script.absolute()

@@ -8,6 +8,7 @@ from pathlib import Path
 from cuda_overhead.commands.diff import Options
 from cuda_overhead.commands.diff.document import Diff, diff_document
 from cuda_overhead.commands.diff.pair import Metric, Pair, Patience
+from cuda_overhead.commands.diff.profiles import profiles_document, read_profiles, step_change
 from cuda_overhead.commands.diff.saved import saved_changes, saved_warnings
 from cuda_overhead.commands.diff.scope import Scope
 from cuda_overhead.commands.run.measurement import Run
@@ -20,13 +21,20 @@ from cuda_overhead.model import Progress, Result
 from cuda_overhead.output import Messages, show
 from cuda_overhead.results.caveats import shared_driver
 from cuda_overhead.results.read import load
-from cuda_overhead.stats.change import absent_change, build_change, check_failure
+from cuda_overhead.stats.change import Change, absent_change, build_change, check_failure
 from cuda_overhead.support.errors import InputError, MeasurementError
 
 
 def execute(options: Options) -> int:
     specs = [options.base, options.head]
-    saved = {spec: _load_python_result(spec) for spec in specs if is_result_file(spec)}
+    files = list(filter(is_result_file, specs))
+    if profiles := read_profiles(specs, files):
+        if options.metric != "time" or options.via or any(options.selection):
+            raise InputError("profiles are compared whole, by time. Drop -b, --cases, --via and --metric.")
+        change = step_change(profiles[0], profiles[1], options.threshold)
+        document = profiles_document(profiles, specs, change, options.threshold)
+        return show(document, options.format, _failure([change], options))
+    saved = {spec: _load_python_result(spec) for spec in files}
     metric: Metric = importlib.import_module(f"{__package__}.by_{options.metric}").METRIC
     scope = Scope(options.selection, options.hardware, options.workers.launch(), options.via)
     scope = metric.narrow(scope, bool(saved))
@@ -36,11 +44,15 @@ def execute(options: Options) -> int:
             found = _diff_saved(specs, saved, scope, patience, messages)
         else:
             found = _diff_live(specs, metric, scope, patience, messages)
-    failure = check_failure(found.rows, options.strict) if options.check or options.strict else None
+    failure = _failure(found.rows, options)
     status = show(diff_document(found, specs, metric, options.threshold), options.format, failure)
     if not status and any(row.failed_in in ("head", "both") for row in found.rows):
         raise MeasurementError("some cases failed in HEAD. Their rows say why; the others stand.")
     return status
+
+
+def _failure(rows: Sequence[Change], options: Options) -> str | None:
+    return check_failure(rows, options.strict) if options.check or options.strict else None
 
 
 def _load_python_result(spec: str) -> Result:

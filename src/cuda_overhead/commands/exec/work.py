@@ -23,6 +23,6 @@ def execute(options: Options) -> int:
             problem = InputError(f"cannot run {options.rest[0]} ({error.strerror}). Check its name.")
             problem.exit_status = _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE
             raise problem from None
-        for finding in stage.findings():
+        for finding in stage.findings().sentences():
             messages.warn(finding)
     return programs.end_as(status)

@@ -7,6 +7,7 @@ from pathlib import Path
 from cuda_overhead.commands.census.document import census_view
 from cuda_overhead.commands.diff.document import diff_view
 from cuda_overhead.commands.kernels.document import kernels_view
+from cuda_overhead.commands.profile.document import profile_view
 from cuda_overhead.commands.report import Options
 from cuda_overhead.commands.report.inputs import expand, read_inputs
 from cuda_overhead.commands.report.runs import run_view, verdicts_view
@@ -18,11 +19,13 @@ from cuda_overhead.model import Form, Launch, Record, Source
 from cuda_overhead.output import Messages, View
 from cuda_overhead.output.page import MOST_LINES, render_page
 from cuda_overhead.protocol import ReadSources
+from cuda_overhead.results.profiles import is_profile, parse_profile
 from cuda_overhead.results.safe import require_writable, write_together
 from cuda_overhead.support.errors import InputError, MeasurementError
 
 # By a key that only that command's JSON output has, of those from there on.
 _VIEWS = {
+    "wall_ns": profile_view,
     "functions": census_view,
     "metric": diff_view,
     "ranges": trace_view,
@@ -47,6 +50,8 @@ def _views(path: Path, data: Record) -> list[View]:
 
 
 def _checked_views(path: Path, data: Record) -> list[View]:
+    if is_profile(data):
+        parse_profile(path, data)
     try:
         views = _views(path, data)
         for table in (table for view in views for table in view.tables):

@@ -112,7 +112,7 @@ def main() -> None:
         library.profilerStop()
         if os.getpid() == process:
             maps = Path("/proc/self/maps").read_text("utf-8", "replace")
-            Path(job["ending"]).write_text(json.dumps({"maps": maps, "steps": sorted(called)}))
+            Path(job["ending"]).write_text(json.dumps({"maps": maps, "steps": sorted(called), "python": sys.version.split()[0]}))
 
     library.profilerStart(bool(job["step"]), ctypes.c_long(job["warmup"]))
     try:

@@ -12,6 +12,7 @@ from typing import Any
 _DECORATOR = "__cuda_overhead_step__"
 _DESCRIPTORS = ("staticmethod", "classmethod", "property")
 _GENERATOR = 0x20
+_ABS, _REFERENCE_LOOPS = ctypes.CDLL(None).abs, 100
 
 
 def _functions(node: ast.AST, prefix: str = "") -> Iterator[tuple[str, ast.FunctionDef]]:
@@ -38,11 +39,11 @@ def compile_with_step(source: bytes, path: str, module: str, step: str) -> CodeT
 
 
 def _reference() -> int:
-    """The interpreter's kind of work, whose time shows the machine's state."""
-    began = time.perf_counter_ns()
-    for number in range(100):
-        {"a": (number, 1.5), "b": [str(number)]}.get("a")
-    return time.perf_counter_ns() - began
+    """The work of the engine's reference, whose time shows the machine's state."""
+    call, began = _ABS, time.perf_counter_ns()
+    for _ in range(_REFERENCE_LOOPS):
+        call(1)
+    return (time.perf_counter_ns() - began) // _REFERENCE_LOOPS
 
 
 def install_decorator(library: ctypes.PyDLL, called: set[str]) -> None:

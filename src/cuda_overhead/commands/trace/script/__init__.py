@@ -20,7 +20,7 @@ def _devices(text: str) -> list[str]:
 
 class Options(NamedTuple):
     script: Path = flags.path(metavar="SCRIPT.py")
-    python: Path | None = flags.path("--python", metavar="PATH", help="default: this interpreter")
+    python: Path | None = shared.PYTHON
     processes: int | None = flags.number(
         "--processes", most=256, help="copies to run side by side (default: one a device)"
     )
@@ -31,6 +31,7 @@ class Options(NamedTuple):
         metavar="0,1",
         help="the copies take these in turn",
     )
+    driver: str = shared.DRIVER
     inherit: list[str] = shared.inherit_flag(
         "nsys, whose report stores them. The script gets them all anyway"
     )

@@ -2,8 +2,8 @@
 
 import os
 import shutil
-import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
 import cuda_overhead_marks
@@ -11,33 +11,30 @@ from cuda_overhead.commands.trace.export import read_export
 from cuda_overhead.commands.trace.nsys import Job, new_folder, profile
 from cuda_overhead.commands.trace.script import Options
 from cuda_overhead.commands.trace.summariser import Summariser
+from cuda_overhead.environments.drivers import choose_driver
+from cuda_overhead.environments.stage import NO_KERNELS, staged
+from cuda_overhead.model import Launch
 from cuda_overhead.output import Messages, json_bytes, show
 from cuda_overhead.results.safe import write_together
 from cuda_overhead.support.errors import InputError, MeasurementError
 from cuda_overhead.support.installation import built_file
-from cuda_overhead.support.tools import require_tool
+from cuda_overhead.support.tools import require_python, require_script, require_tool
 
 
-def script_command(script: Path, python: Path | None, arguments: Sequence[str]) -> list[str]:
-    if not script.is_file():
-        raise InputError(f"{script} is not a file. Name a Python script.")
-    if not (interpreter := shutil.which(python or sys.executable)):
-        raise InputError(f"{python} is not a program. Give --python the path of an interpreter.")
-    return [str(Path(interpreter).absolute()), str(script.absolute()), *arguments]
 
 
 def script_jobs(
-    command: Sequence[str], copies: int, devices: Sequence[str], folder: Path
+    command: Sequence[str], copies: int, devices: Sequence[str], folder: Path, given: Mapping[str, str]
 ) -> list[Job]:
     """The copies take the devices in turn."""
     # Only the helper goes on the script's path: our other packages could hide the user's.
     (helper := folder.absolute() / "helper").mkdir()
     shutil.copy(cuda_overhead_marks.__file__, helper / "cuda_overhead_marks.py")
-    jobs, search = [], os.pathsep.join(filter(None, [os.environ.get("PYTHONPATH"), str(helper)]))
+    jobs, search = [], os.pathsep.join(filter(None, [given.get("PYTHONPATH"), str(helper)]))
     for number in range(copies):
         (own := folder / f"process-{number}").mkdir()
         environment = {
-            **os.environ,
+            **given,
             "PYTHONPATH": search,
             "BENCHMARK_PY": "1",
             "BENCHMARK_OUTPUT_DIR": str(own.absolute()),
@@ -49,14 +46,19 @@ def script_jobs(
 
 
 def execute(options: Options) -> int:
-    command = script_command(options.script, options.python, options.rest)
+    command = [str(require_python(options.python)), str(require_script(options.script)), *options.rest]
     summariser = Summariser(options.summary)
     nsys, folder = require_tool("nsys", options.nsys), new_folder(options.output_dir, "script")
-    jobs = script_jobs(
-        command, options.processes or len(options.devices) or 1, options.devices, folder
-    )
-    Messages().say(f"Tracing into {folder}")
-    traces = list(map(read_export, profile(nsys, jobs, options.inherit, Messages().warn)))
+    copies, given, messages = options.processes or len(options.devices) or 1, dict(os.environ), Messages()
+    with ExitStack() as stack:
+        if choose_driver(options.driver, Launch()).kind == "host":
+            stage = stack.enter_context(staged("tracing"))
+            stack.callback(lambda: list(map(messages.warn, stage.findings().sentences())))
+            given = stage.environment(given)
+            messages.say(NO_KERNELS)
+        jobs = script_jobs(command, copies, options.devices, folder, given)
+        messages.say(f"Tracing into {folder}")
+        traces = list(map(read_export, profile(nsys, jobs, options.inherit, messages.warn)))
     for job, trace in zip(jobs, traces, strict=True):
         if not (len(trace.ranges) or len(trace.calls) or len(trace.work)):
             raise MeasurementError(

@@ -1,0 +1,71 @@
+"""Write the host runtime's entry points from NVIDIA's installed headers.
+
+Usage: generate_runtime.py COMPILER HEADER_FOLDER OUTPUT
+"""
+
+import re
+import subprocess
+import sys
+from collections.abc import Iterator
+from pathlib import Path
+
+HERE = Path(__file__).parent
+sys.dont_write_bytecode = True  # a new file here would make the build look out of date
+sys.path.insert(0, str(HERE.parent / "host_driver"))
+
+from headers import Entry, read_entries, split_parameters  # noqa: E402
+
+FUNCTION = re.compile(r"extern\s+(?:__attribute__\(\(\w+\)\)\s*)?cudaError_t\s+(cuda\w+)\s*\((.*?)\);", re.S)
+BODY = re.compile(r"^inline int (cuda\w+)\(", re.MULTILINE)
+# These do not make the primary context, which frameworks put off for as long as they can.
+NO_CONTEXT = re.compile(
+    r"cuda(GetDevice(Count|Properties)?|Device(GetAttribute|CanAccessPeer|Get(By)?PCIBusId|Reset)"
+    r"|(Driver|Runtime)GetVersion|GetDriverEntry.*|.*LastError|ThreadExchange.*|SetDeviceFlags"
+    r"|PointerGetAttributes)"
+)
+
+
+def driver_symbol(name: str, count: int, entries: list[Entry]) -> str:
+    """The newest version of CUDA 13.0 that takes so many arguments."""
+    fits = [e for e in entries if e.name == name and len(e.parameters) == count]
+    return max((e for e in fits if e.version <= 13000), key=lambda entry: entry.version).body
+
+
+def entry_points(compiler: str, headers: Path) -> Iterator[str]:
+    header, entries = headers / "cuda_runtime_api.h", read_entries(headers)
+    command = [compiler, "-E", "-P", "-x", "c++", f"-I{HERE}", str(header)]
+    text = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
+    files = sorted(HERE.glob("api/*.hpp"))
+    bodies = {name for file in files for name in BODY.findall(file.read_text("utf-8"))}
+    listed = re.findall(r"\bcuda(\w+)(?:=(\w+))?", (HERE / "forwarded.txt").read_text("utf-8"))
+    forwarded = {f"cuda{name}": other or f"cu{name}" for name, other in listed}
+    per_thread = re.findall(r"__CUDART_API_(PTDS|PTSZ)\((cuda\w+)\)", header.read_text("utf-8"))
+    suffixes = {name: f"_{suffix.lower()}" for suffix, name in per_thread}
+    functions = dict(FUNCTION.findall(text)) | {"cudaProfilerStart": "", "cudaProfilerStop": ""}
+    yield from (f'#include "api/{file.name}"' for file in files)
+    yield "namespace runtime {"
+    for name, listing in functions.items():
+        parameters = split_parameters(re.sub(r"=[^,]*", "", listing))
+        declared, given = ", ".join(map(" ".join, parameters)), ", ".join(n for _, n in parameters)
+        if name in bodies:
+            call = f"api::{name}({given})"
+        elif name in forwarded:
+            symbol = driver_symbol(forwarded[name], len(parameters), entries)
+            yield f'extern "C" int driver_{name}({declared}) __asm__("{symbol}");'
+            call = f"driver_{name}({given})"
+        else:
+            declared, call = "...", "refuse(site)"
+        needs = str(call != "refuse(site)" and not NO_CONTEXT.fullmatch(name)).lower()
+        for symbol in dict.fromkeys([name, name + suffixes.get(name, "")]):
+            site = f'Site site{{"{name}", "{symbol}", "", {str(symbol != name).lower()}}}'
+            yield f'EXPORT int entry_{symbol}({declared}) __asm__("{symbol}");'
+            yield f"int entry_{symbol}({declared}) {{ static constexpr {site};"
+            yield f"  return serve(site, {needs}, [&] {{ return {call}; }}, {str('LastError' not in name).lower()}); }}"
+    yield "const char* error_name(int status) { switch (status) {"
+    for code, name in {c: n for n, c in re.findall(r"(cudaSuccess|cudaError\w+)\s*=\s*(\d+)", text)}.items():
+        yield f'  case {code}: return "{name}";'
+    yield "} return nullptr; }\n}\n"
+
+
+if __name__ == "__main__":
+    Path(sys.argv[3]).write_text("\n".join(entry_points(sys.argv[1], Path(sys.argv[2]))), "utf-8")

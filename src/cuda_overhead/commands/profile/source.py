@@ -1,0 +1,110 @@
+"""What the text of the user's program says about a statement."""
+
+import ast
+import re
+import tokenize
+from collections.abc import Iterator
+from functools import cached_property
+
+_LAUNCH = re.compile(r"cuLaunch(Cooperative)?Kernel(Ex)?")
+_PACKING = re.compile(r"ctypes|\bc_[a-z_\d]+\(|addressof|\b(np|numpy)\.(as)?array\(|struct\.pack")
+_Scope = ast.FunctionDef | ast.AsyncFunctionDef | ast.For | ast.While
+
+
+def _called(call: ast.Call) -> str:
+    return ast.unparse(call.func).rpartition(".")[2]
+
+
+def _names(node: ast.AST) -> set[str]:
+    return {ast.unparse(n) for n in ast.walk(node) if isinstance(n, ast.Name | ast.Attribute)}
+
+
+def _own_nodes(statement: ast.AST) -> Iterator[ast.AST]:
+    """Without the statements of its body."""
+    for child in ast.iter_child_nodes(statement):
+        if isinstance(child, ast.expr | ast.withitem):
+            yield from ast.walk(child)
+
+
+class Source:
+    """A file that is gone, or is no Python, has no statements."""
+
+    def __init__(self, path: str) -> None:
+        try:
+            with tokenize.open(path) as file:
+                text = file.read()
+            self._tree = ast.parse(text)
+        except (OSError, SyntaxError, ValueError, RecursionError):
+            text, self._tree = "", ast.parse("")
+        self._text = text.split("\n")
+        self._statements: dict[int, ast.stmt] = {}
+        self._scopes: dict[ast.AST, ast.AST] = {}
+        for node in ast.walk(self._tree):  # outer ones first
+            scope = node if isinstance(node, _Scope) else self._scopes.get(node, self._tree)
+            self._scopes |= dict.fromkeys(ast.iter_child_nodes(node), scope)
+            if isinstance(node, ast.stmt):
+                last = max((getattr(n, "end_lineno", 0) for n in _own_nodes(node)), default=0)
+                lines = range(node.lineno, max(node.lineno, last) + 1)
+                self._statements |= dict.fromkeys(lines, node)
+
+    def first_line(self, line: int) -> int:
+        """A statement of several lines goes by its first."""
+        return self._statements[line].lineno if line in self._statements else line
+
+    def text(self, line: int) -> str:
+        statement = self._statements.get(line)
+        if statement and not hasattr(statement, "body"):
+            return " ".join(part.strip() for part in self._text[line - 1 : statement.end_lineno])
+        return "".join(self._text[line - 1 : line]).strip()
+
+    def _calls(self, line: int) -> list[ast.Call]:
+        nodes = _own_nodes(self._statements[line]) if line in self._statements else ()
+        return [node for node in nodes if isinstance(node, ast.Call)]
+
+    def called(self, line: int) -> set[str]:
+        return set(map(_called, self._calls(line)))
+
+    def wrappers(self, line: int) -> set[str]:
+        """The functions that are given a driver call's result, such as a check of its status."""
+        return {
+            _called(call)
+            for call in self._calls(line)
+            if any(isinstance(a, ast.Call) and re.match("cu[A-Z]", _called(a)) for a in call.args)
+        }
+
+    def function_at(self, line: int) -> str | None:
+        node: ast.AST | None = self._statements.get(line)
+        while node and not isinstance(node, ast.FunctionDef):
+            node = self._scopes.get(node)
+        return node.name if node else None
+
+    def launch_parameters(self, line: int) -> ast.expr | None:
+        """The kernel's arguments, where the statement itself launches through the bindings."""
+        for call in self._calls(line):
+            if named := _LAUNCH.fullmatch(_called(call)):
+                given = [each.value for each in call.keywords if each.arg == "kernelParams"]
+                given += call.args[-1:] if named[1] or call.keywords else call.args[-2:-1]
+                return next(iter(given), None)
+        return None
+
+    @cached_property
+    def _assignments(self) -> list[ast.Assign]:
+        return [node for node in ast.walk(self._tree) if isinstance(node, ast.Assign)]
+
+    def is_packed_each_time(self, parameters: ast.expr) -> bool:
+        """The bindings convert a tuple at each launch, wherever it was made."""
+        text = ast.unparse(parameters)
+        values = [a.value for a in self._assignments if text in map(ast.unparse, a.targets)]
+        return ".ctypes" in text or any(isinstance(v, ast.Tuple) for v in [parameters, *values])
+
+    def packing_lines(self, line: int, parameters: ast.expr) -> set[int]:
+        """The earlier statements of the same function or loop that build a launch's arguments."""
+        scope, wanted, found = self._scopes[self._statements[line]], _names(parameters), set()
+        for each in sorted(self._assignments, key=lambda each: -each.lineno):
+            if each.lineno < line and self._scopes[each] is scope:
+                packs = isinstance(each.value, ast.Tuple | ast.List)
+                packs = packs or bool(_PACKING.search(ast.unparse(each.value)))
+                if packs and wanted.intersection(map(ast.unparse, each.targets)):
+                    wanted |= _names(each.value)
+                    found.add(each.lineno)
+        return found

@@ -1,0 +1,54 @@
+"""Profiling a program, and keeping the profile however the program ends."""
+
+import re
+from functools import partial
+
+from cuda_overhead.commands.profile import Options
+from cuda_overhead.commands.profile.document import profile_document
+from cuda_overhead.commands.profile.prices import measure_prices
+from cuda_overhead.commands.profile.program import run_program
+from cuda_overhead.commands.profile.summary import summarise
+from cuda_overhead.commands.profile.timing import stepped_loop, whole_loop
+from cuda_overhead.environments.stage import NO_KERNELS
+from cuda_overhead.output import Messages, json_bytes, show
+from cuda_overhead.results.safe import require_writable, write_together
+from cuda_overhead.support.errors import InputError, MeasurementError
+from cuda_overhead.support.tools import require_python, require_script
+
+
+def _check(options: Options) -> None:
+    if bool(options.script) == bool(options.module):
+        raise InputError("name a script, or a module with -m. Its own arguments go after --.")
+    if options.step is not None and not re.fullmatch(r"\w+([.:]\w+)*", options.step):
+        raise InputError(f"{options.step!r} is no function's name. Write `step` or `Model.forward`.")
+    if options.warmup is not None and not options.step:
+        raise InputError("--warmup-steps needs a step. Name its function with --step.")
+    require_writable(options.output, [require_script(options.script)] if options.script else [])
+
+
+def execute(options: Options) -> int:
+    _check(options)
+    python, messages = require_python(options.python), Messages()
+    messages.say(NO_KERNELS)
+    outcome = run_program(options, python)
+    recording = outcome.recording
+    loop = stepped_loop(recording, options.warmup is None) or whole_loop(recording)
+    profile = summarise(recording, loop, str(options.script or options.module), partial(measure_prices, loop.reference_ns))
+    profile.step, profile.ended = options.step, outcome.problem
+    profile.python_version = outcome.ending.get("python", profile.python_version)
+    profile.warnings += outcome.warnings
+    if len(names := outcome.ending.get("steps", [])) > 1:
+        profile.warnings.append(f"Each of these counted as a step: {', '.join(names)}. Name one.")
+    write_together({options.output: json_bytes(document := profile_document(profile))})
+    messages.say(f"Wrote {options.output}")
+    show(document, options.format)
+    if outcome.interrupt:
+        raise outcome.interrupt
+    if outcome.problem:
+        raise MeasurementError(f"t{outcome.problem[1:]} The profile is of what ran until then.")
+    if options.step and not loop.steps:
+        raise InputError(
+            f"no function named {options.step} ran, so the profile is of the whole program. Give "
+            "--step a `def` of your own files that is no generator."
+        )
+    return 0

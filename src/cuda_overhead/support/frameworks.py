@@ -1,0 +1,108 @@
+"""Readies frameworks for the host driver, with no edit to the program that uses them.
+
+It imports nothing of ours: under `exec` a copy of it is each interpreter's sitecustomize.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+
+TYPE_CHECKING = False  # importing typing would slow the start of every interpreter
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from importlib.machinery import ModuleSpec
+    from types import ModuleType
+    from typing import Any
+
+FOLDER = "CUDA_OVERHEAD_FRAMEWORK_CACHES"
+# Autotuners see false kernel times here. A later run on a GPU must not find their winners.
+_CACHES = (
+    "TRITON_HOME", "TRITON_CACHE_DIR", "TORCHINDUCTOR_CACHE_DIR", "TORCH_EXTENSIONS_DIR",
+    "PYTORCH_KERNEL_CACHE_PATH", "PYTORCH_TUNABLEOP_FILENAME", "NUMBA_CACHE_DIR",
+    "CUDA_TILE_CACHE_DIR", "TVM_FFI_CACHE_DIR", "PYCUDA_CACHE_DIR", "CUPY_CACHE_DIR",
+    "WARP_CACHE_PATH", "CUDA_CACHE_PATH",
+)  # fmt: skip
+_REMOTE_CACHES = ("AUTOTUNE", "BUNDLED_AUTOTUNE", "FX_GRAPH", "AUTOGRAD")
+_ALLOCATOR = ("PYTORCH_ALLOC_CONF", "PYTORCH_CUDA_ALLOC_CONF")
+
+
+def variables(given: Mapping[str, str], caches: str, driver: str) -> dict[str, str]:
+    """What to set. `driver` is the folder of libcuda.so.1."""
+    return {
+        FOLDER: caches,
+        **{name: f"{caches}/{name.lower()}" for name in _CACHES},
+        **{f"TORCHINDUCTOR_{name}_REMOTE_CACHE": "0" for name in _REMOTE_CACHES},
+        **{name: _without_expansion(given[name]) for name in _ALLOCATOR if name in given},
+        "TRITON_CACHE_MANAGER": "triton.runtime.cache:FileCacheManager",
+        "TRITON_LIBCUDA_PATH": driver,
+        # These would otherwise ask nvidia-smi.
+        "TVM_FFI_CUDA_ARCH_LIST": given.get("CUDA_OVERHEAD_HOST_CC") or "9.0",
+    }
+
+
+def _without_expansion(settings: str) -> str:
+    """Expandable segments make PyTorch call NVML, which is not there."""
+    return settings.replace(" ", "").replace("expandable_segments:True", "expandable_segments:False")
+
+
+def _guard_variables() -> None:
+    """A cache folder that the program itself chooses gets a place inside ours."""
+    usual, caches = type(os.environ).__setitem__, os.environ[FOLDER]
+
+    def set_item(environment: Any, name: Any, value: Any) -> None:
+        if name in _CACHES and isinstance(value, str) and not value.startswith(caches):
+            value = f"{caches}/chosen/{value.replace('..', '_').lstrip('/')}"
+        usual(environment, name, _without_expansion(value) if name in _ALLOCATOR else value)
+
+    type(os.environ).__setitem__ = set_item  # type: ignore[method-assign, assignment]
+
+
+def _ready_torch(torch: Any) -> None:
+    torch.backends.cudnn.enabled = False
+    torch.backends.cuda.enable_cudnn_sdp(False)
+    if log := os.environ.get("CUDA_OVERHEAD_HOST_LOG"):
+        with open(log, "a", encoding="ascii") as file:  # noqa: PTH123
+            file.write("fallback\tcuDNN\n")
+
+
+class _AfterTorch:
+    """An import hook that finds nothing of its own."""
+
+    def find_spec(self, name: str, *where: Any) -> ModuleSpec | None:
+        if name != "torch":
+            return None
+        others = (each for each in sys.meta_path if each is not self and hasattr(each, "find_spec"))
+        spec = next(filter(None, (each.find_spec(name, *where) for each in others)), None)
+        if spec and spec.loader:
+            usual = spec.loader.exec_module
+
+            def exec_module(module: ModuleType) -> None:
+                usual(module)
+                if getattr(getattr(module, "version", None), "cuda", None):
+                    _ready_torch(module)
+
+            spec.loader.exec_module = exec_module  # type: ignore[method-assign]
+        return spec
+
+
+def install() -> None:
+    _guard_variables()
+    sys.meta_path.insert(0, _AfterTorch())
+
+
+def _run_hidden_sitecustomize() -> None:
+    from importlib.machinery import PathFinder
+
+    others = [folder for folder in sys.path if folder != __file__.rpartition("/")[0]]
+    if (spec := PathFinder.find_spec(__name__, others)) and spec.loader:
+        from importlib.util import module_from_spec
+
+        sys.modules[__name__] = module = module_from_spec(spec)
+        spec.loader.exec_module(module)
+
+
+if __name__ == "sitecustomize":
+    if FOLDER in os.environ:
+        install()
+    _run_hidden_sitecustomize()
