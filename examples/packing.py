@@ -1,4 +1,4 @@
-"""Arguments that NumPy packs for each launch: cuda-overhead profile examples/packing.py --step step"""
+"""NumPy packs each launch's arguments: cuda-overhead profile examples/packing.py --step step"""
 
 import time
 

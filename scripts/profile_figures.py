@@ -66,7 +66,7 @@ CHANGES = {
     "simulation.py": (
         {"pre-pack", "hoist a lookup", "keep the handle"},
         PACKED.format("*(kind(value) for kind, value in zip(TYPES, (u, v, 0.25, SIZE)))")
-        + 'done = check(driver.cuEventCreate(0))\n'
+        + "done = check(driver.cuEventCreate(0))\n"
         + 'relax = check(driver.cuModuleGetFunction(module, b"relax"))',
         """
     for _ in range(SWEEPS):
@@ -91,7 +91,9 @@ graph = builder.end_building().complete()""",
 
 def bare(script: Path, *arguments: object) -> str:
     command = [*TOOL, "exec", "--", sys.executable, script, *arguments]
-    return subprocess.run(list(map(str, command)), check=True, capture_output=True, text=True).stdout
+    return subprocess.run(
+        list(map(str, command)), check=True, capture_output=True, text=True
+    ).stdout
 
 
 def profiled(folder: Path, script: Path, *arguments: object, step: bool = True) -> tuple[Any, str]:
@@ -110,33 +112,58 @@ def planted(folder: Path, repeats: int) -> Iterator[tuple[str, object]]:
     each_ns = own_time(bare(script, 10_000, 0, 0, 5000)) / 10_000
     for name, step_ns, steps in ("5 µs", 4000, 100_000), ("5 ms", 5e6, 150):
         arguments = [*(int(step_ns * share / each_ns) for share in SHARES), steps]
-        pairs = [(bare(script, *arguments), profiled(folder, script, *arguments)[0]) for _ in range(repeats)]
+        pairs = [
+            (bare(script, *arguments), profiled(folder, script, *arguments)[0])
+            for _ in range(repeats)
+        ]
         output = min((output for output, _ in pairs), key=own_time)
         costs = [min(float(o.split()[-3:][i]) for o, _ in pairs) for i in range(3)]
         errors = []
         for _, profile in pairs:
             times = {line["line"]: line["time_ns"] for line in profile["lines"]}
             seen = [times[number] for number in (8, 9, 10)]
-            errors.append(max(abs(a / sum(seen) - b / sum(costs)) for a, b in zip(seen, costs, strict=True)))
+            errors.append(
+                max(abs(a / sum(seen) - b / sum(costs)) for a, b in zip(seen, costs, strict=True))
+            )
         ours = min(profile["step_ns"] for _, profile in pairs)
-        yield name, {"own_ns": own_time(output), "step_error": ours / own_time(output) - 1, "worst_share_error": max(errors)}
+        yield (
+            name,
+            {
+                "own_ns": own_time(output),
+                "step_error": ours / own_time(output) - 1,
+                "worst_share_error": max(errors),
+            },
+        )
 
 
 def savings(folder: Path, repeats: int) -> Iterator[tuple[str, object]]:
     for name, (remedies, setup, body) in CHANGES.items():
         before, after = EXAMPLES / name, folder / name
         changed = f"{setup}\ndef step():{body}\n\n\n"
-        after.write_text(re.sub(r"def step.*?\n\n\n", changed, before.read_text(), count=1, flags=re.S))
+        after.write_text(
+            re.sub(r"def step.*?\n\n\n", changed, before.read_text(), count=1, flags=re.S)
+        )
         runs = [(bare(before), bare(after), profiled(folder, before)[0]) for _ in range(repeats)]
         old, new = (min(own_time(run[index]) for run in runs) for index in (0, 1))
         profile = min((run[2] for run in runs), key=lambda each: each["step_ns"])
         promised = sum(line["saving_ns"] for line in profile["lines"] if line["remedy"] in remedies)
-        yield name, {"own_ns": old, "step_error": profile["step_ns"] / old - 1, "saved_ns": old - new, "saving_error": promised / (old - new) - 1}
+        yield (
+            name,
+            {
+                "own_ns": old,
+                "step_error": profile["step_ns"] / old - 1,
+                "saved_ns": old - new,
+                "saving_error": promised / (old - new) - 1,
+            },
+        )
 
 
 def many_calls(folder: Path, repeats: int) -> dict[str, float]:
     (script := folder / "many.py").write_text(MANY)
-    runs = [(bare(script, 10**7), profiled(folder, script, 10**7, step=False)[1]) for _ in range(min(3, repeats))]
+    runs = [
+        (bare(script, 10**7), profiled(folder, script, 10**7, step=False)[1])
+        for _ in range(min(3, repeats))
+    ]
     few = profiled(folder, script, 10**5, step=False)[1]
     alone, inside = (min(own_time(run[index]) for run in runs) for index in (0, 1))
     small, large = (int(re.findall(r"kB (\d+)", output)[0]) for output in (few, runs[0][1]))
@@ -147,7 +174,13 @@ def main(repeats: int = 7) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         figures = {**dict(planted(folder, repeats)), **dict(savings(folder, repeats))}
-        print(json.dumps(figures | {"10 million calls": many_calls(folder, repeats)}, indent=1, ensure_ascii=False))
+        print(
+            json.dumps(
+                figures | {"10 million calls": many_calls(folder, repeats)},
+                indent=1,
+                ensure_ascii=False,
+            )
+        )
 
 
 if __name__ == "__main__":

@@ -30,7 +30,7 @@ COMMANDS = list(
 NAMES = [
     "run", "compare", "census", "diff", "sweep", "sweep versions", "sweep arch", "trace",
     "trace cases", "trace script", "trace read", "kernels", "ncu", "report", "verify", "selftest",
-    "doctor",
+    "doctor", "exec", "profile",
 ]  # fmt: skip
 LITTLE = {
     "run": "--debug-single-value",
@@ -62,6 +62,8 @@ def samples(tmp_path_factory):
             capture_output=True,
         )
     shutil.copy(folder / "results-python.json", folder / "baseline.json")
+    for name in ("before.json", "after.json"):
+        shutil.copy(ROOT / "tests/data/profile-1.json", folder / name)
     export = Export()
     export.range("step", 0, 100)
     export.call("cuLaunchKernel", 10, 20, work=[(30, 40)])
@@ -109,7 +111,7 @@ def test_a_command_in_the_docs_runs(cli, samples, monkeypatch, command):
         assert re.search(r"^\(1\) ncu (wrote no report|exited with status)", done.out, re.M)
     else:
         assert done.status == 0, done.err
-        assert done.out or "Wrote" in done.err
+        assert done.out or "Wrote" in done.err or words[0] == "exec"
 
 
 @pytest.mark.parametrize("name", NAMES)
@@ -150,3 +152,14 @@ def test_the_architecture_pages_examples_are_real():
     examples = re.findall(r"\]\(([^)]+)\)[^\]]*?```python\n(.*?)```", text, re.S)
     assert len(examples) == 4
     assert [path for path, code in examples if code not in (ROOT / "docs" / path).read_text()] == []
+
+
+def test_the_list_of_unsupported_functions_is_up_to_date(python):
+    code = "import json, runpy, sys; print(json.dumps(runpy.run_path(sys.argv[1])['page']()))"
+    made, kept = (
+        python(code, ROOT / "scripts/list_unsupported.py"),
+        (ROOT / "docs/unsupported.md").read_text(),
+    )
+    if len({re.findall(r"CUDA [\d.]+\n", text)[0] for text in (made, kept)}) > 1:
+        pytest.skip("the page is of other headers")
+    assert made == kept

@@ -22,11 +22,12 @@ SNAPSHOTS = Path(__file__).with_name("snapshots")
 NAMES = [
     "", "run", "compare", "census", "diff", "sweep", "sweep versions", "sweep arch", "trace",
     "trace cases", "trace script", "trace read", "kernels", "ncu", "report", "verify", "selftest",
-    "doctor",
+    "doctor", "exec", "profile",
 ]  # fmt: skip
 ONE = "--driver host -b event_record"
 LIVE = f"{shlex.quote(sys.executable)} {shlex.quote(sys.executable)} {ONE} -p 1"
 JSON_OUTPUTS = {
+    "profile": "profile steps.py --step step",
     "run": f"run {ONE} --debug-single-value --via bindings --via capi",
     "run-list": "run --list -b event",
     "compare": "compare cpp.json python.json",
@@ -85,6 +86,11 @@ STATUSES = {
     "selftest --driver host --device 3": 2,
     "doctor --driver host --device 3": 3,
 }
+STEPS = """
+from cuda.bindings import driver
+def step(): driver.cuInit(0)
+step(), step()
+"""
 LEAKY = """
 from cuda.bindings import driver
 from cuda_overhead import case
@@ -107,6 +113,7 @@ def files(cli, tmp_path):
         "build.log": NEW_LOG,
         "k.cu": "__global__ void k() {}",
         "leaky.py": LEAKY,
+        "steps.py": STEPS,
         "marked.py": "from cuda_overhead_marks import batch\nwith batch(): pass",
     }.items():
         Path(name).write_text(text)

@@ -81,23 +81,33 @@ def test_a_failing_case_leaves_the_others(run_file, body, reason):
 
 
 @pytest.mark.parametrize(
-    ("top", "line", "others_run"),
+    ("top", "line", "reason", "others_run"),
     [
-        ("import torch", "torch.zeros(1)", True),
-        ("from wrapper import work", "work()", True),
-        ("from cuda.bindings import runtime", "runtime.cudaGetDevice()", True),
-        ("", "driver.cuCtxSetLimit(driver.CUlimit(0), 1)", True),
-        ("import torch; x = torch.zeros(1)", "pass", False),
+        ("", "import cupy", "needs cupy, which is not installed", True),
+        ("from cuda.bindings import runtime", "assert not runtime.cudaFree(0)[0]", None, True),
+        ("", "driver.cuIpcGetMemHandle(bench.memory(8))", "not implement cuIpcGetMemHandle", True),
+        ("import cupy", "pass", "needs cupy, which is not installed", False),
     ],
 )
-def test_code_that_needs_a_gpu_is_skipped(run_file, tmp_path, top, line, others_run):
-    Path("torch.py").write_text("def zeros(n):\n    raise RuntimeError('no driver')\n")
-    Path("wrapper.py").write_text("import torch\ndef work():\n    torch.zeros(1)\n")
+def test_code_that_cannot_run_here_is_skipped(run_file, top, line, reason, others_run):
     text = f"{top}\n@case\ndef heavy(bench):\n    for _ in bench.loop(): {line}\n@case\n{EMPTY}"
-    done = run_file(text, PYTHONPATH=tmp_path)
+    done = run_file(text)
     assert (done.status, done.rows["own.heavy"]["verdict"]) == (0, "skipped"), done.err
-    assert "needs a GPU" in done.rows["own.heavy"]["reason"]
+    assert (reason or "cuda.bindings.runtime cannot work") in done.rows["own.heavy"]["reason"]
     assert (done.rows["own.mine"]["verdict"] == "no-twin") == others_run
+
+
+@pytest.mark.parametrize(
+    ("line", "build"),
+    [
+        ("driver.cuCtxGetCurrent()", "fast"),
+        ("driver.cuCtxGetApiVersion(bench.context())", "program"),
+    ],
+)
+def test_a_case_gets_the_timed_driver_unless_it_needs_more(run_file, line, build):
+    done = run_file(f"@case\ndef mine(bench):\n    for _ in bench.loop(): {line}\n")
+    assert done.rows["own.mine"]["python_ns"] > 0
+    assert f'"host_driver_build":"{build}"' in Path("results-python.json").read_text()
 
 
 @pytest.mark.parametrize(

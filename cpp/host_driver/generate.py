@@ -80,7 +80,11 @@ def declare(entries: list[Entry]) -> list[str]:
 
 def switch(name: str, texts: dict[str, str]) -> list[str]:
     cases = (f'  case {code}: return "{text}";' for code, text in texts.items())
-    return [f"inline const char* {name}(int status) {{ switch (status) {{", *cases, "} return {}; }"]
+    return [
+        f"inline const char* {name}(int status) {{ switch (status) {{",
+        *cases,
+        "} return {}; }",
+    ]
 
 
 def entry_points(entries: list[Entry], cuda: Declarations, timed: bool) -> list[str]:
@@ -92,7 +96,10 @@ def entry_points(entries: list[Entry], cuda: Declarations, timed: bool) -> list[
         *(f'#include "{file}"' for file in files),
         "namespace host {",
         *(f"template <> inline const {e} kFirstMember<{e}> = {m};" for e, m in members.items()),
-        *(define(e, entered.get(e.body), cuda.words) for e in {e.symbol: e for e in entries}.values()),
+        *(
+            define(e, entered.get(e.body), cuda.words)
+            for e in {e.symbol: e for e in entries}.values()
+        ),
         "const std::vector<Symbol> kSymbols = {",
         *(
             f'  {{"{e.name}", {e.version}, {str(bool(e.stream_suffix)).lower()}, '

@@ -51,7 +51,9 @@ def read_entries(folder: Path) -> list[Entry]:
         if not suffix:
             versions[name].append(version)
     return [
-        Entry(name, at, max(1, sum(v <= at for v in versions[name])), suffix, split_parameters(text))
+        Entry(
+            name, at, max(1, sum(v <= at for v in versions[name])), suffix, split_parameters(text)
+        )
         for (name, at, suffix), text in sorted(found.items())
     ]
 

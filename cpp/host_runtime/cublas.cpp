@@ -10,7 +10,13 @@ namespace {
 
 using runtime::Site;
 
-enum Status { kSuccess = 0, kNotInitialized = 1, kInvalidValue = 7, kFailed = 13, kNotSupported = 15 };
+enum Status {
+  kSuccess = 0,
+  kNotInitialized = 1,
+  kInvalidValue = 7,
+  kFailed = 13,
+  kNotSupported = 15
+};
 
 struct Handle {
   char zeros[4096];  // so that NVIDIA's functions take it for one that is not initialized
@@ -35,7 +41,10 @@ Status launch(CUstream stream) {
     cuLibraryGetKernel(&found, library, "cublas");
     return found;
   }();
-  return cuLaunchKernel(reinterpret_cast<CUfunction>(kernel), 1, 1, 1, 1, 1, 1, 0, stream, nullptr, nullptr) ? kFailed : kSuccess;
+  return cuLaunchKernel(reinterpret_cast<CUfunction>(kernel), 1, 1, 1, 1, 1, 1, 0, stream, nullptr,
+                        nullptr)
+             ? kFailed
+             : kSuccess;
 }
 
 // With the host's pointer mode, the result is written at once. Like any kernel's here, it is zero.
@@ -53,23 +62,30 @@ Status give(T* output, T value) {
 Status not_supported(const Site& site) { return runtime::refuse(site), kNotSupported; }
 
 // By the numbers of cudaDataType.
-size_t size_of(int type) { return type == 2 || type == 14 ? 2 : type == 1 || type == 4 ? 8 : type == 5 ? 16 : 4; }
+size_t size_of(int type) {
+  return type == 2 || type == 14 ? 2 : type == 1 || type == 4 ? 8 : type == 5 ? 16 : 4;
+}
 
 }  // namespace
 
-#define FUNCTION(name, suffix, parameters, status)                                    \
-  EXPORT int name##suffix parameters {                                                \
-    static constexpr Site site{#name, #name #suffix};                                 \
-    return runtime::serve(site, true, [&]() -> int { return handle ? (status) : kNotInitialized; }, false); \
+#define FUNCTION(name, suffix, parameters, status)                                        \
+  EXPORT int name##suffix parameters {                                                    \
+    static constexpr Site site{#name, #name #suffix};                                     \
+    return runtime::serve(                                                                \
+        site, true, [&]() -> int { return handle ? (status) : kNotInitialized; }, false); \
   }
-#define SETTING(name, suffix, type, field)                                            \
+#define SETTING(name, suffix, type, field)                                                      \
   FUNCTION(cublasSet##name, suffix, (Handle * handle, type value), give(&handle->field, value)) \
   FUNCTION(cublasGet##name, suffix, (Handle * handle, type * value), give(value, handle->field))
-#define ROUTINE(name, suffix) FUNCTION(cublas##name, suffix, (Handle * handle, ...), launch(handle->stream))
-#define REFUSED(name, suffix) FUNCTION(cublas##name, suffix, (Handle * handle, ...), not_supported(site))
-#define EACH_TYPE(kind, name, suffix) kind(S##name, suffix) kind(D##name, suffix) kind(C##name, suffix) kind(Z##name, suffix)
-#define DOT(name, size) \
-  FUNCTION(cublas##name, _v2, (Handle * handle, int, void*, int, void*, int, void* result), reduce(handle, result, size))
+#define ROUTINE(name, suffix) \
+  FUNCTION(cublas##name, suffix, (Handle * handle, ...), launch(handle->stream))
+#define REFUSED(name, suffix) \
+  FUNCTION(cublas##name, suffix, (Handle * handle, ...), not_supported(site))
+#define EACH_TYPE(kind, name, suffix) \
+  kind(S##name, suffix) kind(D##name, suffix) kind(C##name, suffix) kind(Z##name, suffix)
+#define DOT(name, size)                                                                     \
+  FUNCTION(cublas##name, _v2, (Handle * handle, int, void*, int, void*, int, void* result), \
+           reduce(handle, result, size))
 
 // clang-format off
 FUNCTION(cublasCreate, _v2, (Handle** handle), give(handle, new Handle{}))
@@ -100,4 +116,4 @@ FUNCTION(cublasLtMatmul, ,
          (Handle* handle, void*, void*, void*, void*, void*, void*, void*, void*, void*, void*, void*,
           void*, void*, size_t, CUstream stream),
          launch(stream))
-// clang-format on
+    // clang-format on

@@ -15,7 +15,9 @@ sys.path.insert(0, str(HERE.parent / "host_driver"))
 
 from headers import Entry, read_entries, split_parameters  # noqa: E402
 
-FUNCTION = re.compile(r"extern\s+(?:__attribute__\(\(\w+\)\)\s*)?cudaError_t\s+(cuda\w+)\s*\((.*?)\);", re.S)
+FUNCTION = re.compile(
+    r"extern\s+(?:__attribute__\(\(\w+\)\)\s*)?cudaError_t\s+(cuda\w+)\s*\((.*?)\);", re.S
+)
 BODY = re.compile(r"^inline int (cuda\w+)\(", re.MULTILINE)
 # These do not make the primary context, which frameworks put off for as long as they can.
 NO_CONTEXT = re.compile(
@@ -31,14 +33,20 @@ def driver_symbol(name: str, count: int, entries: list[Entry]) -> str:
     return max((e for e in fits if e.version <= 13000), key=lambda entry: entry.version).body
 
 
+def served() -> tuple[set[str], dict[str, str]]:
+    """The functions that have a body, and the driver function of each that is forwarded."""
+    texts = (file.read_text("utf-8") for file in HERE.glob("api/*.hpp"))
+    listed = re.findall(r"\bcuda(\w+)(?:=(\w+))?", (HERE / "forwarded.txt").read_text("utf-8"))
+    forwarded = {f"cuda{name}": other or f"cu{name}" for name, other in listed}
+    return {name for text in texts for name in BODY.findall(text)}, forwarded
+
+
 def entry_points(compiler: str, headers: Path) -> Iterator[str]:
     header, entries = headers / "cuda_runtime_api.h", read_entries(headers)
     command = [compiler, "-E", "-P", "-x", "c++", f"-I{HERE}", str(header)]
     text = subprocess.run(command, check=True, stdout=subprocess.PIPE, text=True).stdout
     files = sorted(HERE.glob("api/*.hpp"))
-    bodies = {name for file in files for name in BODY.findall(file.read_text("utf-8"))}
-    listed = re.findall(r"\bcuda(\w+)(?:=(\w+))?", (HERE / "forwarded.txt").read_text("utf-8"))
-    forwarded = {f"cuda{name}": other or f"cu{name}" for name, other in listed}
+    bodies, forwarded = served()
     per_thread = re.findall(r"__CUDART_API_(PTDS|PTSZ)\((cuda\w+)\)", header.read_text("utf-8"))
     suffixes = {name: f"_{suffix.lower()}" for suffix, name in per_thread}
     functions = dict(FUNCTION.findall(text)) | {"cudaProfilerStart": "", "cudaProfilerStop": ""}
@@ -56,13 +64,16 @@ def entry_points(compiler: str, headers: Path) -> Iterator[str]:
         else:
             declared, call = "...", "refuse(site)"
         needs = str(call != "refuse(site)" and not NO_CONTEXT.fullmatch(name)).lower()
+        is_error = str("LastError" not in name).lower()
         for symbol in dict.fromkeys([name, name + suffixes.get(name, "")]):
             site = f'Site site{{"{name}", "{symbol}", "", {str(symbol != name).lower()}}}'
             yield f'EXPORT int entry_{symbol}({declared}) __asm__("{symbol}");'
             yield f"int entry_{symbol}({declared}) {{ static constexpr {site};"
-            yield f"  return serve(site, {needs}, [&] {{ return {call}; }}, {str('LastError' not in name).lower()}); }}"
+            yield f"  return serve(site, {needs}, [&] {{ return {call}; }}, {is_error}); }}"
     yield "const char* error_name(int status) { switch (status) {"
-    for code, name in {c: n for n, c in re.findall(r"(cudaSuccess|cudaError\w+)\s*=\s*(\d+)", text)}.items():
+    for code, name in {
+        c: n for n, c in re.findall(r"(cudaSuccess|cudaError\w+)\s*=\s*(\d+)", text)
+    }.items():
         yield f'  case {code}: return "{name}";'
     yield "} return nullptr; }\n}\n"
 

@@ -41,11 +41,13 @@ class Registry {
   int kernel(const void* address, CUfunction* function) {
     const std::lock_guard<std::mutex> guard(lock);
     const auto found = parts_.find(address);
-    if (found == parts_.end()) return *function = (CUfunction)address, address ? 0 : cudaErrorInvalidDeviceFunction;
+    if (found == parts_.end())
+      return *function = (CUfunction)address, address ? 0 : cudaErrorInvalidDeviceFunction;
     Part& part = found->second;
     if (!part.kernel) {
       TRY(load(*part.fatbin));
-      if (cuLibraryGetKernel(&part.kernel, part.fatbin->library, part.name)) return cudaErrorInvalidDeviceFunction;
+      if (cuLibraryGetKernel(&part.kernel, part.fatbin->library, part.name))
+        return cudaErrorInvalidDeviceFunction;
     }
     return *function = reinterpret_cast<CUfunction>(part.kernel), 0;
   }
@@ -56,7 +58,8 @@ class Registry {
     if (found == parts_.end()) return cudaErrorInvalidSymbol;
     const Part& part = found->second;
     TRY(load(*part.fatbin));
-    const int status = cuLibraryGetGlobal(reinterpret_cast<CUdeviceptr*>(pointer), size, part.fatbin->library, part.name);
+    const int status = cuLibraryGetGlobal(reinterpret_cast<CUdeviceptr*>(pointer), size,
+                                          part.fatbin->library, part.name);
     return status == CUDA_ERROR_NOT_FOUND ? cudaErrorInvalidSymbol : status;
   }
 
@@ -68,7 +71,9 @@ class Registry {
   };
 
   static int load(Fatbin& fatbin) {
-    return fatbin.library ? CUDA_SUCCESS : cuLibraryLoadData(&fatbin.library, fatbin.image, nullptr, nullptr, 0, nullptr, nullptr, 0);
+    return fatbin.library ? CUDA_SUCCESS
+                          : cuLibraryLoadData(&fatbin.library, fatbin.image, nullptr, nullptr, 0,
+                                              nullptr, nullptr, 0);
   }
 
   std::unordered_map<const void*, Part> parts_;
@@ -76,6 +81,7 @@ class Registry {
 
 // It is never destroyed, since libraries unregister while the process exits.
 inline Registry& registry = *new Registry;
-inline const int kForkHandlers = pthread_atfork([] { registry.lock.lock(); }, [] { registry.lock.unlock(); }, [] { registry.lock.unlock(); });
+inline const int kForkHandlers = pthread_atfork(
+    [] { registry.lock.lock(); }, [] { registry.lock.unlock(); }, [] { registry.lock.unlock(); });
 
 }  // namespace runtime

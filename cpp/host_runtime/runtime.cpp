@@ -24,6 +24,7 @@ EXPORT const char* cudaGetErrorString(cudaError_t error) {
   return entry->second.c_str();
 }
 
-EXPORT cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w, cudaChannelFormatKind kind) {
+EXPORT cudaChannelFormatDesc cudaCreateChannelDesc(int x, int y, int z, int w,
+                                                   cudaChannelFormatKind kind) {
   return {x, y, z, w, kind};
 }

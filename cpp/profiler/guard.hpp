@@ -22,13 +22,14 @@ inline void on_fault(int number, siginfo_t* details, void* context) {
     std::signal(number, SIG_DFL);
     std::raise(number);
   }
-  displaced.sa_flags & SA_SIGINFO ? displaced.sa_sigaction(number, details, context) : displaced.sa_handler(number);
+  displaced.sa_flags& SA_SIGINFO ? displaced.sa_sigaction(number, details, context)
+                                 : displaced.sa_handler(number);
   passing_on = false;
 }
 
 // Called often, since a program may put in a handler of its own, as faulthandler does.
 inline void watch_for_faults() {
-  struct sigaction ours {}, before;
+  struct sigaction ours{}, before;
   ours.sa_sigaction = on_fault;
   ours.sa_flags = SA_SIGINFO | SA_NODEFER | SA_ONSTACK;
   sigaction(SIGSEGV, &ours, &before);

@@ -9,6 +9,7 @@
 #include <algorithm>
 #include <cerrno>
 #include <ctime>
+#include <mutex>
 
 #include "frames.hpp"
 #include "guard.hpp"
@@ -26,9 +27,11 @@ namespace {
 constexpr int64_t kCloseNs = 250'000, kUsualNs = 1'000'000, kCloseSamples = 2000;
 constexpr int64_t kReferenceEveryNs = 10'000'000;
 
-// The sampled thread: the main one, or the one that runs the steps.
+constexpr int kCallsToFollow = 20;
+
+// The sampled thread: the one that runs the steps, or with no step, the one that makes the calls.
 std::atomic<const void*> followed{nullptr};
-std::atomic<int> followed_epoch{0};
+std::atomic<int> followed_epoch{0}, calls_elsewhere{0};
 std::atomic<bool> sampling{false};
 timer_t timer;
 int64_t warmup_steps, steps_begun, close_samples, sampled_at_ns, reference_at_ns;
@@ -65,7 +68,8 @@ int megabyte_of_code(const void* context) {
 void on_sample(int, siginfo_t*, void* context) {
   if (!sampling) return;
   const int kept_errno = errno;
-  const int64_t began = now_ns(), weight = std::max<int64_t>(0, began - sampled_at_ns - delivery_ns);
+  const int64_t began = now_ns(),
+                weight = std::max<int64_t>(0, began - sampled_at_ns - delivery_ns);
   Epoch& epoch = record->epochs[own.epoch];
   bool is_loop = has_step ? steps_begun > warmup_steps : own.counting || own.moving;
   if (own.counting) {
@@ -87,14 +91,30 @@ void on_sample(int, siginfo_t*, void* context) {
 // A signal that few programs use.
 int signal_number() { return SIGRTMAX - 3; }
 
-void follow_this_thread() {
-  if (followed.exchange(PyGILState_GetThisThreadState())) timer_delete(timer);
+void follow(const void* thread, pid_t id) {
+  static std::mutex lock;
+  const std::lock_guard<std::mutex> guard(lock);
+  if (followed.exchange(thread)) timer_delete(timer);
   sigevent event{};
   event.sigev_notify = SIGEV_THREAD_ID, event.sigev_signo = signal_number();
-  event._sigev_un._tid = syscall(SYS_gettid);
+  event._sigev_un._tid = id;
   timer_create(CLOCK_MONOTONIC, &event, &timer);
-  sampled_at_ns = now_ns();
   sample_after(kCloseNs);
+}
+
+// When this thread ends, the main one is followed again.
+void follow_this_thread() {
+  const void* thread = PyGILState_GetThisThreadState();
+  static const void* const main_thread = thread;
+  static const pthread_key_t key = [] {
+    pthread_key_t made;
+    pthread_key_create(&made, [](void* ended) {
+      if (sampling && followed == ended) follow(main_thread, getpid());
+    });
+    return made;
+  }();
+  if (thread != main_thread) pthread_setspecific(key, thread);
+  follow(thread, syscall(SYS_gettid));
 }
 
 // Watches the clock while samples arrive. In a virtual machine each takes tens of microseconds.
@@ -105,22 +125,29 @@ void measure_delivery() {
     sample_after(kCloseNs);
     const int64_t handled_before = handled_ns, give_up = now_ns() + 20 * kCloseNs;
     int64_t before = now_ns(), latest = before;
-    while (handled_ns == handled_before && latest < give_up) before = std::exchange(latest, now_ns());
+    while (handled_ns == handled_before && latest < give_up)
+      before = std::exchange(latest, now_ns());
     gap = now_ns() - before - (handled_ns - handled_before);
   }
   std::nth_element(gaps, gaps + 10, std::end(gaps));
   delivery_ns = gaps[10];
 }
 
-// A thread with no line of the user's, such as PyTorch's for the backward pass, works for the
-// sampled thread's line.
+// Any thread's call belongs to the step in progress. A thread with no line of the user's, such as
+// PyTorch's for the backward pass, works for the sampled thread's line.
 void on_call(const host::Site& site) {
   own.counting = true;
   int epoch = own.epoch, place = 0;
   if (sampling) {
     const void* thread = PyGILState_GetThisThreadState();
     place = guarded([&] { return current_place(thread); });
-    if (!place && thread != followed) epoch = followed_epoch, place = guarded([] { return current_place(followed); });
+    if (thread == followed) {
+      calls_elsewhere.store(0, std::memory_order_relaxed);
+    } else {
+      if (!own.depth) epoch = followed_epoch;
+      if (place && !has_step && ++calls_elsewhere == kCallsToFollow) follow_this_thread();
+      if (!place) place = guarded([] { return current_place(followed); });
+    }
   }
   cell_of(epoch, place, site.name, 0).count.fetch_add(1, std::memory_order_relaxed);
   own.counting = false;
@@ -152,7 +179,8 @@ void* end_step(void*, void*) {
   if (--own.depth > 0) return PyBool_FromLong(0);
   Epoch& epoch = record->epochs[std::exchange(own.epoch, 0)];
   ++epoch.steps, epoch.total_ns += length, epoch.squares += static_cast<double>(length) * length;
-  if (PyGILState_GetThisThreadState() == followed) followed_epoch.store(0, std::memory_order_relaxed);
+  if (PyGILState_GetThisThreadState() == followed)
+    followed_epoch.store(0, std::memory_order_relaxed);
   const bool due = sampling && ended >= reference_at_ns;
   if (due) reference_at_ns = ended + kReferenceEveryNs;
   return PyBool_FromLong(due);
@@ -162,7 +190,8 @@ void* end_step(void*, void*) {
 void leave_record() {
   sampling = false;
   hostDriverObserve(nullptr);
-  mmap(record, sizeof *record, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+  mmap(record, sizeof *record, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+       0);
 }
 
 }  // namespace
@@ -184,7 +213,8 @@ EXPORT int profilerOpen(const char* path, const Layout* found, const char* given
 
 // For the check that the layout is right.
 EXPORT int profilerLine() {
-  return record->places[guarded([] { return current_place(PyGILState_GetThisThreadState()); })].line;
+  return record->places[guarded([] { return current_place(PyGILState_GetThisThreadState()); })]
+      .line;
 }
 
 // A Python function that costs far less than one of ctypes.
@@ -195,7 +225,8 @@ EXPORT void* profilerStepFunction(int ends) {
     void* (*function)(void*, void*);
     int flags;
     const char* text;
-  } definitions[] = {{"begin_step", begin_step, kNoArguments, nullptr}, {"end_step", end_step, kNoArguments, nullptr}};
+  } definitions[] = {{"begin_step", begin_step, kNoArguments, nullptr},
+                     {"end_step", end_step, kNoArguments, nullptr}};
   return PyCFunction_NewEx(&definitions[ends], nullptr, nullptr);
 }
 
@@ -210,18 +241,21 @@ EXPORT void profilerTakeEmptySteps() {
 
 EXPORT void profilerStart(int step, long warmup) {
   static const host::Observer observer{on_call, on_moving};
-  struct sigaction action {};
+  struct sigaction action{};
   action.sa_sigaction = on_sample, action.sa_flags = SA_SIGINFO | SA_RESTART;
   sigaction(signal_number(), &action, nullptr);
   has_step = step, warmup_steps = warmup, sampling = true;
   hostDriverObserve(&observer);
+  sampled_at_ns = now_ns();
   follow_this_thread();
   measure_delivery();
   record->started_ns = record->latest_ns = now_ns();
 }
 
 EXPORT void profilerReference(long ns) {
-  Epoch& epoch = record->epochs[steps_begun > warmup_steps ? 65 - __builtin_clzll(steps_begun - warmup_steps) : 1];
+  Epoch& epoch =
+      record->epochs[steps_begun > warmup_steps ? 65 - __builtin_clzll(steps_begun - warmup_steps)
+                                                : 1];
   ++epoch.references, epoch.reference_ns += ns;
 }
 

@@ -11,7 +11,8 @@ namespace profiler {
 // The first epoch is all that lies outside the steps. The second is the warm-up, and each later one
 // has twice the steps of the one before, so that more can be left out afterwards.
 struct Epoch {
-  std::atomic<int64_t> steps, total_ns, moving_ns, sampling_ns, counting_ns, references, reference_ns;
+  std::atomic<int64_t> steps, total_ns, moving_ns, sampling_ns, counting_ns, references,
+      reference_ns;
   double squares;
 };
 
@@ -27,7 +28,8 @@ struct Cell {
 };
 
 struct Record {
-  int64_t started_ns, latest_ns, overflowed, wrapper_ns, places_used, cells_used, text_used, samples;
+  int64_t started_ns, latest_ns, overflowed, wrapper_ns, places_used, cells_used, text_used,
+      samples;
   int32_t recent[256];  // the places of the latest samples
   Epoch epochs[48];
   char text[1 << 20];
@@ -98,7 +100,8 @@ inline int store_text(std::string_view text, char mark) {
 }
 
 inline Cell& cell_of(int epoch, int place, const char* name, int code) {
-  const uint64_t hash = mix(uint64_t(epoch) << 32 | place, reinterpret_cast<uint64_t>(name) ^ uint64_t(code) << 1);
+  const uint64_t hash =
+      mix(uint64_t(epoch) << 32 | place, reinterpret_cast<uint64_t>(name) ^ uint64_t(code) << 1);
   if (const int number = numbers.find(hash)) return record->cells[number];
   const int text = name ? store_text(name, 0) : 0;
   return record->cells[numbers.add(hash, [&] {

@@ -19,6 +19,7 @@ WORKER_PROGRAM = (
     "from cuda_overhead.worker.main import main; main()"
 )
 TIMED_BUILDS = ("fast", "faulty", "census")  # of the host driver. The others keep state
+NEEDS_STATE = "the timed host driver cannot serve it"
 Reply = TypeVar("Reply")
 
 
@@ -77,6 +78,7 @@ class Setup:
     census: Mapping[Form, Sequence[str]] = field(default_factory=dict)  # functions, with arguments
     delays: Mapping[Form, DelayCase] = field(default_factory=dict)
     cubins: Mapping[str, bytes] = field(default_factory=dict)  # so that a run compiles each once
+    frameworks: bool = False  # some case runs through one
 
 
 class SystemDriver(NamedTuple):

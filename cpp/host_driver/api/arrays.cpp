@@ -22,7 +22,8 @@ struct View : Object {
 static size_t channel_bytes(CUarray_format format) {
   if (format == CU_AD_FORMAT_FLOAT) return 4;
   if (format == CU_AD_FORMAT_HALF) return 2;
-  if (format >= CU_AD_FORMAT_SIGNED_INT8 && format <= CU_AD_FORMAT_SIGNED_INT32) return 1 << (format - CU_AD_FORMAT_SIGNED_INT8);
+  if (format >= CU_AD_FORMAT_SIGNED_INT8 && format <= CU_AD_FORMAT_SIGNED_INT32)
+    return 1 << (format - CU_AD_FORMAT_SIGNED_INT8);
   if (format > CU_AD_FORMAT_UNSIGNED_INT32) refuse("normalised, compressed and video formats");
   VALID(format >= CU_AD_FORMAT_UNSIGNED_INT8);
   return 1 << (format - CU_AD_FORMAT_UNSIGNED_INT8);
@@ -33,24 +34,32 @@ static Array& make_array(const CUDA_ARRAY3D_DESCRIPTOR& d, uint64_t owner) {
   VALID(d.NumChannels == 1 || d.NumChannels == 2 || d.NumChannels == 4);
   VALID(d.Width > 0 && d.Width <= 131072 && d.Height <= 65536 && d.Depth <= 32768);
   VALID(d.Height > 0 || d.Depth == 0 || d.Flags & CUDA_ARRAY3D_LAYERED);
-  VALID(!(d.Flags & CUDA_ARRAY3D_CUBEMAP) || (d.Width == d.Height && d.Depth > 0 && d.Depth % 6 == 0));
+  VALID(!(d.Flags & CUDA_ARRAY3D_CUBEMAP) ||
+        (d.Width == d.Height && d.Depth > 0 && d.Depth % 6 == 0));
   if (d.Flags & (CUDA_ARRAY3D_SPARSE | CUDA_ARRAY3D_DEFERRED_MAPPING)) refuse("sparse arrays");
-  const size_t element = channel_bytes(d.Format) * d.NumChannels, rows = std::max<size_t>(d.Height, 1);
-  const Region& memory = allocate(d.Width * element * rows * std::max<size_t>(d.Depth, 1), Use::device, nullptr, context.handle);
+  const size_t element = channel_bytes(d.Format) * d.NumChannels,
+               rows = std::max<size_t>(d.Height, 1);
+  const Region& memory = allocate(d.Width * element * rows * std::max<size_t>(d.Depth, 1),
+                                  Use::device, nullptr, context.handle);
   auto& array = make<Array>(&context, owner);
-  array.description = d, array.element = element, array.pitch = d.Width * element, array.rows = rows;
+  array.description = d, array.element = element, array.pitch = d.Width * element,
+  array.rows = rows;
   array.address = memory.handle;
   return array;
 }
 
-void cuArray3DCreate_v2(CUarray* handle, const CUDA_ARRAY3D_DESCRIPTOR* description) { VALID(handle), *handle = make_array(at(description), 0).as<CUarray>(); }
+void cuArray3DCreate_v2(CUarray* handle, const CUDA_ARRAY3D_DESCRIPTOR* description) {
+  VALID(handle), *handle = make_array(at(description), 0).as<CUarray>();
+}
 
 void cuArrayCreate_v2(CUarray* handle, const CUDA_ARRAY_DESCRIPTOR* d) {
   VALID(handle && d);
   *handle = make_array({d->Width, d->Height, 0, d->Format, d->NumChannels, 0}, 0).as<CUarray>();
 }
 
-void cuArray3DGetDescriptor_v2(CUDA_ARRAY3D_DESCRIPTOR* description, CUarray handle) { at(description) = get<Array>(handle).description; }
+void cuArray3DGetDescriptor_v2(CUDA_ARRAY3D_DESCRIPTOR* description, CUarray handle) {
+  at(description) = get<Array>(handle).description;
+}
 
 void cuArrayGetDescriptor_v2(CUDA_ARRAY_DESCRIPTOR* description, CUarray handle) {
   const auto& d = get<Array>(handle).description;
@@ -59,14 +68,16 @@ void cuArrayGetDescriptor_v2(CUDA_ARRAY_DESCRIPTOR* description, CUarray handle)
 
 void cuArrayDestroy(CUarray handle) { destroy(get<Array>(handle).handle); }
 
-void cuMipmappedArrayCreate(CUmipmappedArray* handle, const CUDA_ARRAY3D_DESCRIPTOR* description, unsigned levels) {
+void cuMipmappedArrayCreate(CUmipmappedArray* handle, const CUDA_ARRAY3D_DESCRIPTOR* description,
+                            unsigned levels) {
   VALID(handle);
   auto d = at(description);
   Array& first = make_array(d, 1);
   auto& mipmap = make<Mipmap>(&current());
   mipmap.levels = {first.handle}, *handle = mipmap.as<CUmipmappedArray>();
   const bool has_layers = d.Flags & (CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP);
-  while (mipmap.levels.size() < levels && std::max({d.Width, d.Height, has_layers ? 0 : d.Depth}) > 1) {
+  while (mipmap.levels.size() < levels &&
+         std::max({d.Width, d.Height, has_layers ? 0 : d.Depth}) > 1) {
     for (size_t* side : {&d.Width, &d.Height, has_layers ? nullptr : &d.Depth}) {
       if (side && *side > 1) *side /= 2;
     }
@@ -88,25 +99,33 @@ static View& make_view(const CUDA_RESOURCE_DESC& resource) {
   } else if (resource.resType == CU_RESOURCE_TYPE_MIPMAPPED_ARRAY) {
     get<Mipmap>(resource.res.mipmap.hMipmappedArray);
   } else {
-    VALID(resource.resType <= CU_RESOURCE_TYPE_PITCH2D && region_holding(resource.res.linear.devPtr));
+    VALID(resource.resType <= CU_RESOURCE_TYPE_PITCH2D &&
+          region_holding(resource.res.linear.devPtr));
   }
   auto& view = make<View>(&context);
   view.resource = resource;
   return view;
 }
 
-void cuTexObjectCreate(CUtexObject* handle, const CUDA_RESOURCE_DESC* resource, const CUDA_TEXTURE_DESC* texture, const CUDA_RESOURCE_VIEW_DESC* given) {
+void cuTexObjectCreate(CUtexObject* handle, const CUDA_RESOURCE_DESC* resource,
+                       const CUDA_TEXTURE_DESC* texture, const CUDA_RESOURCE_VIEW_DESC* given) {
   VALID(handle && texture);
   View& view = make_view(at(resource));
   view.texture = *texture, *handle = view.handle;
   if (given) view.view = *given;
 }
 
-void cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC* resource, CUtexObject handle) { at(resource) = get<View>(handle).resource; }
+void cuTexObjectGetResourceDesc(CUDA_RESOURCE_DESC* resource, CUtexObject handle) {
+  at(resource) = get<View>(handle).resource;
+}
 
-void cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC* texture, CUtexObject handle) { at(texture) = get<View>(handle).texture; }
+void cuTexObjectGetTextureDesc(CUDA_TEXTURE_DESC* texture, CUtexObject handle) {
+  at(texture) = get<View>(handle).texture;
+}
 
-void cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC* view, CUtexObject handle) { at(view) = get<View>(handle).view; }
+void cuTexObjectGetResourceViewDesc(CUDA_RESOURCE_VIEW_DESC* view, CUtexObject handle) {
+  at(view) = get<View>(handle).view;
+}
 
 void cuTexObjectDestroy(CUtexObject handle) { destroy(get<View>(handle).handle); }
 
@@ -115,7 +134,9 @@ void cuSurfObjectCreate(CUsurfObject* handle, const CUDA_RESOURCE_DESC* resource
   *handle = make_view(*resource).handle;
 }
 
-void cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC* resource, CUsurfObject handle) { api::cuTexObjectGetResourceDesc(resource, handle); }
+void cuSurfObjectGetResourceDesc(CUDA_RESOURCE_DESC* resource, CUsurfObject handle) {
+  api::cuTexObjectGetResourceDesc(resource, handle);
+}
 
 void cuSurfObjectDestroy(CUsurfObject handle) { api::cuTexObjectDestroy(handle); }
 

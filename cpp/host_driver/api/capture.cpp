@@ -25,21 +25,28 @@ static bool is_joined(const Capture& capture) {
     const auto& node = get<Node>(unseen.back());
     unseen.pop_back();
     for (const Edge& edge : node.dependencies) {
-      if (reached.insert(edge.node->as<CUgraphNode>()).second) unseen.push_back(edge.node->as<CUgraphNode>());
+      if (reached.insert(edge.node->as<CUgraphNode>()).second)
+        unseen.push_back(edge.node->as<CUgraphNode>());
     }
   }
   return std::all_of(capture.streams.begin(), capture.streams.end(), [&](uint64_t member) {
     const Stream* stream = find<Stream>(member);
-    return !stream || std::all_of(stream->frontier.nodes.begin(), stream->frontier.nodes.end(), [&](auto node) { return reached.count(node); });
+    return !stream || std::all_of(stream->frontier.nodes.begin(), stream->frontier.nodes.end(),
+                                  [&](auto node) { return reached.count(node); });
   });
 }
 
-void cuStreamBeginCapture_v2(CUstream handle, CUstreamCaptureMode mode) { begin_capture(handle, mode, nullptr); }
+void cuStreamBeginCapture_v2(CUstream handle, CUstreamCaptureMode mode) {
+  begin_capture(handle, mode, nullptr);
+}
 
-void cuStreamBeginCaptureToGraph(CUstream handle, CUgraph graph, const CUgraphNode* nodes, const CUgraphEdgeData* data, size_t count, CUstreamCaptureMode mode) {
+void cuStreamBeginCaptureToGraph(CUstream handle, CUgraph graph, const CUgraphNode* nodes,
+                                 const CUgraphEdgeData* data, size_t count,
+                                 CUstreamCaptureMode mode) {
   const auto edges = edges_in(get<Graph>(graph), nodes, data, count);
   begin_capture(handle, mode, &get<Graph>(graph));
-  for (const Edge& edge : edges) stream_of(handle).frontier.add(edge.node->as<CUgraphNode>(), edge.data);
+  for (const Edge& edge : edges)
+    stream_of(handle).frontier.add(edge.node->as<CUgraphNode>(), edge.data);
 }
 
 void cuStreamEndCapture(CUstream handle, CUgraph* graph) {
@@ -47,8 +54,11 @@ void cuStreamEndCapture(CUstream handle, CUgraph* graph) {
   const auto capture = stream.capture;
   optional(graph, nullptr);
   REQUIRE(capture, ILLEGAL_STATE);
-  if (capture->origin != stream.handle) invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED, "the capture began in this stream");
-  REQUIRE(capture->mode == CU_STREAM_CAPTURE_MODE_RELAXED || pthread_equal(capture->thread, pthread_self()), STREAM_CAPTURE_WRONG_THREAD);
+  if (capture->origin != stream.handle)
+    invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_UNMATCHED, "the capture began in this stream");
+  REQUIRE(capture->mode == CU_STREAM_CAPTURE_MODE_RELAXED ||
+              pthread_equal(capture->thread, pthread_self()),
+          STREAM_CAPTURE_WRONG_THREAD);
   const bool was_valid = !capture->invalidated, joined = is_joined(*capture);
   capture->invalidated = !was_valid || !joined;
   end_capture(*capture);
@@ -63,19 +73,26 @@ void cuThreadExchangeStreamCaptureMode(CUstreamCaptureMode* mode) {
   std::swap(*mode, capture_mode);
 }
 
-void cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* id, CUgraph* graph, const CUgraphNode** nodes, const CUgraphEdgeData** data, size_t* count) {
+void cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* id,
+                               CUgraph* graph, const CUgraphNode** nodes,
+                               const CUgraphEdgeData** data, size_t* count) {
   const Stream& stream = stream_of(handle);
   for (size_t i = 0; stream.is_legacy && i < captures.size(); ++i) {
-    REQUIRE(get<Stream>(captures[i]->origin).flags & CU_STREAM_NON_BLOCKING, STREAM_CAPTURE_IMPLICIT);
+    REQUIRE(get<Stream>(captures[i]->origin).flags & CU_STREAM_NON_BLOCKING,
+            STREAM_CAPTURE_IMPLICIT);
   }
   const Capture* capture = stream.capture.get();
-  at(status) = !capture ? CU_STREAM_CAPTURE_STATUS_NONE : capture->invalidated ? CU_STREAM_CAPTURE_STATUS_INVALIDATED : CU_STREAM_CAPTURE_STATUS_ACTIVE;
-  optional(id, capture ? capture->id : 0), optional(graph, reinterpret_cast<CUgraph>(capture ? capture->graph : 0));
+  at(status) = !capture               ? CU_STREAM_CAPTURE_STATUS_NONE
+               : capture->invalidated ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
+                                      : CU_STREAM_CAPTURE_STATUS_ACTIVE;
+  optional(id, capture ? capture->id : 0),
+      optional(graph, reinterpret_cast<CUgraph>(capture ? capture->graph : 0));
   optional(nodes, stream.frontier.nodes.data()), optional(data, stream.frontier.data.data());
   optional(count, stream.frontier.nodes.size());
 }
 
-void cuStreamGetCaptureInfo_v2(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* id, CUgraph* graph, const CUgraphNode** nodes, size_t* count) {
+void cuStreamGetCaptureInfo_v2(CUstream handle, CUstreamCaptureStatus* status, cuuint64_t* id,
+                               CUgraph* graph, const CUgraphNode** nodes, size_t* count) {
   api::cuStreamGetCaptureInfo_v3(handle, status, id, graph, nodes, nullptr, count);
 }
 
@@ -83,7 +100,9 @@ void cuStreamIsCapturing(CUstream handle, CUstreamCaptureStatus* status) {
   api::cuStreamGetCaptureInfo_v2(handle, status, nullptr, nullptr, nullptr, nullptr);
 }
 
-void cuStreamUpdateCaptureDependencies_v2(CUstream handle, CUgraphNode* nodes, const CUgraphEdgeData* data, size_t count, unsigned flags) {
+void cuStreamUpdateCaptureDependencies_v2(CUstream handle, CUgraphNode* nodes,
+                                          const CUgraphEdgeData* data, size_t count,
+                                          unsigned flags) {
   Stream& stream = usable_stream(handle);
   REQUIRE(stream.capture, ILLEGAL_STATE);
   VALID(flags <= CU_STREAM_SET_CAPTURE_DEPENDENCIES);
@@ -92,7 +111,8 @@ void cuStreamUpdateCaptureDependencies_v2(CUstream handle, CUgraphNode* nodes, c
   for (const Edge& edge : edges) stream.frontier.add(edge.node->as<CUgraphNode>(), edge.data);
 }
 
-void cuStreamUpdateCaptureDependencies(CUstream handle, CUgraphNode* nodes, size_t count, unsigned flags) {
+void cuStreamUpdateCaptureDependencies(CUstream handle, CUgraphNode* nodes, size_t count,
+                                       unsigned flags) {
   api::cuStreamUpdateCaptureDependencies_v2(handle, nodes, nullptr, count, flags);
 }
 

@@ -27,7 +27,8 @@ void cuCtxCreate_v2(CUcontext* handle, unsigned flags, CUdevice device) {
   push(*handle = context.as<CUcontext>());
 }
 
-void cuCtxCreate_v3(CUcontext* handle, CUexecAffinityParam*, int count, unsigned flags, CUdevice device) {
+void cuCtxCreate_v3(CUcontext* handle, CUexecAffinityParam*, int count, unsigned flags,
+                    CUdevice device) {
   REQUIRE(count == 0, UNSUPPORTED_EXEC_AFFINITY);
   api::cuCtxCreate_v2(handle, flags, device);
 }
@@ -42,6 +43,15 @@ void cuCtxDestroy_v2(CUcontext handle) {
   REQUIRE(&get<Context>(handle) != &primary, INVALID_CONTEXT);
   if (context_stack.top == handle) pop();
   destroy(address_of(handle));
+}
+
+void cuCtxAttach(CUcontext* handle, unsigned flags) {
+  VALID(flags == 0), at(handle) = context_stack.top, ++current().attachments;
+}
+
+void cuCtxDetach(CUcontext handle) {
+  REQUIRE(handle == context_stack.top, INVALID_CONTEXT);
+  if (--current().attachments == 0) api::cuCtxDestroy_v2(handle);
 }
 
 void cuCtxGetCurrent(CUcontext* handle) { at(handle) = context_stack.top; }
@@ -60,14 +70,17 @@ void cuCtxPopCurrent_v2(CUcontext* handle) {
   pop();
 }
 
-void cuCtxGetDevice_v2(CUdevice* device, CUcontext handle) { given_or_current(handle), at(device) = 0; }
+void cuCtxGetDevice_v2(CUdevice* device, CUcontext handle) {
+  given_or_current(handle), at(device) = 0;
+}
 
 void cuCtxGetDevice(CUdevice* device) { api::cuCtxGetDevice_v2(device, nullptr); }
 
 static void require_no_capture_in(const Context& context) {
   for (const auto& capture : captures) {
     if (get<Stream>(capture->origin).context != &context) continue;
-    invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "no stream of the context is being captured");
+    invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+               "no stream of the context is being captured");
   }
 }
 
@@ -75,13 +88,21 @@ void cuCtxSynchronize_v2(CUcontext handle) { require_no_capture_in(given_or_curr
 
 void cuCtxSynchronize() { api::cuCtxSynchronize_v2(nullptr); }
 
-void cuCtxRecordEvent(CUcontext handle, CUevent event) { require_no_capture_in(context_of(handle)), get<Event>(event).record(); }
+void cuCtxRecordEvent(CUcontext handle, CUevent event) {
+  require_no_capture_in(context_of(handle)), get<Event>(event).record();
+}
 
-void cuCtxWaitEvent(CUcontext handle, CUevent event) { require_no_capture_in(context_of(handle)), get<Event>(event); }
+void cuCtxWaitEvent(CUcontext handle, CUevent event) {
+  require_no_capture_in(context_of(handle)), get<Event>(event);
+}
 
-void cuCtxGetApiVersion(CUcontext handle, unsigned* version) { given_or_current(handle), at(version) = 3020; }
+void cuCtxGetApiVersion(CUcontext handle, unsigned* version) {
+  given_or_current(handle), at(version) = 3020;
+}
 
-void cuCtxGetId(CUcontext handle, unsigned long long* id) { at(id) = given_or_current(handle).id(); }
+void cuCtxGetId(CUcontext handle, unsigned long long* id) {
+  at(id) = given_or_current(handle).id();
+}
 
 void cuCtxGetFlags(unsigned* flags) { at(flags) = current().flags; }
 
@@ -102,12 +123,18 @@ void cuCtxSetLimit(CUlimit limit, size_t value) {
 
 void cuCtxGetCacheConfig(CUfunc_cache* preference) { at(preference) = current().cache; }
 
-void cuCtxSetCacheConfig(CUfunc_cache preference) { VALID(preference <= CU_FUNC_CACHE_PREFER_EQUAL), current().cache = preference; }
+void cuCtxSetCacheConfig(CUfunc_cache preference) {
+  VALID(preference <= CU_FUNC_CACHE_PREFER_EQUAL), current().cache = preference;
+}
 
 // This device's banks have one size, so setting it has no effect.
-void cuCtxGetSharedMemConfig(CUsharedconfig* size) { current(), at(size) = CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE; }
+void cuCtxGetSharedMemConfig(CUsharedconfig* size) {
+  current(), at(size) = CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE;
+}
 
-void cuCtxSetSharedMemConfig(CUsharedconfig size) { current(), VALID(size <= CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE); }
+void cuCtxSetSharedMemConfig(CUsharedconfig size) {
+  current(), VALID(size <= CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE);
+}
 
 void cuCtxResetPersistingL2Cache() { current(); }
 

@@ -34,9 +34,13 @@ void cuDeviceGetCount(int* count) { at(count) = 1; }
 
 void cuDeviceGet(CUdevice* device, int ordinal) { check_device(ordinal), at(device) = 0; }
 
-void cuDeviceGetName(char* name, int room, CUdevice device) { check_device(device), write_text(name, room, kDeviceName); }
+void cuDeviceGetName(char* name, int room, CUdevice device) {
+  check_device(device), write_text(name, room, kDeviceName);
+}
 
-void cuDeviceGetPCIBusId(char* id, int room, CUdevice device) { check_device(device), write_text(id, room, kBusId); }
+void cuDeviceGetPCIBusId(char* id, int room, CUdevice device) {
+  check_device(device), write_text(id, room, kBusId);
+}
 
 void cuDeviceGetByPCIBusId(CUdevice* device, const char* id) {
   unsigned domain = 0, bus = 0, slot = 0;
@@ -53,7 +57,9 @@ void cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
 
 void cuDeviceGetUuid(CUuuid* uuid, CUdevice device) { api::cuDeviceGetUuid_v2(uuid, device); }
 
-void cuDeviceTotalMem_v2(size_t* bytes, CUdevice device) { check_device(device), at(bytes) = kDeviceBytes; }
+void cuDeviceTotalMem_v2(size_t* bytes, CUdevice device) {
+  check_device(device), at(bytes) = kDeviceBytes;
+}
 
 void cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
   check_device(device);
@@ -72,7 +78,8 @@ void cuDeviceGetProperties(CUdevprop* properties, CUdevice device) {
   std::memcpy(&at(properties), &kDeviceAttributes[1], sizeof *properties);
 }
 
-void cuDeviceGetTexture1DLinearMaxWidth(size_t* width, CUarray_format, unsigned channels, CUdevice device) {
+void cuDeviceGetTexture1DLinearMaxWidth(size_t* width, CUarray_format, unsigned channels,
+                                        CUdevice device) {
   check_device(device);
   VALID(channels == 1 || channels == 2 || channels == 4);
   at(width) = kDeviceAttributes[CU_DEVICE_ATTRIBUTE_MAXIMUM_TEXTURE1D_LINEAR_WIDTH];
@@ -82,13 +89,16 @@ void cuDeviceGetExecAffinitySupport(int* supported, CUexecAffinityType, CUdevice
   check_device(device), at(supported) = 0;  // it needs MPS
 }
 
-void cuDeviceGetHostAtomicCapabilities(unsigned* capabilities, const CUatomicOperation* operations, unsigned count, CUdevice device) {
+void cuDeviceGetHostAtomicCapabilities(unsigned* capabilities, const CUatomicOperation* operations,
+                                       unsigned count, CUdevice device) {
   check_device(device);
   VALID(operations && count > 0);
   std::fill_n(&at(capabilities), count, 0);
 }
 
-void cuDeviceCanAccessPeer(int* can, CUdevice device, CUdevice peer) { check_device(device), check_device(peer), at(can) = 0; }
+void cuDeviceCanAccessPeer(int* can, CUdevice device, CUdevice peer) {
+  check_device(device), check_device(peer), at(can) = 0;
+}
 
 void cuDeviceGetP2PAttribute(int*, CUdevice_P2PAttribute, CUdevice from, CUdevice to) {
   check_device(from), check_device(to);
@@ -139,7 +149,9 @@ void cuLogsRegisterCallback(CUlogsCallback callback, void*, CUlogsCallbackHandle
   optional(handle, make<Subscription>().as<CUlogsCallbackHandle>());
 }
 
-void cuLogsUnregisterCallback(CUlogsCallbackHandle handle) { destroy(get<Subscription>(handle).handle); }
+void cuLogsUnregisterCallback(CUlogsCallbackHandle handle) {
+  destroy(get<Subscription>(handle).handle);
+}
 
 void cuLogsCurrent(CUlogIterator* iterator, unsigned flags) { VALID(flags == 0), at(iterator) = 0; }
 
@@ -155,7 +167,8 @@ void cuLogsDumpToFile(CUlogIterator*, const char* path, unsigned flags) {
   std::fclose(file);
 }
 
-void cuDeviceRegisterAsyncNotification(CUdevice device, CUasyncCallback callback, void*, CUasyncCallbackHandle* handle) {
+void cuDeviceRegisterAsyncNotification(CUdevice device, CUasyncCallback callback, void*,
+                                       CUasyncCallbackHandle* handle) {
   check_device(device), VALID(callback && handle);
   *handle = make<Subscription>().as<CUasyncCallbackHandle>();
 }

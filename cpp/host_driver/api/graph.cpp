@@ -6,12 +6,16 @@
 namespace host::api {
 
 static void give_nodes(const std::vector<Node*>& nodes, CUgraphNode* handles, size_t* count) {
-  list(nodes, handles, count, [&](size_t i, Node* node) { handles[i] = node ? node->as<CUgraphNode>() : nullptr; });
+  list(nodes, handles, count,
+       [&](size_t i, Node* node) { handles[i] = node ? node->as<CUgraphNode>() : nullptr; });
 }
 
-static bool is_plain(const CUgraphEdgeData& data) { return !data.type && !data.from_port && !data.to_port; }
+static bool is_plain(const CUgraphEdgeData& data) {
+  return !data.type && !data.from_port && !data.to_port;
+}
 
-static void give_edges(const std::vector<Edge>& edges, CUgraphNode* handles, CUgraphEdgeData* data, size_t* count) {
+static void give_edges(const std::vector<Edge>& edges, CUgraphNode* handles, CUgraphEdgeData* data,
+                       size_t* count) {
   list(edges, handles, count, [&](size_t i, const Edge& edge) {
     REQUIRE(data || is_plain(edge.data), LOSSY_QUERY);
     handles[i] = edge.node ? edge.node->as<CUgraphNode>() : nullptr;
@@ -20,15 +24,20 @@ static void give_edges(const std::vector<Edge>& edges, CUgraphNode* handles, CUg
 }
 
 static bool drop(std::vector<Edge>& edges, const Node* node) {
-  const auto found = std::find_if(edges.begin(), edges.end(), [&](const Edge& edge) { return edge.node == node; });
+  const auto found =
+      std::find_if(edges.begin(), edges.end(), [&](const Edge& edge) { return edge.node == node; });
   return found != edges.end() && (edges.erase(found), true);
 }
 
-void cuGraphCreate(CUgraph* graph, unsigned flags) { VALID(graph && flags == 0), *graph = make<Graph>().as<CUgraph>(); }
+void cuGraphCreate(CUgraph* graph, unsigned flags) {
+  VALID(graph && flags == 0), *graph = make<Graph>().as<CUgraph>();
+}
 
 void cuGraphDestroy(CUgraph graph) { VALID(!get<Graph>(graph).owner), destroy(address_of(graph)); }
 
-void cuGraphClone(CUgraph* copy, CUgraph graph) { VALID(copy), *copy = clone(get<Graph>(graph), 0).as<CUgraph>(); }
+void cuGraphClone(CUgraph* copy, CUgraph graph) {
+  VALID(copy), *copy = clone(get<Graph>(graph), 0).as<CUgraph>();
+}
 
 void cuGraphNodeFindInClone(CUgraphNode* found, CUgraphNode original, CUgraph copy) {
   at(found) = get<Node>(get<Graph>(copy).clones[address_of(original)]).as<CUgraphNode>();
@@ -36,7 +45,9 @@ void cuGraphNodeFindInClone(CUgraphNode* found, CUgraphNode original, CUgraph co
 
 void cuGraphGetId(CUgraph graph, unsigned* id) { at(id) = get<Graph>(graph).id(); }
 
-void cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) { give_nodes(get<Graph>(graph).nodes, nodes, count); }
+void cuGraphGetNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
+  give_nodes(get<Graph>(graph).nodes, nodes, count);
+}
 
 void cuGraphGetRootNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
   std::vector<Node*> roots;
@@ -46,7 +57,8 @@ void cuGraphGetRootNodes(CUgraph graph, CUgraphNode* nodes, size_t* count) {
   give_nodes(roots, nodes, count);
 }
 
-void cuGraphGetEdges_v2(CUgraph graph, CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData* data, size_t* count) {
+void cuGraphGetEdges_v2(CUgraph graph, CUgraphNode* from, CUgraphNode* to, CUgraphEdgeData* data,
+                        size_t* count) {
   VALID(!from == !to);
   std::vector<Edge> sources;
   std::vector<Node*> targets;
@@ -57,27 +69,46 @@ void cuGraphGetEdges_v2(CUgraph graph, CUgraphNode* from, CUgraphNode* to, CUgra
   give_edges(sources, from, data, count), give_nodes(targets, to, &room);
 }
 
-void cuGraphGetEdges(CUgraph graph, CUgraphNode* from, CUgraphNode* to, size_t* count) { api::cuGraphGetEdges_v2(graph, from, to, nullptr, count); }
+void cuGraphGetEdges(CUgraph graph, CUgraphNode* from, CUgraphNode* to, size_t* count) {
+  api::cuGraphGetEdges_v2(graph, from, to, nullptr, count);
+}
 
-void cuGraphNodeGetDependencies_v2(CUgraphNode node, CUgraphNode* nodes, CUgraphEdgeData* data, size_t* count) { give_edges(get<Node>(node).dependencies, nodes, data, count); }
+void cuGraphNodeGetDependencies_v2(CUgraphNode node, CUgraphNode* nodes, CUgraphEdgeData* data,
+                                   size_t* count) {
+  give_edges(get<Node>(node).dependencies, nodes, data, count);
+}
 
-void cuGraphNodeGetDependencies(CUgraphNode node, CUgraphNode* nodes, size_t* count) { api::cuGraphNodeGetDependencies_v2(node, nodes, nullptr, count); }
+void cuGraphNodeGetDependencies(CUgraphNode node, CUgraphNode* nodes, size_t* count) {
+  api::cuGraphNodeGetDependencies_v2(node, nodes, nullptr, count);
+}
 
-void cuGraphNodeGetDependentNodes_v2(CUgraphNode node, CUgraphNode* nodes, CUgraphEdgeData* data, size_t* count) { give_edges(get<Node>(node).dependents, nodes, data, count); }
+void cuGraphNodeGetDependentNodes_v2(CUgraphNode node, CUgraphNode* nodes, CUgraphEdgeData* data,
+                                     size_t* count) {
+  give_edges(get<Node>(node).dependents, nodes, data, count);
+}
 
-void cuGraphNodeGetDependentNodes(CUgraphNode node, CUgraphNode* nodes, size_t* count) { api::cuGraphNodeGetDependentNodes_v2(node, nodes, nullptr, count); }
+void cuGraphNodeGetDependentNodes(CUgraphNode node, CUgraphNode* nodes, size_t* count) {
+  api::cuGraphNodeGetDependentNodes_v2(node, nodes, nullptr, count);
+}
 
-void cuGraphAddDependencies_v2(CUgraph handle, const CUgraphNode* from, const CUgraphNode* to, const CUgraphEdgeData* data, size_t count) {
+void cuGraphAddDependencies_v2(CUgraph handle, const CUgraphNode* from, const CUgraphNode* to,
+                               const CUgraphEdgeData* data, size_t count) {
   const auto& graph = get<Graph>(handle);
-  const auto sources = edges_in(graph, from, data, count), targets = edges_in(graph, to, data, count);
+  const auto sources = edges_in(graph, from, data, count),
+             targets = edges_in(graph, to, data, count);
   for (size_t i = 0; i < count; ++i) connect(*sources[i].node, *targets[i].node, sources[i].data);
 }
 
-void cuGraphAddDependencies(CUgraph graph, const CUgraphNode* from, const CUgraphNode* to, size_t count) { api::cuGraphAddDependencies_v2(graph, from, to, nullptr, count); }
+void cuGraphAddDependencies(CUgraph graph, const CUgraphNode* from, const CUgraphNode* to,
+                            size_t count) {
+  api::cuGraphAddDependencies_v2(graph, from, to, nullptr, count);
+}
 
-void cuGraphRemoveDependencies_v2(CUgraph handle, const CUgraphNode* from, const CUgraphNode* to, const CUgraphEdgeData* data, size_t count) {
+void cuGraphRemoveDependencies_v2(CUgraph handle, const CUgraphNode* from, const CUgraphNode* to,
+                                  const CUgraphEdgeData* data, size_t count) {
   const auto& graph = get<Graph>(handle);
-  const auto sources = edges_in(graph, from, data, count), targets = edges_in(graph, to, data, count);
+  const auto sources = edges_in(graph, from, data, count),
+             targets = edges_in(graph, to, data, count);
   for (size_t i = 0; i < count; ++i) {
     const bool was_an_edge = drop(sources[i].node->dependents, targets[i].node);
     VALID(was_an_edge);
@@ -85,7 +116,10 @@ void cuGraphRemoveDependencies_v2(CUgraph handle, const CUgraphNode* from, const
   }
 }
 
-void cuGraphRemoveDependencies(CUgraph graph, const CUgraphNode* from, const CUgraphNode* to, size_t count) { api::cuGraphRemoveDependencies_v2(graph, from, to, nullptr, count); }
+void cuGraphRemoveDependencies(CUgraph graph, const CUgraphNode* from, const CUgraphNode* to,
+                               size_t count) {
+  api::cuGraphRemoveDependencies_v2(graph, from, to, nullptr, count);
+}
 
 void cuGraphDestroyNode(CUgraphNode handle) {
   auto& node = get<Node>(handle);
@@ -96,9 +130,13 @@ void cuGraphDestroyNode(CUgraphNode handle) {
   destroy(node.handle);
 }
 
-void cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) { at(type) = get<Node>(node).work.type(); }
+void cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType* type) {
+  at(type) = get<Node>(node).work.type();
+}
 
-void cuGraphNodeGetContainingGraph(CUgraphNode node, CUgraph* graph) { write_as(graph, get<Node>(node).owner); }
+void cuGraphNodeGetContainingGraph(CUgraphNode node, CUgraph* graph) {
+  write_as(graph, get<Node>(node).owner);
+}
 
 void cuGraphNodeGetLocalId(CUgraphNode node, unsigned* id) { at(id) = get<Node>(node).number; }
 
@@ -112,23 +150,32 @@ void cuGraphDebugDotPrint(CUgraph handle, const char* path, unsigned) {
   std::ofstream file(&at(path));
   file << "digraph dot {\n";
   for (const Node* node : graph.nodes) {
-    const Function* kernel = node->work.type() == CU_GRAPH_NODE_TYPE_KERNEL ? find<Function>(node->work.parameters.kernel.func) : nullptr;
-    file << node->number << " [label=\"" << (kernel ? kernel->name : "type " + std::to_string(node->work.type())) << "\"];\n";
-    for (const Edge& edge : node->dependents) file << node->number << " -> " << edge.node->number << ";\n";
+    const Function* kernel = node->work.type() == CU_GRAPH_NODE_TYPE_KERNEL
+                                 ? find<Function>(node->work.parameters.kernel.func)
+                                 : nullptr;
+    file << node->number << " [label=\""
+         << (kernel ? kernel->name : "type " + std::to_string(node->work.type())) << "\"];\n";
+    for (const Edge& edge : node->dependents)
+      file << node->number << " -> " << edge.node->number << ";\n";
   }
   REQUIRE(file << "}\n" << std::flush, OPERATING_SYSTEM);
 }
 
-void cuUserObjectCreate(CUuserObject* handle, void* data, CUhostFn destructor, unsigned references, unsigned flags) {
+void cuUserObjectCreate(CUuserObject* handle, void* data, CUhostFn destructor, unsigned references,
+                        unsigned flags) {
   VALID(handle && destructor && references > 0 && flags == CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
   auto& object = make<UserObject>();
   object.data = data, object.destructor = destructor, object.references = references;
   *handle = object.as<CUuserObject>();
 }
 
-void cuUserObjectRetain(CUuserObject object, unsigned count) { VALID(count > 0), get<UserObject>(object).references += count; }
+void cuUserObjectRetain(CUuserObject object, unsigned count) {
+  VALID(count > 0), get<UserObject>(object).references += count;
+}
 
-void cuUserObjectRelease(CUuserObject object, unsigned count) { release_user_object(address_of(object), count); }
+void cuUserObjectRelease(CUuserObject object, unsigned count) {
+  release_user_object(address_of(object), count);
+}
 
 void cuGraphRetainUserObject(CUgraph handle, CUuserObject object, unsigned count, unsigned flags) {
   auto& graph = get<Graph>(handle);

@@ -10,7 +10,8 @@ struct Resources : Object {
   unsigned multiprocessors = 0;
 };
 
-static CUdevResource multiprocessors(unsigned count, CUdevResourceType type = CU_DEV_RESOURCE_TYPE_SM) {
+static CUdevResource multiprocessors(unsigned count,
+                                     CUdevResourceType type = CU_DEV_RESOURCE_TYPE_SM) {
   if (type != CU_DEV_RESOURCE_TYPE_SM) refuse("resources other than multiprocessors");
   CUdevResource resource{};
   resource.type = count ? type : CU_DEV_RESOURCE_TYPE_INVALID;
@@ -40,7 +41,8 @@ void cuStreamGetDevResource(CUstream stream, CUdevResource* resource, CUdevResou
   at(resource) = multiprocessors(stream_of(stream).context->multiprocessors, type);
 }
 
-void cuDevSmResourceSplitByCount(CUdevResource* groups, unsigned* count, const CUdevResource* input, CUdevResource* rest, unsigned flags, unsigned least) {
+void cuDevSmResourceSplitByCount(CUdevResource* groups, unsigned* count, const CUdevResource* input,
+                                 CUdevResource* rest, unsigned flags, unsigned least) {
   REQUIRE(at(input).type == CU_DEV_RESOURCE_TYPE_SM, INVALID_RESOURCE_TYPE);
   const unsigned total = input->sm.smCount;
   const unsigned step = flags & CU_DEV_SM_RESOURCE_SPLIT_IGNORE_SM_COSCHEDULING ? 2 : kPartition;
@@ -51,10 +53,33 @@ void cuDevSmResourceSplitByCount(CUdevResource* groups, unsigned* count, const C
   optional(rest, multiprocessors(total - *count * size));
 }
 
+#if CUDA_VERSION >= 13010
+// A group that asks for no count gets all that is left.
+void cuDevSmResourceSplit(CUdevResource* groups, unsigned count, const CUdevResource* input,
+                          CUdevResource* rest, unsigned flags,
+                          CU_DEV_SM_RESOURCE_GROUP_PARAMS* wishes) {
+  REQUIRE(at(input).type == CU_DEV_RESOURCE_TYPE_SM, INVALID_RESOURCE_TYPE);
+  VALID(wishes && flags == 0);
+  unsigned left = input->sm.smCount;
+  for (unsigned i = 0; i < count; ++i) {
+    auto& wish = wishes[i];
+    if (!wish.coscheduledSmCount) wish.coscheduledSmCount = kPartition;
+    const unsigned step =
+        wish.flags & CU_DEV_SM_RESOURCE_GROUP_BACKFILL ? 2 : wish.coscheduledSmCount;
+    if (!wish.smCount) wish.smCount = left / step * step;
+    REQUIRE(wish.smCount <= left && wish.smCount % step == 0, INVALID_RESOURCE_CONFIGURATION);
+    left -= wish.smCount;
+    if (groups) groups[i] = multiprocessors(wish.smCount);
+  }
+  optional(rest, multiprocessors(left));
+}
+#endif
+
 void cuDevResourceGenerateDesc(CUdevResourceDesc* handle, CUdevResource* parts, unsigned count) {
   VALID(handle && parts && count > 0);
   unsigned total = 0;
-  for (unsigned i = 0; i < count; ++i) total += multiprocessors(parts[i].sm.smCount, parts[i].type).sm.smCount;
+  for (unsigned i = 0; i < count; ++i)
+    total += multiprocessors(parts[i].sm.smCount, parts[i].type).sm.smCount;
   REQUIRE(total <= kMultiprocessors, INVALID_RESOURCE_CONFIGURATION);
   auto& made = make<Resources>(nullptr, primary.handle);  // no call destroys one
   made.multiprocessors = total, *handle = made.as<CUdevResourceDesc>();
@@ -68,20 +93,29 @@ void cuGreenCtxCreate(CUgreenCtx* handle, CUdevResourceDesc resources, CUdevice 
   context.green = true, context.multiprocessors = count, *handle = context.as<CUgreenCtx>();
 }
 
-void cuGreenCtxDestroy(CUgreenCtx handle) { destroy(address_of(green(handle))), api::cuDevicePrimaryCtxRelease_v2(0); }
+void cuGreenCtxDestroy(CUgreenCtx handle) {
+  destroy(address_of(green(handle))), api::cuDevicePrimaryCtxRelease_v2(0);
+}
 
 void cuCtxFromGreenCtx(CUcontext* context, CUgreenCtx handle) { at(context) = green(handle); }
 
-void cuGreenCtxGetId(CUgreenCtx handle, unsigned long long* id) { api::cuCtxGetId(handle ? green(handle) : nullptr, id); }
+void cuGreenCtxGetId(CUgreenCtx handle, unsigned long long* id) {
+  api::cuCtxGetId(handle ? green(handle) : nullptr, id);
+}
 
-void cuGreenCtxRecordEvent(CUgreenCtx handle, CUevent event) { api::cuCtxRecordEvent(green(handle), event); }
+void cuGreenCtxRecordEvent(CUgreenCtx handle, CUevent event) {
+  api::cuCtxRecordEvent(green(handle), event);
+}
 
-void cuGreenCtxWaitEvent(CUgreenCtx handle, CUevent event) { api::cuCtxWaitEvent(green(handle), event); }
+void cuGreenCtxWaitEvent(CUgreenCtx handle, CUevent event) {
+  api::cuCtxWaitEvent(green(handle), event);
+}
 
 void cuGreenCtxStreamCreate(CUstream* stream, CUgreenCtx handle, unsigned flags, int priority) {
   VALID(stream && flags == CU_STREAM_NON_BLOCKING);
   auto& made = make<Stream>(&context_of(green(handle)));
-  made.flags = flags, made.priority = std::clamp(priority, kGreatestPriority, 0), *stream = made.as<CUstream>();
+  made.flags = flags, made.priority = std::clamp(priority, kGreatestPriority, 0),
+  *stream = made.as<CUstream>();
 }
 
 void cuStreamGetGreenCtx(CUstream stream, CUgreenCtx* handle) {

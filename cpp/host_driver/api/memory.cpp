@@ -24,7 +24,8 @@ void cuMemAlloc_v2(CUdeviceptr* pointer, size_t size) {
   *pointer = allocate_now(size, Use::device, 0).handle;
 }
 
-void cuMemAllocPitch_v2(CUdeviceptr* pointer, size_t* pitch, size_t width, size_t height, unsigned element) {
+void cuMemAllocPitch_v2(CUdeviceptr* pointer, size_t* pitch, size_t width, size_t height,
+                        unsigned element) {
   VALID(element == 4 || element == 8 || element == 16);
   VALID(width > 0 && height > 0);
   REQUIRE(width <= kDeviceBytes / height, OUT_OF_MEMORY);
@@ -40,10 +41,10 @@ void cuMemAllocManaged(CUdeviceptr* pointer, size_t size, unsigned flags) {
 void cuMemFree_v2(CUdeviceptr pointer) {
   current();
   if (!pointer) return;
-  const auto& region = get<Region>(pointer);
+  auto& region = get<Region>(pointer);
   VALID(region.use == Use::device || region.use == Use::managed || region.pool);
   require_safe_beside_captures();
-  if (!find<Graph>(region.owner)) destroy(pointer);  // a graph's memory is there for its next launch
+  free_region(region);
 }
 
 void cuMemGetInfo_v2(size_t* free, size_t* total) {
@@ -60,7 +61,8 @@ void cuMemGetAddressRange_v2(CUdeviceptr* base, size_t* size, CUdeviceptr pointe
 
 void cuMemHostAlloc(void** pointer, size_t size, unsigned flags) {
   VALID(pointer && flags < 2 * CU_MEMHOSTALLOC_WRITECOMBINED);
-  *pointer = size ? allocate_now(size, Use::pinned, flags | CU_MEMHOSTALLOC_DEVICEMAP).as<void*>() : nullptr;
+  *pointer = size ? allocate_now(size, Use::pinned, flags | CU_MEMHOSTALLOC_DEVICEMAP).as<void*>()
+                  : nullptr;
 }
 
 void cuMemAllocHost_v2(void** pointer, size_t size) { api::cuMemHostAlloc(pointer, size, 0); }
@@ -74,7 +76,8 @@ void cuMemFreeHost(void* p) {
 
 void cuMemHostRegister_v2(void* p, size_t size, unsigned flags) {
   Context& context = current();
-  VALID(p && size > 0 && flags < 2 * CU_MEMHOSTREGISTER_READ_ONLY && !is_device_address(address_of(p)));
+  VALID(p && size > 0 && flags < 2 * CU_MEMHOSTREGISTER_READ_ONLY &&
+        !is_device_address(address_of(p)));
   REQUIRE(!overlaps_region(address_of(p), size), HOST_MEMORY_ALREADY_REGISTERED);
   NOTE(p);
   add_region(address_of(p), size, Use::registered, &context).flags = flags;

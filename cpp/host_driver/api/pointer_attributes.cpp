@@ -4,7 +4,8 @@
 namespace host::api {
 
 // For a pointer that the driver does not know, each attribute has a null value.
-static void write_attribute(void* data, CUpointer_attribute attribute, CUdeviceptr pointer, const Region* region) {
+static void write_attribute(void* data, CUpointer_attribute attribute, CUdeviceptr pointer,
+                            const Region* region) {
   static const Region& nothing = lasting<Region>();
   const Region& r = region ? *region : nothing;
   const bool on_host = region && (r.use == Use::pinned || r.use == Use::registered);
@@ -12,11 +13,13 @@ static void write_attribute(void* data, CUpointer_attribute attribute, CUdevicep
     case CU_POINTER_ATTRIBUTE_CONTEXT:
       return write_as(data, r.context ? r.context->handle : 0);
     case CU_POINTER_ATTRIBUTE_MEMORY_TYPE:
-      return write_as<unsigned>(data, on_host ? CU_MEMORYTYPE_HOST : region ? CU_MEMORYTYPE_DEVICE : 0);
+      return write_as<unsigned>(data, on_host  ? CU_MEMORYTYPE_HOST
+                                      : region ? CU_MEMORYTYPE_DEVICE
+                                               : 0);
     case CU_POINTER_ATTRIBUTE_DEVICE_POINTER:
       return write_as(data, region ? pointer : 0);
     case CU_POINTER_ATTRIBUTE_HOST_POINTER:
-      return write_as(data, region && !r.bytes ? pointer : 0);
+      return write_as(data, region && !is_device_address(pointer) ? pointer : 0);
     case CU_POINTER_ATTRIBUTE_SYNC_MEMOPS:
       return write_as(data, r.synchronous);
     case CU_POINTER_ATTRIBUTE_BUFFER_ID:
@@ -60,11 +63,12 @@ static void write_attribute(void* data, CUpointer_attribute attribute, CUdevicep
 void cuPointerGetAttribute(void* data, CUpointer_attribute attribute, CUdeviceptr pointer) {
   const Region* region = region_holding(pointer);
   if (!region && !kChecking) return void(call.status = CUDA_ERROR_INVALID_VALUE);  // a usual probe
-  VALID(region && (attribute != CU_POINTER_ATTRIBUTE_HOST_POINTER || !region->bytes));
+  VALID(region && (attribute != CU_POINTER_ATTRIBUTE_HOST_POINTER || !is_device_address(pointer)));
   write_attribute(data, attribute, pointer, region);
 }
 
-void cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** data, CUdeviceptr pointer) {
+void cuPointerGetAttributes(unsigned count, CUpointer_attribute* attributes, void** data,
+                            CUdeviceptr pointer) {
   VALID(attributes && data);
   note("attributes", attributes, count);
   const Region* region = region_holding(pointer);

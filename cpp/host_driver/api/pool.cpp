@@ -8,7 +8,8 @@ struct Pools {
 };
 
 static Pool& make_pool(CUmemPoolProps properties, uint64_t owner) {
-  VALID(properties.allocType == CU_MEM_ALLOCATION_TYPE_PINNED || properties.allocType == CU_MEM_ALLOCATION_TYPE_MANAGED);
+  VALID(properties.allocType == CU_MEM_ALLOCATION_TYPE_PINNED ||
+        properties.allocType == CU_MEM_ALLOCATION_TYPE_MANAGED);
   if (properties.allocType == CU_MEM_ALLOCATION_TYPE_PINNED) check_location(properties.location);
   if (properties.handleTypes) refuse("memory that other processes share");
   auto& pool = make<Pool>(nullptr, owner);
@@ -35,21 +36,37 @@ static Pools& pools_on(CUdevice device) {
   return pools_at(location, CU_MEM_ALLOCATION_TYPE_PINNED);
 }
 
-void cuDeviceGetDefaultMemPool(CUmemoryPool* pool, CUdevice device) { write_as(pool, pools_on(device).standard); }
+void cuDeviceGetDefaultMemPool(CUmemoryPool* pool, CUdevice device) {
+  write_as(pool, pools_on(device).standard);
+}
 
-void cuDeviceGetMemPool(CUmemoryPool* pool, CUdevice device) { write_as(pool, pools_on(device).chosen); }
+void cuDeviceGetMemPool(CUmemoryPool* pool, CUdevice device) {
+  write_as(pool, pools_on(device).chosen);
+}
 
-void cuDeviceSetMemPool(CUdevice device, CUmemoryPool pool) { pools_on(device).chosen = get<Pool>(pool).handle; }
+void cuDeviceSetMemPool(CUdevice device, CUmemoryPool pool) {
+  pools_on(device).chosen = get<Pool>(pool).handle;
+}
 
-void cuMemGetDefaultMemPool(CUmemoryPool* pool, CUmemLocation* location, CUmemAllocationType type) { write_as(pool, pools_at(at(location), type).standard); }
+void cuMemGetDefaultMemPool(CUmemoryPool* pool, CUmemLocation* location, CUmemAllocationType type) {
+  write_as(pool, pools_at(at(location), type).standard);
+}
 
-void cuMemGetMemPool(CUmemoryPool* pool, CUmemLocation* location, CUmemAllocationType type) { write_as(pool, pools_at(at(location), type).chosen); }
+void cuMemGetMemPool(CUmemoryPool* pool, CUmemLocation* location, CUmemAllocationType type) {
+  write_as(pool, pools_at(at(location), type).chosen);
+}
 
-void cuMemSetMemPool(CUmemLocation* location, CUmemAllocationType type, CUmemoryPool pool) { pools_at(at(location), type).chosen = get<Pool>(pool).handle; }
+void cuMemSetMemPool(CUmemLocation* location, CUmemAllocationType type, CUmemoryPool pool) {
+  pools_at(at(location), type).chosen = get<Pool>(pool).handle;
+}
 
-void cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* properties) { VALID(pool), write_as(pool, make_pool(at(properties), 0).handle); }
+void cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* properties) {
+  VALID(pool), write_as(pool, make_pool(at(properties), 0).handle);
+}
 
-void cuMemPoolDestroy(CUmemoryPool pool) { VALID(!get<Pool>(pool).owner), destroy(address_of(pool)); }
+void cuMemPoolDestroy(CUmemoryPool pool) {
+  VALID(!get<Pool>(pool).owner), destroy(address_of(pool));
+}
 
 void cuMemPoolTrimTo(CUmemoryPool pool, size_t kept) {
   auto& use = *get<Pool>(pool).use;
@@ -62,29 +79,34 @@ void cuMemPoolGetAttribute(CUmemoryPool handle, CUmemPool_attribute attribute, v
   const CUmemPoolProps& made = pool.properties;
   // In the order of the attributes. The later ones are not in CUDA 13.0.
   const cuuint64_t wide[] = {pool.release_threshold, reserved, most_reserved, used, most_used};
-  const int later[] = {made.allocType, made.handleTypes, made.location.id, made.location.type, 0, 0, -1};
+  const int later[] = {
+      made.allocType, made.handleTypes, made.location.id, made.location.type, 0, 0, -1};
   constexpr int kFirstWide = CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, kFirstLater = 9, kMostSize = 13;
   VALID(attribute >= 1 && attribute < kFirstLater + std::size(later));
   if (int{attribute} == kMostSize) return write_as(value, made.maxSize);
   if (attribute >= kFirstLater) return write_as(value, later[attribute - kFirstLater]);
-  attribute >= kFirstWide ? write_as(value, wide[attribute - kFirstWide]) : write_as(value, pool.reuse[attribute - 1]);
+  attribute >= kFirstWide ? write_as(value, wide[attribute - kFirstWide])
+                          : write_as(value, pool.reuse[attribute - 1]);
 }
 
 void cuMemPoolSetAttribute(CUmemoryPool handle, CUmemPool_attribute attribute, void* value) {
   auto& pool = get<Pool>(handle);
   VALID(value && attribute >= 1);
-  if (attribute < CU_MEMPOOL_ATTR_RELEASE_THRESHOLD) return void(pool.reuse[attribute - 1] = *static_cast<int*>(value));
+  if (attribute < CU_MEMPOOL_ATTR_RELEASE_THRESHOLD)
+    return void(pool.reuse[attribute - 1] = *static_cast<int*>(value));
   const auto given = *static_cast<cuuint64_t*>(value);
   note("value", &given, 1);
   if (attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD) return void(pool.release_threshold = given);
-  VALID(given == 0 && (attribute == CU_MEMPOOL_ATTR_USED_MEM_HIGH || attribute == CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH));
+  VALID(given == 0 && (attribute == CU_MEMPOOL_ATTR_USED_MEM_HIGH ||
+                       attribute == CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH));
   if (attribute == CU_MEMPOOL_ATTR_USED_MEM_HIGH) pool.use->most_used = pool.use->used;
   if (attribute == CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH) pool.use->most_reserved = pool.use->reserved;
 }
 
 void cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc* access, size_t count) {
   VALID(access || count == 0);
-  for (size_t i = 0; i < count; ++i) check_location(access[i].location), get<Pool>(pool).access = access[i].flags;
+  for (size_t i = 0; i < count; ++i)
+    check_location(access[i].location), get<Pool>(pool).access = access[i].flags;
 }
 
 void cuMemPoolGetAccess(CUmemAccess_flags* flags, CUmemoryPool pool, CUmemLocation* location) {
@@ -92,7 +114,8 @@ void cuMemPoolGetAccess(CUmemAccess_flags* flags, CUmemoryPool pool, CUmemLocati
   at(flags) = get<Pool>(pool).access;
 }
 
-void cuMemAllocFromPoolAsync(CUdeviceptr* pointer, size_t size, CUmemoryPool handle, CUstream stream_handle) {
+void cuMemAllocFromPoolAsync(CUdeviceptr* pointer, size_t size, CUmemoryPool handle,
+                             CUstream stream_handle) {
   const auto& pool = get<Pool>(handle);
   Stream& stream = usable_stream(stream_handle);
   at(pointer) = 0;
@@ -105,7 +128,9 @@ void cuMemAllocFromPoolAsync(CUdeviceptr* pointer, size_t size, CUmemoryPool han
   const CUmemPoolProps& made = pool.properties;
   auto& use = *pool.use;
   REQUIRE(!made.maxSize || size <= made.maxSize - use.used, OUT_OF_MEMORY);
-  const Use kind = made.allocType == CU_MEM_ALLOCATION_TYPE_MANAGED ? Use::managed : made.location.type == CU_MEM_LOCATION_TYPE_DEVICE ? Use::device : Use::pinned;
+  const Use kind = made.allocType == CU_MEM_ALLOCATION_TYPE_MANAGED    ? Use::managed
+                   : made.location.type == CU_MEM_LOCATION_TYPE_DEVICE ? Use::device
+                                                                       : Use::pinned;
   Region& region = allocate(size, kind, nullptr);
   region.pool = handle, region.pool_use = pool.use, *pointer = region.handle;
   use.most_used = std::max(use.most_used, use.used += size);
@@ -113,17 +138,17 @@ void cuMemAllocFromPoolAsync(CUdeviceptr* pointer, size_t size, CUmemoryPool han
 }
 
 void cuMemAllocAsync(CUdeviceptr* pointer, size_t size, CUstream stream) {
-  api::cuMemAllocFromPoolAsync(pointer, size, reinterpret_cast<CUmemoryPool>(pools_on(0).chosen), stream);
+  api::cuMemAllocFromPoolAsync(pointer, size, reinterpret_cast<CUmemoryPool>(pools_on(0).chosen),
+                               stream);
 }
 
 void cuMemFreeAsync(CUdeviceptr pointer, CUstream handle) {
   Stream& stream = usable_stream(handle);
   if (!pointer) return;
-  const auto& region = get<Region>(pointer);
+  auto& region = get<Region>(pointer);
   VALID(region.use == Use::device || region.use == Use::managed || region.pool);
-  const bool of_graph = find<Graph>(region.owner);
-  if (!stream.capture) return of_graph ? void() : destroy(pointer);
-  VALID(of_graph);
+  if (!stream.capture) return free_region(region);
+  VALID(region.of_graph);
   Work work(CU_GRAPH_NODE_TYPE_MEM_FREE);
   work.parameters.free.dptr = pointer;
   capture_work(stream, work);

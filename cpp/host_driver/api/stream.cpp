@@ -11,15 +11,21 @@ void cuStreamCreateWithPriority(CUstream* handle, unsigned flags, int priority) 
   *handle = stream.as<CUstream>();
 }
 
-void cuStreamCreate(CUstream* handle, unsigned flags) { api::cuStreamCreateWithPriority(handle, flags, 0); }
+void cuStreamCreate(CUstream* handle, unsigned flags) {
+  api::cuStreamCreateWithPriority(handle, flags, 0);
+}
 
 void cuStreamDestroy_v2(CUstream handle) { destroy(get<Stream>(handle).handle); }
 
 void cuStreamQuery(CUstream handle) { require_not_capturing(handle); }
 
-void cuStreamSynchronize(CUstream handle) { require_not_capturing(handle), require_safe_beside_captures(); }
+void cuStreamSynchronize(CUstream handle) {
+  require_not_capturing(handle), require_safe_beside_captures();
+}
 
-void cuStreamGetPriority(CUstream handle, int* priority) { at(priority) = stream_of(handle).priority; }
+void cuStreamGetPriority(CUstream handle, int* priority) {
+  at(priority) = stream_of(handle).priority;
+}
 
 void cuStreamGetFlags(CUstream handle, unsigned* flags) { at(flags) = stream_of(handle).flags; }
 
@@ -27,19 +33,23 @@ void cuStreamGetId(CUstream handle, unsigned long long* id) { at(id) = stream_of
 
 void cuStreamGetDevice(CUstream handle, CUdevice* device) { stream_of(handle), at(device) = 0; }
 
-void cuStreamGetCtx(CUstream handle, CUcontext* context) { at(context) = stream_of(handle).context->as<CUcontext>(); }
+void cuStreamGetCtx(CUstream handle, CUcontext* context) {
+  at(context) = stream_of(handle).context->as<CUcontext>();
+}
 
 void cuStreamGetAttribute(CUstream handle, CUstreamAttrID id, CUstreamAttrValue* value) {
   Stream& stream = stream_of(handle);
   at(value) = stream.attributes[id];
   if (id == CU_LAUNCH_ATTRIBUTE_PRIORITY) value->priority = stream.priority;
-  if (id == CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY && !value->syncPolicy) value->syncPolicy = CU_SYNC_POLICY_AUTO;
+  if (id == CU_LAUNCH_ATTRIBUTE_SYNCHRONIZATION_POLICY && !value->syncPolicy)
+    value->syncPolicy = CU_SYNC_POLICY_AUTO;
 }
 
 void cuStreamSetAttribute(CUstream handle, CUstreamAttrID id, const CUstreamAttrValue* value) {
   Stream& stream = stream_of(handle);
   stream.attributes[id] = at(value);
-  if (id == CU_LAUNCH_ATTRIBUTE_PRIORITY) stream.priority = std::clamp(value->priority, kGreatestPriority, 0);
+  if (id == CU_LAUNCH_ATTRIBUTE_PRIORITY)
+    stream.priority = std::clamp(value->priority, kGreatestPriority, 0);
 }
 
 void cuStreamCopyAttributes(CUstream to, CUstream from) {
@@ -53,7 +63,9 @@ void cuLaunchHostFunc(CUstream handle, CUhostFn function, void* data) {
   submit(handle, work);
 }
 
-void cuLaunchHostFunc_v2(CUstream handle, CUhostFn function, void* data, unsigned) { api::cuLaunchHostFunc(handle, function, data); }
+void cuLaunchHostFunc_v2(CUstream handle, CUhostFn function, void* data, unsigned) {
+  api::cuLaunchHostFunc(handle, function, data);
+}
 
 void cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void* data, unsigned flags) {
   VALID(callback && flags == 0);
@@ -61,37 +73,44 @@ void cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void* data,
   call_back(callback, handle, CUDA_SUCCESS, data);
 }
 
-void cuStreamBatchMemOp_v2(CUstream handle, unsigned count, CUstreamBatchMemOpParams* operations, unsigned flags) {
+void cuStreamBatchMemOp_v2(CUstream handle, unsigned count, CUstreamBatchMemOpParams* operations,
+                           unsigned flags) {
   Work work(CU_GRAPH_NODE_TYPE_BATCH_MEM_OP);
   work.parameters.memOp = {context_stack.top, count, operations, flags};
   submit(handle, work);
 }
 
-static void submit_value(CUstream handle, CUstreamBatchMemOpType type, CUdeviceptr address, cuuint64_t value, unsigned flags) {
+static void submit_value(CUstream handle, CUstreamBatchMemOpType type, CUdeviceptr address,
+                         cuuint64_t value, unsigned flags) {
   CUstreamBatchMemOpParams operation{};
   auto& own = operation.waitValue;  // a write has the same fields
   own.operation = type, own.address = address, own.value64 = value, own.flags = flags;
   api::cuStreamBatchMemOp_v2(handle, 1, &operation, 0);
 }
 
-void cuStreamWaitValue32_v2(CUstream handle, CUdeviceptr address, cuuint32_t value, unsigned flags) {
+void cuStreamWaitValue32_v2(CUstream handle, CUdeviceptr address, cuuint32_t value,
+                            unsigned flags) {
   submit_value(handle, CU_STREAM_MEM_OP_WAIT_VALUE_32, address, value, flags);
 }
 
-void cuStreamWaitValue64_v2(CUstream handle, CUdeviceptr address, cuuint64_t value, unsigned flags) {
+void cuStreamWaitValue64_v2(CUstream handle, CUdeviceptr address, cuuint64_t value,
+                            unsigned flags) {
   submit_value(handle, CU_STREAM_MEM_OP_WAIT_VALUE_64, address, value, flags);
 }
 
-void cuStreamWriteValue32_v2(CUstream handle, CUdeviceptr address, cuuint32_t value, unsigned flags) {
+void cuStreamWriteValue32_v2(CUstream handle, CUdeviceptr address, cuuint32_t value,
+                             unsigned flags) {
   submit_value(handle, CU_STREAM_MEM_OP_WRITE_VALUE_32, address, value, flags);
 }
 
-void cuStreamWriteValue64_v2(CUstream handle, CUdeviceptr address, cuuint64_t value, unsigned flags) {
+void cuStreamWriteValue64_v2(CUstream handle, CUdeviceptr address, cuuint64_t value,
+                             unsigned flags) {
   submit_value(handle, CU_STREAM_MEM_OP_WRITE_VALUE_64, address, value, flags);
 }
 
 void cuEventCreate(CUevent* handle, unsigned flags) {
-  constexpr unsigned known = CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS;
+  constexpr unsigned known =
+      CU_EVENT_BLOCKING_SYNC | CU_EVENT_DISABLE_TIMING | CU_EVENT_INTERPROCESS;
   Context& context = current();
   VALID(handle && (flags & ~known) == 0);
   VALID(!(flags & CU_EVENT_INTERPROCESS) || (flags & CU_EVENT_DISABLE_TIMING));
@@ -112,12 +131,15 @@ void cuEventRecordWithFlags(CUevent handle, CUstream stream_handle, unsigned fla
   auto& event = get<Event>(handle);
   Stream& stream = usable_stream(stream_handle);
   VALID(flags <= CU_EVENT_RECORD_EXTERNAL);
+  REQUIRE(go_together(event.context, stream.context), INVALID_HANDLE);
   if (flags) return capture_event(stream, CU_GRAPH_NODE_TYPE_EVENT_RECORD, handle);
   if (!stream.capture) return event.record();
   event.capture = stream.capture, event.frontier = stream.frontier;
 }
 
-void cuEventRecord(CUevent handle, CUstream stream) { api::cuEventRecordWithFlags(handle, stream, 0); }
+void cuEventRecord(CUevent handle, CUstream stream) {
+  api::cuEventRecordWithFlags(handle, stream, 0);
+}
 
 // Waiting for an event of a capture brings the stream into that capture.
 void cuStreamWaitEvent(CUstream handle, CUevent event_handle, unsigned flags) {
@@ -126,18 +148,22 @@ void cuStreamWaitEvent(CUstream handle, CUevent event_handle, unsigned flags) {
   VALID(flags <= CU_EVENT_WAIT_EXTERNAL);
   if (flags) return capture_event(stream, CU_GRAPH_NODE_TYPE_WAIT_EVENT, event_handle);
   if (!event.capture || event.capture->ended) return;
-  if (stream.is_legacy) invalidate(*event.capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT, "the legacy stream joins no capture");
+  if (stream.is_legacy)
+    invalidate(*event.capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,
+               "the legacy stream joins no capture");
   if (stream.capture && stream.capture != event.capture) {
     invalidate(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_MERGE, "two captures stay apart");
   }
-  if (!std::exchange(stream.capture, event.capture)) event.capture->streams.push_back(stream.handle);
+  if (!std::exchange(stream.capture, event.capture))
+    event.capture->streams.push_back(stream.handle);
   for (const CUgraphNode node : event.frontier.nodes) stream.frontier.add(node);
 }
 
 static const Event& uncaptured(CUevent handle) {
   const auto& event = get<Event>(handle);
   if (event.capture && !event.capture->ended) {
-    invalidate(*event.capture, CUDA_ERROR_CAPTURED_EVENT, "the event was not last recorded in a capture");
+    invalidate(*event.capture, CUDA_ERROR_CAPTURED_EVENT,
+               "the event was not last recorded in a capture");
   }
   return event;
 }
@@ -153,6 +179,8 @@ void cuEventElapsedTime_v2(float* milliseconds, CUevent first, CUevent second) {
   at(milliseconds) = (end.time_ns - start.time_ns) / 1e6;
 }
 
-void cuEventElapsedTime(float* milliseconds, CUevent first, CUevent second) { api::cuEventElapsedTime_v2(milliseconds, first, second); }
+void cuEventElapsedTime(float* milliseconds, CUevent first, CUevent second) {
+  api::cuEventElapsedTime_v2(milliseconds, first, second);
+}
 
 }  // namespace host::api

@@ -71,17 +71,16 @@ static void check_corners(int lower, int upper, int limit, cuuint64_t dimension)
 
 // Some releases of cuda.bindings misalign the map, so this is a remark and not a failure.
 static void write_map(void* map) {
-  if (recording && address_of(map) % 64) notes.remark = "the CUtensorMap is not aligned to 64 bytes";
+  if (recording && address_of(map) % 64)
+    notes.remark = "the CUtensorMap is not aligned to 64 bytes";
   std::memset(map, 0, sizeof(CUtensorMap));
 }
 
 void cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank,
-                                       void* address, const cuuint64_t* dimensions,
-                                       const cuuint64_t* strides, const cuuint32_t* box,
-                                       const cuuint32_t* element_strides,
-                                       CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
-                                       CUtensorMapL2promotion promotion,
-                                       CUtensorMapFloatOOBfill fill) {
+                            void* address, const cuuint64_t* dimensions, const cuuint64_t* strides,
+                            const cuuint32_t* box, const cuuint32_t* element_strides,
+                            CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                            CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
   const Tensor t{type,       rank,    address,   dimensions, strides, element_strides,
                  interleave, swizzle, promotion, fill};
   check_tensor(map, t, 1);
@@ -93,12 +92,12 @@ void cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType type, cuuint32
   write_map(map);
 }
 
-void cuTensorMapEncodeIm2col(
-    CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank, void* address,
-    const cuuint64_t* dimensions, const cuuint64_t* strides, const int* lower, const int* upper,
-    cuuint32_t channels, cuuint32_t pixels, const cuuint32_t* element_strides,
-    CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
-    CUtensorMapFloatOOBfill fill) {
+void cuTensorMapEncodeIm2col(CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank,
+                             void* address, const cuuint64_t* dimensions, const cuuint64_t* strides,
+                             const int* lower, const int* upper, cuuint32_t channels,
+                             cuuint32_t pixels, const cuuint32_t* element_strides,
+                             CUtensorMapInterleave interleave, CUtensorMapSwizzle swizzle,
+                             CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
   const Tensor t{type,       rank,    address,   dimensions, strides, element_strides,
                  interleave, swizzle, promotion, fill};
   check_tensor(map, t, 3);
@@ -113,12 +112,14 @@ void cuTensorMapEncodeIm2col(
   write_map(map);
 }
 
-void cuTensorMapEncodeIm2colWide(
-    CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank, void* address,
-    const cuuint64_t* dimensions, const cuuint64_t* strides, int lower, int upper,
-    cuuint32_t channels, cuuint32_t pixels, const cuuint32_t* element_strides,
-    CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode, CUtensorMapSwizzle swizzle,
-    CUtensorMapL2promotion promotion, CUtensorMapFloatOOBfill fill) {
+void cuTensorMapEncodeIm2colWide(CUtensorMap* map, CUtensorMapDataType type, cuuint32_t rank,
+                                 void* address, const cuuint64_t* dimensions,
+                                 const cuuint64_t* strides, int lower, int upper,
+                                 cuuint32_t channels, cuuint32_t pixels,
+                                 const cuuint32_t* element_strides,
+                                 CUtensorMapInterleave interleave, CUtensorMapIm2ColWideMode mode,
+                                 CUtensorMapSwizzle swizzle, CUtensorMapL2promotion promotion,
+                                 CUtensorMapFloatOOBfill fill) {
   const Tensor t{type,       rank,    address,   dimensions, strides, element_strides,
                  interleave, swizzle, promotion, fill};
   if (settings.major < 10 && !newer_calls) refuse("wide maps, nor does an H100");

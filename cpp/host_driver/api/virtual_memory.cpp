@@ -19,12 +19,14 @@ static std::vector<Region*> mappings_in(CUdeviceptr start, size_t size) {
   return found;
 }
 
-void cuMemGetAllocationGranularity(size_t* granularity, const CUmemAllocationProp* prop, CUmemAllocationGranularity_flags option) {
+void cuMemGetAllocationGranularity(size_t* granularity, const CUmemAllocationProp* prop,
+                                   CUmemAllocationGranularity_flags option) {
   VALID(option <= CU_MEM_ALLOC_GRANULARITY_RECOMMENDED), check_properties(prop);
   at(granularity) = kGranularity;
 }
 
-void cuMemAddressReserve(CUdeviceptr* start, size_t size, size_t alignment, CUdeviceptr hint, unsigned long long flags) {
+void cuMemAddressReserve(CUdeviceptr* start, size_t size, size_t alignment, CUdeviceptr hint,
+                         unsigned long long flags) {
   VALID(start && size > 0 && size % 4096 == 0 && hint % 4096 == 0);
   VALID((alignment & (alignment - 1)) == 0 && flags == 0);
   reservations[*start = free_address(size, std::max(alignment, kGranularity))] = size;
@@ -36,7 +38,8 @@ void cuMemAddressFree(CUdeviceptr start, size_t size) {
   reservations.erase(start);
 }
 
-void cuMemCreate(CUmemGenericAllocationHandle* handle, size_t size, const CUmemAllocationProp* prop, unsigned long long flags) {
+void cuMemCreate(CUmemGenericAllocationHandle* handle, size_t size, const CUmemAllocationProp* prop,
+                 unsigned long long flags) {
   VALID(handle && size > 0 && size % kGranularity == 0 && flags == 0), check_properties(prop);
   if (prop->location.type != CU_MEM_LOCATION_TYPE_DEVICE) refuse("physical memory on the host");
   const auto bytes = std::make_shared<Bytes>(size);
@@ -55,13 +58,18 @@ void cuMemRetainAllocationHandle(CUmemGenericAllocationHandle* handle, void* add
   ++region->physical->references;
 }
 
-void cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp* prop, CUmemGenericAllocationHandle handle) { at(prop) = get<Physical>(handle).properties; }
+void cuMemGetAllocationPropertiesFromHandle(CUmemAllocationProp* prop,
+                                            CUmemGenericAllocationHandle handle) {
+  at(prop) = get<Physical>(handle).properties;
+}
 
-void cuMemMap(CUdeviceptr start, size_t size, size_t offset, CUmemGenericAllocationHandle handle, unsigned long long flags) {
+void cuMemMap(CUdeviceptr start, size_t size, size_t offset, CUmemGenericAllocationHandle handle,
+              unsigned long long flags) {
   VALID(size > 0 && size <= get<Physical>(handle).size && offset == 0 && flags == 0);
   VALID(start % kGranularity == 0 && size % kGranularity == 0 && !overlaps_region(start, size));
   const auto after = reservations.upper_bound(start);
-  VALID(after != reservations.begin() && start + size <= std::prev(after)->first + std::prev(after)->second);
+  VALID(after != reservations.begin() &&
+        start + size <= std::prev(after)->first + std::prev(after)->second);
   Region& region = add_region(start, size, Use::mapping, nullptr, handle);
   region.physical = std::static_pointer_cast<Physical>(objects[handle]);
   region.bytes = region.physical->bytes, region.access = CU_MEM_ACCESS_FLAGS_PROT_NONE;

@@ -46,8 +46,9 @@ class Bytes {
   }
 
   void copy(size_t offset, const Bytes& source, size_t from, size_t size) {
-    std::vector<std::pair<size_t, Page>> written(source.pages_.lower_bound(from / kPage),
-                                                 source.pages_.upper_bound((from + size - 1) / kPage));
+    std::vector<std::pair<size_t, Page>> written(
+        source.pages_.lower_bound(from / kPage),
+        source.pages_.upper_bound((from + size - 1) / kPage));
     clear(offset, size);
     for (const auto& [number, page] : written) {
       const size_t start = std::max(from, number * kPage);
@@ -63,7 +64,8 @@ class Bytes {
 
   // The start is aligned to the element that the word repeats.
   static void repeat(char* to, uint32_t word, size_t size) {
-    for (; size >= sizeof word; size -= sizeof word, to += sizeof word) std::memcpy(to, &word, sizeof word);
+    for (; size >= sizeof word; size -= sizeof word, to += sizeof word)
+      std::memcpy(to, &word, sizeof word);
     std::memcpy(to, &word, size);
   }
 

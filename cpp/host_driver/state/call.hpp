@@ -20,6 +20,7 @@ struct Failure {
 
 struct Call {
   bool per_thread = false;
+  bool frees_first = false;        // the graph that is launched frees what its last launch left
   CUresult status = CUDA_SUCCESS;  // a failure that programs expect is set here: throwing is slow
 };
 
@@ -105,5 +106,6 @@ void write_as(void* output, T value) {
 // Records one field of a parameter struct.
 #define NOTE(field) host::note(#field, &(field), 1)
 // A rule of cuda.h.
-#define REQUIRE(condition, error) ((condition) ? void() : host::fail(CUDA_ERROR_##error, #condition))
+#define REQUIRE(condition, error) \
+  ((condition) ? void() : host::fail(CUDA_ERROR_##error, #condition))
 #define VALID(condition) REQUIRE(condition, INVALID_VALUE)

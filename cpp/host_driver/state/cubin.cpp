@@ -36,6 +36,7 @@ void read_kernel_record(Signature& kernel, uint8_t kind, const char* payload, si
   } else if (size == 12 && (kind == kMostThreads || kind == kRequiredThreads || kind == kCluster)) {
     const auto sides = read_at<std::array<int, 3>>(payload, 0);
     if (kind == kCluster) kernel.cluster = sides;
+    if (kind == kRequiredThreads) kernel.needs_all_threads = true;
     if (kind != kCluster) kernel.most_threads = sides[0] * sides[1] * sides[2];
   }
 }
@@ -47,7 +48,8 @@ size_t read_cubin(const char* data, Image& image) {
   const auto elf = read_at<Elf64_Ehdr>(data, 0);
   REQUIRE(elf.e_machine == EM_CUDA, INVALID_IMAGE);
   // Version 8 of the ABI moved the architecture to the second byte of the flags.
-  const int architecture = (elf.e_ident[EI_ABIVERSION] >= 8 ? elf.e_flags >> 8 : elf.e_flags) & 0xff;
+  const int architecture =
+      (elf.e_ident[EI_ABIVERSION] >= 8 ? elf.e_flags >> 8 : elf.e_flags) & 0xff;
   REQUIRE(runs_here(architecture), NO_BINARY_FOR_GPU);
   const auto section = [&](size_t index) {
     return read_at<Elf64_Shdr>(data, elf.e_shoff + index * elf.e_shentsize);
@@ -76,7 +78,8 @@ size_t read_cubin(const char* data, Image& image) {
     } else if ((type == STT_OBJECT || type == kCudaObject) && symbol.st_size &&
                (place == ".nv.global" || place == ".nv.global.init" || place == ".nv.constant3")) {
       const size_t given = place == ".nv.global" ? 0 : symbol.st_size;
-      image.variables[name] = {symbol.st_size, {data + home.sh_offset + symbol.st_value, given},
+      image.variables[name] = {symbol.st_size,
+                               {data + home.sh_offset + symbol.st_value, given},
                                (symbol.st_other & kIsManaged) != 0};
     }
   }

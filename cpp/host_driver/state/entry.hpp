@@ -27,7 +27,8 @@ inline CUresult depart(const Site& site, CUresult status) {
   return count_failure(site, status);
 }
 
-__attribute__((noinline)) inline CUresult run_body(const Site& site, void (*body)(void*), void* arguments) {
+__attribute__((noinline)) inline CUresult run_body(const Site& site, void (*body)(void*),
+                                                   void* arguments) {
   const bool outermost = runtime_depth == 0;
   if (outermost) arrive(site);
   std::unique_lock<std::mutex> guard(driver_lock);
@@ -73,7 +74,8 @@ template <auto Body, class... Args>
 __attribute__((always_inline)) inline CUresult look_up(const Site& site, Args... args) {
   const std::string_view name = site.name;
   if (name == "cuGetExportTable") report_caller();
-  if (name == "cuGetProcAddress" || name == "cuGetExportTable" || runtime_depth) return Body(args...);
+  if (name == "cuGetProcAddress" || name == "cuGetExportTable" || runtime_depth)
+    return Body(args...);
   arrive(site);
   const CUresult status = Body(args...);
   if (recording) {
@@ -91,8 +93,8 @@ CUresult without_body(const Site& site, Outputs...) {
 }
 
 // A child of fork gets the state as it is between two calls.
-inline const int kForkHandlers = pthread_atfork([] { driver_lock.lock(); }, [] { driver_lock.unlock(); },
-                                                [] { driver_lock.unlock(); });
+inline const int kForkHandlers = pthread_atfork(
+    [] { driver_lock.lock(); }, [] { driver_lock.unlock(); }, [] { driver_lock.unlock(); });
 
 }  // namespace host
 
@@ -101,7 +103,8 @@ EXPORT void hostDriverEnterRuntime(const host::Site* site, bool needs_context) {
   using namespace host;
   if (runtime_depth++ == 0) arrive(*(runtime_call = site));
   static PER_THREAD bool is_ready = false;
-  const bool has_context = context_stack.top && (context_stack.top != primary.as<CUcontext>() || primary.active);
+  const bool has_context =
+      context_stack.top && (context_stack.top != primary.as<CUcontext>() || primary.active);
   if (is_ready && (has_context || !needs_context)) return;
   const std::lock_guard<std::mutex> guard(driver_lock);
   api::cuInit(0), is_ready = true;

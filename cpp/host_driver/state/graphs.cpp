@@ -20,7 +20,8 @@ void Graph::end() {
   for (const auto& [object, count] : user_objects) release_user_object(object, count);
 }
 
-std::vector<Edge> edges_in(const Graph& graph, const CUgraphNode* nodes, const CUgraphEdgeData* data, size_t count) {
+std::vector<Edge> edges_in(const Graph& graph, const CUgraphNode* nodes,
+                           const CUgraphEdgeData* data, size_t count) {
   VALID(nodes || count == 0);
   std::vector<Edge> edges;
   for (size_t i = 0; i < count; ++i) {
@@ -37,21 +38,32 @@ void connect(Node& from, Node& to, CUgraphEdgeData data) {
   to.dependencies.push_back({&from, data});
 }
 
+// The address lasts as long as any copy of the work, and then until the memory is freed.
+static shared_ptr<void> reserve(CUDA_MEM_ALLOC_NODE_PARAMS_v2& alloc, const Graph& graph,
+                                shared_ptr<void> kept) {
+  REQUIRE(alloc.bytesize <= kDeviceBytes, OUT_OF_MEMORY);
+  const uint64_t address = alloc.dptr = free_address(alloc.bytesize, 512);
+  add_region(address, alloc.bytesize, Use::device, nullptr, graph.handle).of_graph = true;
+  return {nullptr, [address, kept](void*) {
+            auto& region = get<Region>(address);
+            region.of_graph = false, region.owner = 0;
+            if (!region.bytes) destroy(address);
+          }};
+}
+
 Node& add_node(Graph& graph, const Work& given, const std::vector<Edge>& dependencies) {
   Work work = given;
   work.keep();
   auto& p = work.parameters;
-  // Its memory is there from now on, where a GPU's is there from each launch.
-  if (p.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) p.alloc.dptr = allocate(p.alloc.bytesize, Use::device, nullptr, graph.handle).handle;
+  if (p.type == CU_GRAPH_NODE_TYPE_MEM_ALLOC) work.storage = reserve(p.alloc, graph, work.storage);
   auto& node = make<Node>(nullptr, graph.handle);
   if (p.type == CU_GRAPH_NODE_TYPE_GRAPH) {
     auto& child = get<Graph>(p.graph.graph);
     const bool moves = p.graph.ownership == CU_GRAPH_CHILD_GRAPH_OWNERSHIP_MOVE;
     if (moves) child.owner = node.handle;
-    p.graph = {(moves ? child : clone(child, node.handle)).as<CUgraph>(), CU_GRAPH_CHILD_GRAPH_OWNERSHIP_CLONE};
+    p.graph = {(moves ? child : clone(child, node.handle)).as<CUgraph>(),
+               CU_GRAPH_CHILD_GRAPH_OWNERSHIP_CLONE};
   }
-  // The memory goes with the last copy of the work that frees it.
-  if (p.type == CU_GRAPH_NODE_TYPE_MEM_FREE) work.storage.reset(new CUdeviceptr(p.free.dptr), [](CUdeviceptr* address) { destroy(*address), delete address; });
   node.work = work, node.number = graph.next_number++;
   graph.nodes.push_back(&node);
   for (const Edge& edge : dependencies) connect(*edge.node, node, edge.data);
@@ -60,7 +72,8 @@ Node& add_node(Graph& graph, const Work& given, const std::vector<Edge>& depende
 
 Graph& clone(const Graph& graph, uint64_t owner) {
   for (const Node* node : graph.nodes) {
-    if (node->work.type() == CU_GRAPH_NODE_TYPE_MEM_ALLOC || node->work.type() == CU_GRAPH_NODE_TYPE_MEM_FREE) {
+    if (node->work.type() == CU_GRAPH_NODE_TYPE_MEM_ALLOC ||
+        node->work.type() == CU_GRAPH_NODE_TYPE_MEM_FREE) {
       refuse("a clone of a graph that allocates or frees, nor does a GPU");
     }
   }
@@ -69,9 +82,12 @@ Graph& clone(const Graph& graph, uint64_t owner) {
     Node& made = add_node(copy, node->work, {});
     made.attributes = node->attributes, copy.clones[node->handle] = made.handle;
   }
-  const auto counterpart = [&](const Node* node) -> Node& { return get<Node>(copy.clones[node->handle]); };
+  const auto counterpart = [&](const Node* node) -> Node& {
+    return get<Node>(copy.clones[node->handle]);
+  };
   for (const Node* node : graph.nodes) {
-    for (const Edge& edge : node->dependencies) connect(counterpart(edge.node), counterpart(node), edge.data);
+    for (const Edge& edge : node->dependencies)
+      connect(counterpart(edge.node), counterpart(node), edge.data);
   }
   retain_user_objects(copy.user_objects = graph.user_objects);
   return copy;
@@ -85,12 +101,14 @@ Schedule::Schedule(const Graph& graph) {
     places[node->handle] = steps.size();
     steps.push_back({node->handle, node->work, {}, nullptr});
     if (node->work.type() == CU_GRAPH_NODE_TYPE_GRAPH) {
-      steps.back().child = std::make_shared<Schedule>(get<Graph>(node->work.parameters.graph.graph));
+      steps.back().child =
+          std::make_shared<Schedule>(get<Graph>(node->work.parameters.graph.graph));
     }
   }
   for (size_t i = 0; i < ready.size(); ++i) {
     const Node& node = *graph.nodes[ready[i]];
-    for (const Edge& edge : node.dependencies) steps[ready[i]].after.push_back(places[edge.node->handle]);
+    for (const Edge& edge : node.dependencies)
+      steps[ready[i]].after.push_back(places[edge.node->handle]);
     if (node.work.type() != CU_GRAPH_NODE_TYPE_KERNEL) effects.push_back(ready[i]);
     for (const Edge& edge : node.dependents) {
       const size_t next = places[edge.node->handle];

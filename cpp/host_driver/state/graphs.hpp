@@ -87,7 +87,8 @@ struct Executable : Object {
 
 Node& add_node(Graph& graph, const Work& work, const std::vector<Edge>& dependencies);
 void connect(Node& from, Node& to, CUgraphEdgeData data);
-std::vector<Edge> edges_in(const Graph& graph, const CUgraphNode* nodes, const CUgraphEdgeData* data, size_t count);
+std::vector<Edge> edges_in(const Graph& graph, const CUgraphNode* nodes,
+                           const CUgraphEdgeData* data, size_t count);
 Graph& clone(const Graph& graph, uint64_t owner);
 void retain_user_objects(const std::map<uint64_t, unsigned>& held);
 

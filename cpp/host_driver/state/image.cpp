@@ -32,8 +32,9 @@ std::string contents(const char* start) {
   std::string text(member.unpacked_size, '\0');
   const size_t size =
       member.flags & kZstd
-          ? from_library<size_t(void*, size_t, const void*, size_t)>("libzstd.so.1", "ZSTD_decompress")(
-                text.data(), text.size(), data, member.packed_size)
+          ? from_library<size_t(void*, size_t, const void*, size_t)>(
+                "libzstd.so.1", "ZSTD_decompress")(text.data(), text.size(), data,
+                                                   member.packed_size)
           : from_library<int(const char*, char*, int, int)>("liblz4.so.1", "LZ4_decompress_safe")(
                 data, text.data(), member.packed_size, text.size());
   REQUIRE(size == text.size(), INVALID_IMAGE);
@@ -48,8 +49,10 @@ size_t read_fatbin(const char* data, Image& image) {
     const auto member = read_at<Member>(data, offset);
     const int target = member.architecture;
     REQUIRE(member.header_size >= sizeof member, INVALID_IMAGE);
-    if (member.kind == kCubin && runs_here(target)) best = std::max(best, {1000 + target, data + offset});
-    if (member.kind == kPtx && target <= device_architecture()) best = std::max(best, {target, data + offset});
+    if (member.kind == kCubin && runs_here(target))
+      best = std::max(best, {1000 + target, data + offset});
+    if (member.kind == kPtx && target <= device_architecture())
+      best = std::max(best, {target, data + offset});
     offset += member.header_size + member.size;
   }
   REQUIRE(best.second, NO_BINARY_FOR_GPU);
@@ -67,10 +70,21 @@ bool starts_with(const char* data, uint32_t mark) {
 
 }  // namespace
 
+void require_whole(const std::string& data) {
+  const bool is_cubin = starts_with(data.c_str(), ELFMAG);
+  if (!is_cubin && !starts_with(data.c_str(), kFatbin)) return;
+  REQUIRE(data.size() >= sizeof(Elf64_Ehdr), INVALID_IMAGE);
+  const auto elf = read_at<Elf64_Ehdr>(data.data(), 0);
+  const size_t end = is_cubin ? elf.e_shoff + size_t{elf.e_shnum} * elf.e_shentsize
+                              : 16 + read_at<uint64_t>(data.data(), 8);
+  REQUIRE(end <= data.size(), INVALID_IMAGE);
+}
+
 size_t read_image(const char* data, Image& image) {
   if (starts_with(data, ELFMAG)) return read_cubin(data, image);
   if (starts_with(data, kFatbin)) return read_fatbin(data, image);
-  if (starts_with(data, kFatbinWrapper)) return read_fatbin(read_at<const char*>(data, 8), image), 8;
+  if (starts_with(data, kFatbinWrapper))
+    return read_fatbin(read_at<const char*>(data, 8), image), 8;
   if (!starts_with(data, kLinked)) return read_ptx(data, image);
   size_t size = kLinked.size() + 1;
   while (const auto length = read_at<uint64_t>(data, size)) {

@@ -14,9 +14,12 @@ struct Signature {
   std::vector<Parameter> parameters;
   int registers = 32;  // only a cubin says
   int shared = 0, local = 0, most_threads = 1024, architecture = 0;
+  bool needs_all_threads = false;
   std::array<int, 3> cluster{};
 
-  size_t size() const { return parameters.empty() ? 0 : parameters.back().offset + parameters.back().size; }
+  size_t size() const {
+    return parameters.empty() ? 0 : parameters.back().offset + parameters.back().size;
+  }
 };
 
 struct Variable {
@@ -45,6 +48,7 @@ inline bool runs_here(int architecture) {
 
 // Each adds to the image, and returns the size of what it read.
 size_t read_image(const char* data, Image& image);
+void require_whole(const std::string& data);  // for an image whose size is known
 size_t read_cubin(const char* data, Image& image);
 size_t read_ptx(std::string_view text, Image& image);
 

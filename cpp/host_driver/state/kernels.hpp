@@ -9,6 +9,7 @@ namespace host {
 // Calls that take a CUfunction also take a library's CUkernel, so here they are one.
 struct Function : Object {
   KIND("function", INVALID_HANDLE);
+  const Context* home = nullptr;  // none for a library's
   std::string name;
   Signature signature;
   std::array<int, CU_FUNC_ATTRIBUTE_MAX> attributes{};

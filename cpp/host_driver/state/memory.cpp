@@ -26,7 +26,8 @@ struct Stretch {
   Stretch(uint64_t address, size_t most) : bytes(nullptr), start(address), size(most) {
     if (!is_device_address(address)) return;
     const Region* region = region_holding(address);
-    REQUIRE(region, ILLEGAL_ADDRESS);  // a graph may outlive the memory that it names
+    REQUIRE(region && region->bytes,
+            ILLEGAL_ADDRESS);  // a graph may outlive the memory that it names
     bytes = region->bytes.get();
     start = address - region->handle;
     size = std::min(most, region->size - start);
@@ -48,7 +49,7 @@ class Moving {
   const Observer* told_;
 };
 
-// One end of a copy.
+// One end of a copy. It is checked for the access that is given, if any.
 struct Side {
   uint64_t first;
   size_t pitch, rows;
@@ -57,7 +58,8 @@ struct Side {
 };
 
 Side side_of(const CUDA_MEMCPY3D& c, CUmemorytype type, const void* host, CUdeviceptr device,
-             CUarray handle, size_t x, size_t y, size_t z, size_t pitch, size_t rows, bool check) {
+             CUarray handle, size_t x, size_t y, size_t z, size_t pitch, size_t rows,
+             CUmemAccess_flags access) {
   VALID(type >= CU_MEMORYTYPE_HOST && type <= CU_MEMORYTYPE_UNIFIED);
   uint64_t base = type == CU_MEMORYTYPE_HOST ? address_of(host) : device;
   if (type == CU_MEMORYTYPE_ARRAY) {
@@ -66,20 +68,24 @@ Side side_of(const CUDA_MEMCPY3D& c, CUmemorytype type, const void* host, CUdevi
     VALID(x + c.WidthInBytes <= pitch && y + c.Height <= rows);
   }
   const Side side{base + (z * rows + y) * pitch + x, pitch, rows};
-  if (!check) return side;
+  if (!access) return side;
   VALID(base && (c.Height == 1 || pitch >= x + c.WidthInBytes));
   VALID(c.Depth == 1 || rows >= y + c.Height);
   const size_t size = side.row(c.Depth - 1, c.Height - 1) + c.WidthInBytes - side.first;
-  const bool pageable = type != CU_MEMORYTYPE_DEVICE && !is_device_address(base);
-  VALID(pageable || is_reachable(side.first, size));
+  const Region* known = region_holding(base);  // a copy may pass the end of what was registered
+  const bool pageable = type != CU_MEMORYTYPE_DEVICE && !is_device_address(base) &&
+                        (!known || known->use == Use::registered);
+  VALID(pageable || is_reachable(side.first, size, access));
   return side;
 }
 
 std::pair<Side, Side> sides_of(const CUDA_MEMCPY3D& c, bool check) {
   return {side_of(c, c.dstMemoryType, c.dstHost, c.dstDevice, c.dstArray, c.dstXInBytes, c.dstY,
-                  c.dstZ, c.dstPitch, c.dstHeight, check),
+                  c.dstZ, c.dstPitch, c.dstHeight,
+                  check ? CU_MEM_ACCESS_FLAGS_PROT_READWRITE : CUmemAccess_flags{}),
           side_of(c, c.srcMemoryType, c.srcHost, c.srcDevice, c.srcArray, c.srcXInBytes, c.srcY,
-                  c.srcZ, c.srcPitch, c.srcHeight, check)};
+                  c.srcZ, c.srcPitch, c.srcHeight,
+                  check ? CU_MEM_ACCESS_FLAGS_PROT_READ : CUmemAccess_flags{})};
 }
 
 bool is_empty(const CUDA_MEMCPY3D& c) { return !c.WidthInBytes || !c.Height || !c.Depth; }
@@ -108,8 +114,8 @@ uint64_t free_address(size_t size, uint64_t alignment) {
 
 Region& allocate(size_t size, Use use, Context* context, uint64_t owner) {
   const auto bytes = use == Use::device ? std::make_shared<Bytes>(size) : nullptr;
-  const uint64_t address =
-      bytes ? free_address(size, size < kGranularity ? 512 : kGranularity) : managed_heap.allocate(size);
+  const uint64_t address = bytes ? free_address(size, size < kGranularity ? 512 : kGranularity)
+                                 : managed_heap.allocate(size);
   REQUIRE(address, OUT_OF_MEMORY);
   auto& region = add_region(address, size, use, context, owner);
   region.bytes = bytes;
@@ -125,9 +131,9 @@ Region* region_holding(uint64_t address, size_t size) {
 
 bool overlaps_region(uint64_t address, size_t size) { return end_of_region(address, size); }
 
-bool is_reachable(uint64_t address, size_t size) {
+bool is_reachable(uint64_t address, size_t size, CUmemAccess_flags access) {
   while (const Region* region = region_holding(address)) {
-    if (region->access == CU_MEM_ACCESS_FLAGS_PROT_NONE) break;
+    if ((region->access & access) != access) break;
     const size_t left = region->handle + region->size - address;
     if (size <= left) return true;
     if (region->use != Use::mapping) break;

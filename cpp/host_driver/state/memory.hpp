@@ -53,7 +53,8 @@ struct Region : Object {
   KIND("memory", INVALID_VALUE);
   Use use = Use::device;
   size_t size = 0;
-  shared_ptr<Bytes> bytes;  // null for memory that the host can use
+  shared_ptr<Bytes> bytes;  // null for memory that the host can use, or a graph's while it is free
+  bool of_graph = false;    // a graph can allocate it again
   unsigned flags = 0;
   unsigned long long buffer = ++last_buffer;
   bool synchronous = false;
@@ -70,10 +71,15 @@ struct Region : Object {
   }
 };
 
-inline Region& add_region(uint64_t address, size_t size, Use use, Context* context, uint64_t owner = 0) {
+inline Region& add_region(uint64_t address, size_t size, Use use, Context* context,
+                          uint64_t owner = 0) {
   auto& region = make<Region>(context, owner, address);
   region.use = use, region.size = size;
   return *(regions[address] = &region);
+}
+
+inline void free_region(Region& region) {
+  region.of_graph ? region.bytes.reset() : destroy(region.handle);
 }
 
 uint64_t free_address(size_t size, uint64_t alignment);
@@ -81,7 +87,8 @@ Region& allocate(size_t size, Use use, Context* context, uint64_t owner = 0);
 Region* region_holding(uint64_t address, size_t size = 1);
 bool overlaps_region(uint64_t address, size_t size);
 // The device can reach all of the range, which may span mappings.
-bool is_reachable(uint64_t address, size_t size);
+bool is_reachable(uint64_t address, size_t size,
+                  CUmemAccess_flags access = CU_MEM_ACCESS_FLAGS_PROT_READWRITE);
 void check_location(CUmemLocation location);
 
 struct Array : Object {

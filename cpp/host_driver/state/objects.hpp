@@ -31,7 +31,8 @@ struct Object {
 };
 
 inline auto& objects = lasting<std::unordered_map<uint64_t, shared_ptr<Object>>>();
-// As wide as a real handle, since the cost of a Python int depends on its width. None is used twice.
+// As wide as a real handle, since the cost of a Python int depends on its width. None is used
+// twice.
 inline uint64_t last_handle = 0x5000'0000'0000;
 
 template <class Handle>
@@ -72,8 +73,8 @@ inline void destroy(uint64_t handle) {
 }
 
 // Names a type of object, and the status for a handle that is not one.
-#define KIND(name, error)                      \
-  static constexpr char kKind[] = name;        \
+#define KIND(name, error)               \
+  static constexpr char kKind[] = name; \
   static constexpr CUresult kIfDead = CUDA_ERROR_##error
 
 struct Context : Object {
@@ -82,6 +83,7 @@ struct Context : Object {
   unsigned flags = 0;
   unsigned multiprocessors = kMultiprocessors;
   bool green = false;
+  long attachments = 1;
   CUfunc_cache cache = CU_FUNC_CACHE_PREFER_NONE;
   std::array<size_t, CU_LIMIT_MAX> limits{1024, 8'650'752, 8 << 20, 2, 2048, 64};
 
@@ -113,7 +115,8 @@ inline Context& context_of(CUcontext handle) {
   if (handle == primary.as<CUcontext>() && primary.active) return primary;
   REQUIRE(handle, INVALID_CONTEXT);
   Context* found = find<Context>(handle);
-  if (!found && handle == context_stack.top) fail(CUDA_ERROR_CONTEXT_IS_DESTROYED, "the context is live");
+  if (!found && handle == context_stack.top)
+    fail(CUDA_ERROR_CONTEXT_IS_DESTROYED, "the context is live");
   REQUIRE(found, INVALID_CONTEXT);
   REQUIRE(found->active, CONTEXT_IS_DESTROYED);
   return *found;
@@ -121,7 +124,14 @@ inline Context& context_of(CUcontext handle) {
 
 inline Context& current() { return context_of(context_stack.top); }
 
-inline Context& given_or_current(CUcontext handle) { return handle ? context_of(handle) : current(); }
+inline Context& given_or_current(CUcontext handle) {
+  return handle ? context_of(handle) : current();
+}
+
+// A green context shares the primary context's objects.
+inline bool go_together(const Context* one, const Context* other) {
+  return !one || !other || (one->green ? &primary : one) == (other->green ? &primary : other);
+}
 
 inline void check_device(CUdevice device) { REQUIRE(device == 0, INVALID_DEVICE); }
 

@@ -88,11 +88,14 @@ struct Declaration {
   size_t size() const { return element * count; }
 };
 
-void read_entry(Tokens& tokens, Signature& kernel) {
+// `shared` holds the module's own shared variables, which count for a kernel that names them.
+void read_entry(Tokens& tokens, Signature& kernel,
+                std::map<std::string, size_t, std::less<>> shared) {
   if (tokens.take("(")) {
     for (; tokens.take(".param"); tokens.take(",")) {
       const Declaration one(tokens);
-      kernel.parameters.push_back({(kernel.size() + one.alignment - 1) & -one.alignment, one.size()});
+      kernel.parameters.push_back(
+          {(kernel.size() + one.alignment - 1) & -one.alignment, one.size()});
     }
     REQUIRE(tokens.take(")"), INVALID_PTX);
   }
@@ -101,8 +104,12 @@ void read_entry(Tokens& tokens, Signature& kernel) {
     REQUIRE(!word.empty(), INVALID_PTX);
     depth += (word == "{") - (word == "}");
     if (depth == 0 && (word == "}" || word == ";")) return;
+    if (const auto used = shared.find(word); used != shared.end())
+      kernel.shared += std::exchange(used->second, 0);
+    if (word == ".reqntid") kernel.needs_all_threads = true;
     if (word == ".reqnctapercluster") kernel.cluster = tokens.sides();
-    if (word == ".shared" && (tokens.peek() == ".align")) kernel.shared += Declaration(tokens).size();
+    if (word == ".shared" && (tokens.peek() == ".align"))
+      kernel.shared += Declaration(tokens).size();
     if (word == ".maxntid" || word == ".reqntid") {
       const auto sides = tokens.sides();
       kernel.most_threads = sides[0] * sides[1] * sides[2];
@@ -131,6 +138,10 @@ void read_variable(Tokens& tokens, Image& image) {
 size_t read_ptx(std::string_view text, Image& image) {
   Tokens tokens(text);
   REQUIRE(tokens.take(".version"), INVALID_IMAGE);
+  REQUIRE(tokens.number() <= 9 + (CUDA_VERSION / 1000 - 13), UNSUPPORTED_PTX_VERSION);
+  tokens.next();  // its minor part
+  REQUIRE(tokens.peek() == ".target", INVALID_PTX);
+  std::map<std::string, size_t, std::less<>> shared;
   int depth = 0;
   for (std::string_view word, before; !(word = tokens.next()).empty(); before = word) {
     depth += (word == "{" || word == "(") - (word == "}" || word == ")");
@@ -141,7 +152,10 @@ size_t read_ptx(std::string_view text, Image& image) {
     } else if (word == ".entry") {
       Signature& kernel = image.kernels[std::string(tokens.next())] = {};
       kernel.architecture = device_architecture();
-      read_entry(tokens, kernel);
+      read_entry(tokens, kernel, shared);
+    } else if (word == ".shared") {
+      const Declaration one(tokens);
+      shared[one.name] = one.size();
     } else if (word == ".global" || word == ".const") {
       read_variable(tokens, image);
     }

@@ -17,18 +17,22 @@ inline bool caller_holds_gil() {
   return check && check();
 }
 
-__attribute__((noinline)) inline void note_argument(std::string_view& names, const void* value, size_t size, bool is_address) {
+__attribute__((noinline)) inline void note_argument(std::string_view& names, const void* value,
+                                                    size_t size, bool is_address) {
   const auto name = names.substr(0, names.find(' '));
   names.remove_prefix(std::min(names.size(), name.size() + 1));
   // Host addresses differ between callers. A body records what an input points to.
-  notes.arguments[std::string(name)] =
-      !is_address ? hex(value, size) : *static_cast<void* const*>(value) ? "pointer" : "null";
+  notes.arguments[std::string(name)] = !is_address                         ? hex(value, size)
+                                       : *static_cast<void* const*>(value) ? "pointer"
+                                                                           : "null";
 }
 
 template <class... Args>
 void note_arguments([[maybe_unused]] std::string_view names, const Args&... args) {
   if (!recording) return;
-  (note_argument(names, &args, sizeof(Args), std::is_pointer_v<Args> && !kOpaque<std::remove_pointer_t<Args>>), ...);
+  (note_argument(names, &args, sizeof(Args),
+                 std::is_pointer_v<Args> && !kOpaque<std::remove_pointer_t<Args>>),
+   ...);
 }
 
 inline void record_call(const Site& site, int status) {
@@ -37,9 +41,10 @@ inline void record_call(const Site& site, int status) {
     pairs += (pairs.empty() ? "\"" : ",\"") + key + "\":\"" + value + '"';
   }
   recorded_calls += std::string("{\"name\":\"") + site.name + "\",\"symbol\":\"" + site.symbol +
-           "\",\"status\":" + std::to_string(status) + ",\"made\":\"" + notes.made +
-           "\",\"remark\":\"" + notes.remark + "\",\"gil\":" + (caller_holds_gil() ? "true" : "false") +
-           ",\"arguments\":{" + pairs + "}}\n";
+                    "\",\"status\":" + std::to_string(status) + ",\"made\":\"" + notes.made +
+                    "\",\"remark\":\"" + notes.remark +
+                    "\",\"gil\":" + (caller_holds_gil() ? "true" : "false") + ",\"arguments\":{" +
+                    pairs + "}}\n";
 }
 
 }  // namespace host

@@ -12,7 +12,8 @@ uint64_t threads_seen = 0;
 }  // namespace
 
 Stream& stream_of(CUstream handle) {
-  if (handle && handle != CU_STREAM_LEGACY && handle != CU_STREAM_PER_THREAD) return get<Stream>(handle);
+  if (handle && handle != CU_STREAM_LEGACY && handle != CU_STREAM_PER_THREAD)
+    return get<Stream>(handle);
   const bool is_legacy = handle ? handle == CU_STREAM_LEGACY : !call.per_thread;
   if (!thread_number) thread_number = ++threads_seen;
   Context& context = current();
@@ -70,15 +71,19 @@ void require_not_capturing(CUstream handle) {
 void require_safe_beside_captures() {
   if (capture_mode == CU_STREAM_CAPTURE_MODE_RELAXED) return;
   for (const auto& capture : captures) {
-    const bool forbids = pthread_equal(capture->thread, pthread_self())
-                             ? capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED
-                             : capture->mode == CU_STREAM_CAPTURE_MODE_GLOBAL && capture->mode == capture_mode;
-    if (forbids) invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED, "no capture's mode forbids the call");
+    const bool forbids =
+        pthread_equal(capture->thread, pthread_self())
+            ? capture->mode != CU_STREAM_CAPTURE_MODE_RELAXED
+            : capture->mode == CU_STREAM_CAPTURE_MODE_GLOBAL && capture->mode == capture_mode;
+    if (forbids)
+      invalidate(*capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+                 "no capture's mode forbids the call");
   }
 }
 
 void end_capture(Capture& capture) {
-  const auto place = std::find_if(captures.begin(), captures.end(), [&](const auto& other) { return other.get() == &capture; });
+  const auto place = std::find_if(captures.begin(), captures.end(),
+                                  [&](const auto& other) { return other.get() == &capture; });
   const auto alive = *place;
   captures.erase(place);
   capture.ended = true;

@@ -35,7 +35,8 @@ void check_parameters(const Signature& signature, void** parameters, void** extr
   for (size_t i = 0; kChecking && i < signature.parameters.size(); ++i) {
     VALID(parameters[i]);
     if (!recording) continue;
-    note_bytes(("kernelParams[" + std::to_string(i) + "]").c_str(), parameters[i], signature.parameters[i].size);
+    note_bytes(("kernelParams[" + std::to_string(i) + "]").c_str(), parameters[i],
+               signature.parameters[i].size);
   }
 }
 
@@ -50,7 +51,8 @@ shared_ptr<Arguments> keep_arguments(CUDA_KERNEL_NODE_PARAMS_v3& launch) {
   for (const auto [offset, size] : signature.parameters) {
     const void* from = launch.extra ? parameter_buffer(launch.extra).data() + offset
                                     : launch.kernelParams[kept->pointers.size()];
-    kept->pointers.push_back(std::memcpy(&kept->bytes[offset], &at(static_cast<const char*>(from)), size));
+    kept->pointers.push_back(
+        std::memcpy(&kept->bytes[offset], &at(static_cast<const char*>(from)), size));
   }
   launch.kernelParams = kept->pointers.data(), launch.extra = nullptr;
   return kept;
@@ -74,8 +76,10 @@ size_t width_of(const CUstreamBatchMemOpParams& operation) {
 void run_memory_operation(const CUstreamBatchMemOpParams& operation) {
   const size_t width = width_of(operation);
   if (width == 0) return;
-  if (operation.operation == CU_STREAM_MEM_OP_WRITE_VALUE_32 || operation.operation == CU_STREAM_MEM_OP_WRITE_VALUE_64) {
-    return copy_bytes(operation.writeValue.address, address_of(&operation.writeValue.value64), width);
+  if (operation.operation == CU_STREAM_MEM_OP_WRITE_VALUE_32 ||
+      operation.operation == CU_STREAM_MEM_OP_WRITE_VALUE_64) {
+    return copy_bytes(operation.writeValue.address, address_of(&operation.writeValue.value64),
+                      width);
   }
   const auto& wait = operation.waitValue;
   uint64_t found = 0;
@@ -98,6 +102,7 @@ const Function& check_launch(const CUDA_KERNEL_NODE_PARAMS_v3& k) {
   VALID(k.blockDimX <= 1024 && k.blockDimY <= 1024 && k.blockDimZ <= 64);
   const int threads = k.blockDimX * k.blockDimY * k.blockDimZ;
   VALID(threads <= function.signature.most_threads);
+  VALID(!function.signature.needs_all_threads || threads == function.signature.most_threads);
   REQUIRE(threads <= function.most_threads(), LAUNCH_OUT_OF_RESOURCES);
   VALID(k.sharedMemBytes <= function.most_shared());
   check_parameters(function.signature, k.kernelParams, k.extra);
@@ -143,12 +148,14 @@ void Work::keep() {
   if (type() == CU_GRAPH_NODE_TYPE_KERNEL) storage = keep_arguments(parameters.kernel);
   if (type() == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP) {
     auto& batch = parameters.memOp;
-    const auto kept = std::make_shared<std::vector<CUstreamBatchMemOpParams>>(batch.paramArray, batch.paramArray + batch.count);
+    const auto kept = std::make_shared<std::vector<CUstreamBatchMemOpParams>>(
+        batch.paramArray, batch.paramArray + batch.count);
     batch.paramArray = kept->data(), storage = kept;
   }
   if (type() == CU_GRAPH_NODE_TYPE_MEM_ALLOC) {
     auto& alloc = parameters.alloc;
-    const auto kept = std::make_shared<std::vector<CUmemAccessDesc>>(alloc.accessDescs, alloc.accessDescs + alloc.accessDescCount);
+    const auto kept = std::make_shared<std::vector<CUmemAccessDesc>>(
+        alloc.accessDescs, alloc.accessDescs + alloc.accessDescCount);
     alloc.accessDescs = kept->data(), storage = kept;
   }
 }
@@ -160,6 +167,12 @@ void Work::run() const {
   if (type() == CU_GRAPH_NODE_TYPE_EVENT_RECORD) get<Event>(p.eventRecord.event).record();
   for (unsigned i = 0; type() == CU_GRAPH_NODE_TYPE_BATCH_MEM_OP && i < p.memOp.count; ++i) {
     run_memory_operation(p.memOp.paramArray[i]);
+  }
+  if (type() == CU_GRAPH_NODE_TYPE_MEM_FREE) free_region(get<Region>(p.free.dptr));
+  if (type() == CU_GRAPH_NODE_TYPE_MEM_ALLOC) {
+    auto& unfreed = get<Region>(p.alloc.dptr).bytes;
+    VALID(!unfreed || call.frees_first);
+    if (!unfreed) unfreed = std::make_shared<Bytes>(p.alloc.bytesize);
   }
   if (type() == CU_GRAPH_NODE_TYPE_HOST) call_back(p.host.fn, p.host.userData);
 }

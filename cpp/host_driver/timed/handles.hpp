@@ -15,7 +15,8 @@ inline std::atomic<uint64_t> next_address{kFirstAddress};
 // does no harm where no state is kept.
 template <class Handle>
 Handle make(size_t size = 0, uint64_t alignment = 1) {
-  const uint64_t address = (next_address.load(std::memory_order_relaxed) + alignment - 1) & -alignment;
+  const uint64_t address =
+      (next_address.load(std::memory_order_relaxed) + alignment - 1) & -alignment;
   next_address.store(address + (size / 512 + 2) * 512, std::memory_order_relaxed);
   return (Handle)address;
 }

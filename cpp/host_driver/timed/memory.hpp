@@ -62,7 +62,9 @@ inline CUresult cuMemGetAddressRange_v2(CUdeviceptr* base, size_t* size, CUdevic
   return CUDA_SUCCESS;
 }
 
-inline CUresult cuDeviceGetMemPool(CUmemoryPool* pool, CUdevice) { return give(pool, kDefaultPool); }
+inline CUresult cuDeviceGetMemPool(CUmemoryPool* pool, CUdevice) {
+  return give(pool, kDefaultPool);
+}
 
 inline CUresult cuDeviceGetDefaultMemPool(CUmemoryPool* pool, CUdevice) {
   return give(pool, kDefaultPool);

@@ -36,7 +36,9 @@ inline CUresult cuStreamGetFlags(CUstream, unsigned int* flags) {
   return give(flags, CU_STREAM_NON_BLOCKING);
 }
 
-inline CUresult cuStreamGetCtx(CUstream, CUcontext* context) { return give(context, kPrimaryContext); }
+inline CUresult cuStreamGetCtx(CUstream, CUcontext* context) {
+  return give(context, kPrimaryContext);
+}
 
 inline CUresult cuStreamEndCapture(CUstream, CUgraph* graph) { return give_new(graph); }
 
@@ -78,11 +80,13 @@ inline CUresult cuFuncGetAttribute(int* value, CUfunction_attribute attribute, C
   return give(value, attribute == CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK ? 1024 : 0);
 }
 
-inline CUresult cuKernelGetAttribute(int* value, CUfunction_attribute attribute, CUkernel, CUdevice) {
+inline CUresult cuKernelGetAttribute(int* value, CUfunction_attribute attribute, CUkernel,
+                                     CUdevice) {
   return api::cuFuncGetAttribute(value, attribute, nullptr);
 }
 
-inline CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction, int size, size_t) {
+inline CUresult cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction, int size,
+                                                            size_t) {
   return give(blocks, 2048 / std::max(size, 64));
 }
 
@@ -113,21 +117,26 @@ inline CUresult cuGraphExecUpdate_v2(CUgraphExec, CUgraph, CUgraphExecUpdateResu
 }
 
 inline CUresult cuTensorMapEncodeTiled(CUtensorMap* map, CUtensorMapDataType, cuuint32_t, void*,
-    const cuuint64_t*, const cuuint64_t*, const cuuint32_t*, const cuuint32_t*,
-    CUtensorMapInterleave, CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill) {
+                                       const cuuint64_t*, const cuuint64_t*, const cuuint32_t*,
+                                       const cuuint32_t*, CUtensorMapInterleave, CUtensorMapSwizzle,
+                                       CUtensorMapL2promotion, CUtensorMapFloatOOBfill) {
   return give_map(map);
 }
 
 inline CUresult cuTensorMapEncodeIm2col(CUtensorMap* map, CUtensorMapDataType, cuuint32_t, void*,
-    const cuuint64_t*, const cuuint64_t*, const int*, const int*, cuuint32_t, cuuint32_t, const cuuint32_t*,
-    CUtensorMapInterleave, CUtensorMapSwizzle, CUtensorMapL2promotion, CUtensorMapFloatOOBfill) {
+                                        const cuuint64_t*, const cuuint64_t*, const int*,
+                                        const int*, cuuint32_t, cuuint32_t, const cuuint32_t*,
+                                        CUtensorMapInterleave, CUtensorMapSwizzle,
+                                        CUtensorMapL2promotion, CUtensorMapFloatOOBfill) {
   return give_map(map);
 }
 
-inline CUresult cuTensorMapEncodeIm2colWide(CUtensorMap* map, CUtensorMapDataType, cuuint32_t, void*,
-    const cuuint64_t*, const cuuint64_t*, int, int, cuuint32_t, cuuint32_t, const cuuint32_t*,
-    CUtensorMapInterleave, CUtensorMapIm2ColWideMode, CUtensorMapSwizzle, CUtensorMapL2promotion,
-    CUtensorMapFloatOOBfill) {
+inline CUresult cuTensorMapEncodeIm2colWide(CUtensorMap* map, CUtensorMapDataType, cuuint32_t,
+                                            void*, const cuuint64_t*, const cuuint64_t*, int, int,
+                                            cuuint32_t, cuuint32_t, const cuuint32_t*,
+                                            CUtensorMapInterleave, CUtensorMapIm2ColWideMode,
+                                            CUtensorMapSwizzle, CUtensorMapL2promotion,
+                                            CUtensorMapFloatOOBfill) {
   return give_map(map);
 }
 

@@ -11,8 +11,9 @@ from cuda_overhead.cases import controls
 from cuda_overhead.cases.declare import Case
 from cuda_overhead.cases.routes import route_cases
 from cuda_overhead.cases.sources import TwinPlace, further_source, python_source, twin_source
-from cuda_overhead.cases.user import add_user_cases
+from cuda_overhead.cases.user import WhyNot, add_user_cases
 from cuda_overhead.model import CaseInfo, Form, Source
+from cuda_overhead.support import runtime
 from cuda_overhead.support.installation import benchmarks_folder
 
 _BUILT_IN = "cuda_overhead.benchmarks"
@@ -20,7 +21,12 @@ _BUILT_IN = "cuda_overhead.benchmarks"
 
 def _declared(module: ModuleType, twins: Mapping[str, TwinPlace]) -> dict[str, Case]:
     area = module.__name__.rpartition(".")[2]
-    found = {f"{area}.{name}": c for name, c in vars(module).items() if isinstance(c, Case)}
+    framework = getattr(module, "FRAMEWORK", None)
+    found = {
+        f"{area}.{name}": replace(case, framework=framework)
+        for name, case in vars(module).items()
+        if isinstance(case, Case)
+    }
     return {
         case_id: replace(case, twin=case_id, twin_at=twins[case_id]) if case_id in twins else case
         for case_id, case in found.items()
@@ -28,14 +34,14 @@ def _declared(module: ModuleType, twins: Mapping[str, TwinPlace]) -> dict[str, C
 
 
 def load_cases(
-    twins: Mapping[str, TwinPlace], files: Sequence[str] = (), on_host: bool = False
+    twins: Mapping[str, TwinPlace], files: Sequence[str] = (), why_not: WhyNot = lambda _: None
 ) -> dict[Form, Case]:
     """Import the built-in cases with their routes, the controls, and the cases in `files`."""
     cases = {name: replace(c, control=True) for name, c in _declared(controls, twins).items()}
     for path in sorted(benchmarks_folder().glob("[!_]*.py")):
         cases |= _declared(importlib.import_module(f"{_BUILT_IN}.{path.stem}"), twins)
-    routed = route_cases(cases)
-    add_user_cases(cases, [Path(file) for file in files], on_host)
+    routed = route_cases({name: case for name, case in cases.items() if not case.framework})
+    add_user_cases(cases, [Path(file) for file in files], why_not)
     return {Form(case_id): case for case_id, case in cases.items()} | routed
 
 
@@ -63,6 +69,8 @@ def describe(cases: Mapping[Form, Case]) -> list[CaseInfo]:
             faster=case.faster,
             from_user=case.user_file is not None,
             small_batch=case.small_batch,
+            framework=bool(case.framework),
+            installed=not case.framework or runtime.is_installed(case.framework),
         )
         for form, case in cases.items()
         if not case.control

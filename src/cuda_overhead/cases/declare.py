@@ -14,6 +14,7 @@ from cuda_overhead.model import LANGUAGES, ArmId, Language
 
 # A longer run of enqueued work fills the GPU's queue, and from then on times the GPU.
 BATCH = 32
+UNNAMED = "builtins"  # the framework of a user's case, which imports what it needs itself
 _SMALL_BATCH = 8
 _OPTIONS = (
     "attribute", "baseline", "batch", "calls", "capability", "driver", "faster", "needs_gpu",
@@ -44,6 +45,7 @@ class Case:
     why_gpu: str | None = None
     raises: bool = False  # its calls raise on an error, so it returns no status
     twin_at: TwinPlace | None = None
+    framework: str | None = None  # the module of the one that it runs through
     control: bool = False  # it measures the harness or the machine, and gets no row
 
     @property

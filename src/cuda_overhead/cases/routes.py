@@ -43,6 +43,9 @@ def route_cases(cases: Mapping[str, Case]) -> dict[Form, Case]:
                     calls=("",) * len(case.calls or ()) if route.own_calls else case.calls,
                     raises=route.raises,
                     faster=None,
+                    framework=route.framework,
+                    needs_gpu=route.needs_gpu,
+                    why_gpu=f"it needs a GPU: {route.name} has NVIDIA's runtime built in",
                     written=function,
                 )
     return found

@@ -5,15 +5,17 @@ import difflib
 import importlib.machinery
 import importlib.util
 import sys
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-from cuda_overhead.cases import runtime
-from cuda_overhead.cases.declare import BATCH, Case
+from cuda_overhead.cases.declare import BATCH, UNNAMED, Case
 from cuda_overhead.cases.sources import python_source
 from cuda_overhead.model import area_of
+from cuda_overhead.support import runtime
 from cuda_overhead.support.errors import InputError, describe_exception
+
+WhyNot = Callable[[BaseException], str | None]  # why an error is the host driver's, if it is
 
 
 class _SourceLoader(importlib.machinery.SourceFileLoader):
@@ -32,7 +34,7 @@ def _import(path: Path) -> dict[str, object]:
     return vars(module)
 
 
-def _load(path: Path, on_host: bool) -> dict[str, Case]:
+def _load(path: Path, why_not: WhyNot) -> dict[str, Case]:
     """The file's cases by name."""
     tree = None
     try:
@@ -42,23 +44,24 @@ def _load(path: Path, on_host: bool) -> dict[str, Case]:
         if tree is None and not isinstance(error, SyntaxError):
             raise InputError(f"cannot read {path}: {error}. Name a Python file in UTF-8.") from None
         cause = describe_exception(error, str(path))
-        if not (tree and on_host and runtime.is_cause_of(error)):
+        if not (tree and (obstacle := why_not(error))):
             missing = isinstance(error, ModuleNotFoundError)
             remedy = (
                 "Install it, or set PYTHONPATH" if missing else "Correct the file and run again"
             )
             raise InputError(f"{cause.rstrip('.')}. {remedy}.") from None
-        why = f"{runtime.NEEDS_GPU}. Here the file does not even import: {cause}"
+        why = f"{obstacle}. Here the file does not even import: {cause}"
         cases = {
-            name: Case(lambda _: None, needs_gpu=True, why_gpu=why)
+            name: Case(lambda _: None, needs_gpu=True, why_gpu=why, framework=UNNAMED)
             for name in runtime.case_names(tree)
         }
     if not cases:
         raise InputError(f"{path} declares no case. Put @case on a function: see docs/cases.md.")
     names = runtime.imported_names(tree)
+    by_helper = runtime.imported() and not names  # then any case may use it
     return {
-        name: replace(case, needs_gpu=True, why_gpu=runtime.NEEDS_GPU)
-        if case.written and runtime.is_used(names, python_source(case.written))
+        name: replace(case, framework=UNNAMED)
+        if by_helper or (case.written and runtime.is_used(names, python_source(case.written)))
         else case
         for name, case in cases.items()
     }
@@ -96,11 +99,11 @@ def _link(case_id: str, cases: dict[str, Case], seen: tuple[str, ...] = ()) -> C
     return replace(case, calls=("",) * count) if case.calls is None else case
 
 
-def add_user_cases(cases: dict[str, Case], paths: Sequence[Path], on_host: bool) -> None:
+def add_user_cases(cases: dict[str, Case], paths: Sequence[Path], why_not: WhyNot) -> None:
     added = []
     for path in paths:
         area = area_of(path)
-        for name, case in _load(path, on_host).items():
+        for name, case in _load(path, why_not).items():
             if (case_id := f"{area}.{name}") in cases:
                 raise InputError(f"the ID {case_id} is taken. Rename {path.name} or the function.")
             cases[case_id] = replace(case, user_file=str(path))

@@ -94,7 +94,9 @@ class WorkerPool:
         }
         for member, receive in [(m, workers[name].send(Open(m.setup))) for name, m in members]:
             facts = receive()
-            member.facts = facts | version_warning(facts["cuda_bindings_version"])
+            untested = version_warning(facts["cuda_bindings_version"])
+            warnings = [each["warning"] for each in (facts, untested) if "warning" in each]
+            member.facts = facts | ({"warning": " ".join(warnings)} if warnings else {})
         if len(workers) > 1:
             # The CPUs of a shared machine are fast and slow at different times, so all use one.
             cpus = sorted(members[0][1].launch.affinity or os.sched_getaffinity(0))

@@ -17,8 +17,6 @@ class InstallError(MeasurementError):
     """An environment could not be made."""
 
 
-
-
 def content_hash(files: Mapping[str, Path]) -> str:
     digest = hashlib.sha256()
     for name, path in sorted(files.items()):

@@ -10,6 +10,8 @@ from dataclasses import dataclass, field, replace
 from importlib.metadata import version
 from pathlib import Path
 
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from cuda_overhead.environments.cache import InstallError, cached, content_hash, uv
@@ -17,8 +19,8 @@ from cuda_overhead.environments.checkout import build_wheel
 from cuda_overhead.environments.kit import OWN_ABI, kit_for
 from cuda_overhead.model import Launch
 from cuda_overhead.support.errors import InputError
-from cuda_overhead.support.installation import cache_folder
 from cuda_overhead.support.files import first_bytes
+from cuda_overhead.support.installation import cache_folder
 from cuda_overhead.support.programs import run_to_end
 
 Say = Callable[[str], None]
@@ -63,6 +65,8 @@ def environment_for(spec: str, launch: Launch, say: Say) -> Environment:
                 f"{spec} is both a version and a checkout. Write ./{spec} for the folder."
             )
         python = _install(f"cuda-bindings=={release}", str(release), spec, say)
+    elif not path.exists() and (wanted := _requirement(spec)):
+        return _with_requirement(wanted, launch, say)
     elif spec and path.is_dir():
         wheel, facts = build_wheel(path, say)
         python = _install_wheel(wheel, spec, say)
@@ -73,8 +77,8 @@ def environment_for(spec: str, launch: Launch, say: Say) -> Environment:
         abi, is_ours = _abi_of(python), False
     else:
         raise InputError(
-            f"{spec!r} is not a cuda-bindings version such as 13.0.3, a wheel, a checkout or a "
-            "Python interpreter. Check the path."
+            f"{spec!r} is not a cuda-bindings version such as 13.0.3, a wheel, a checkout, a "
+            "requirement such as triton==3.5.0, or a Python interpreter. Check the path."
         )
     # Bindings on the user's path must not stand in for the release that was asked for.
     installed = list(python.parents[1].glob("lib/*/site-packages")) if is_ours else []
@@ -89,6 +93,41 @@ def environment_for(spec: str, launch: Launch, say: Say) -> Environment:
         launch, command=(str(python),), variables=variables, prelude=_KIT_FIRST, label=spec
     )
     return Environment(launch, abi, facts)
+
+
+def _requirement(spec: str) -> Requirement | None:
+    """A bare name is an interpreter's."""
+    with suppress(InvalidRequirement):
+        return found if (found := Requirement(spec)).specifier else None
+    return None
+
+
+def _with_requirement(wanted: Requirement, launch: Launch, say: Say) -> Environment:
+    """This environment, with the package and its dependencies put before its own."""
+    pins = [
+        f"{name}=={version(name)}"
+        for name in ("numpy", "cuda-bindings")
+        if name != canonicalize_name(wanted.name)
+    ]
+
+    def build(folder: Path) -> None:
+        say(f"Installing {wanted}")
+        folder.with_suffix(".pins").write_text("\n".join(pins))
+        flags = [
+            "-p",
+            sys.executable,
+            "--target",
+            folder,
+            "--overrides",
+            folder.with_suffix(".pins"),
+        ]
+        uv(f"install {wanted}", "pip", "install", *flags, wanted)
+
+    folder = cached("requirements", [str(wanted), pins, sys.version], build)
+    search = os.pathsep.join(filter(None, [str(folder), launch.environment().get("PYTHONPATH")]))
+    prelude = f"import site; site.addsitedir({str(folder)!r}); "  # for its .pth files
+    variables = {**launch.variables, "PYTHONPATH": search}
+    return Environment(replace(launch, variables=variables, prelude=prelude, label=str(wanted)))
 
 
 def _abi_of(python: Path) -> str:

@@ -7,6 +7,7 @@ from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from cuda_overhead.environments.cache import cached, content_hash
 from cuda_overhead.support import frameworks
 from cuda_overhead.support.errors import MeasurementError
 from cuda_overhead.support.findings import LOG, Findings
@@ -18,28 +19,39 @@ NO_KERNELS = "This runs on the host driver: kernels do not run, and times are lo
 class Stage:
     """A folder with the libraries, and the log in which they tell what they could not do."""
 
-    def __init__(self, folder: Path, build: str) -> None:
-        self._folder, self._log = folder, folder / "log"
-        self._driver = built_file("host_driver", build, "libcuda.so.1")
+    def __init__(self, build: str, log: Path) -> None:
+        self._driver, self._log = built_file("host_driver", build, "libcuda.so.1"), log
         self._libraries = [self._driver, built_file("host_runtime", "libcudart.so.13")]
-        self._log.touch()
+        hook = content_hash({"hook": Path(frameworks.__file__)})
+        # It is kept, since a program's children may outlive the command.
+        self._folder = cached("stages", [*self._libraries, hook], self._fill)
+        if set(str(self._folder)) & set(":;"):
+            raise MeasurementError(
+                f"the loader cannot take a path like {self._folder}. Set CUDA_OVERHEAD_CACHE."
+            )
+
+    def _fill(self, folder: Path) -> None:
+        (folder / frameworks.SITE).mkdir(parents=True)
+        shutil.copy(frameworks.__file__, folder / frameworks.SITE / "sitecustomize.py")
         for library in self._libraries:
             (folder / library.name).symlink_to(library)
         (folder / "libcuda.so").symlink_to(self._driver)  # programs link by this name
-        (folder / "python").mkdir()
-        shutil.copy(frameworks.__file__, folder / "python" / "sitecustomize.py")
 
     def environment(self, given: Mapping[str, str]) -> dict[str, str]:
-        """The libraries are also preloaded, since a program's own run path beats the library path."""
+        """The libraries are also preloaded, since a program's run path beats the library path."""
+        place = Path() if " " in str(self._folder) else self._folder  # LD_PRELOAD splits there
         first = {
             "LD_LIBRARY_PATH": [self._folder],
-            "LD_PRELOAD": [self._folder / library.name for library in self._libraries],
+            "LD_PRELOAD": [place / library.name for library in self._libraries],
             "LIBRARY_PATH": [self._folder],
-            "PYTHONPATH": [self._folder / "python"],
+            "PYTHONPATH": [self._folder / frameworks.SITE],
         }
         return {
             **given,
-            **{n: os.pathsep.join(map(str, filter(None, [*v, given.get(n)]))) for n, v in first.items()},
+            **{
+                n: os.pathsep.join(map(str, filter(None, [*v, given.get(n)])))
+                for n, v in first.items()
+            },
             **frameworks.variables(given, framework_caches(), str(self._driver.parent)),
             LOG: str(self._log),
         }
@@ -50,9 +62,5 @@ class Stage:
 
 @contextmanager
 def staged(build: str) -> Iterator[Stage]:
-    with tempfile.TemporaryDirectory(prefix="cuda-overhead-") as folder:
-        if set(folder) & set(" :;"):
-            raise MeasurementError(
-                f"the loader cannot take a path like {folder}. Set TMPDIR to a plainer one."
-            )
-        yield Stage(Path(folder), build)
+    with tempfile.NamedTemporaryFile(prefix="cuda-overhead-") as log:
+        yield Stage(build, Path(log.name))

@@ -20,6 +20,9 @@ class Route(NamedTuple):
     raises: bool = False  # on a failed call, where others return its status
     own_calls: bool = False  # it chooses its driver calls, which may differ from the twin's
     census: str | None = None  # a module whose functions `census` can time
+    framework: str | None = None  # the module that it needs, if it is a framework's
+    beside: str | None = None  # the route that it is the fast form of, and is chosen with
+    needs_gpu: bool = False
 
 
 class Form(NamedTuple):

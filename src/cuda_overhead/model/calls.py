@@ -12,7 +12,8 @@ _KINDS = {
     "wait": r".*(Synchronize|Query|ElapsedTime|MemGetInfo)|cu(da)?Memcpy(?!.*Async).*",
     "queued": r"cu(da)?(Mem(cpy|set).*|EventRecord.*|StreamWaitEvent)",
     "lookup": r".*Get.*|cu(da)?Occupancy.*|cuDeviceTotalMem|cuDeviceComputeCapability",
-    "handle": r".*(Create|Destroy|[Aa]lloc|Free|Load|Unload|[Rr]egister|Instantiate|Retain|Release).*",
+    "handle": r".*(Create|Destroy|[Aa]lloc|Free|Load|Unload"
+    r"|[Rr]egister|Instantiate|Retain|Release).*",
 }
 
 

@@ -21,6 +21,8 @@ class CaseInfo:
     from_user: bool = False
     small_batch: int | None = None  # it is also timed in batches of this size
     unavailable: str | None = None  # why it cannot run
+    framework: bool = False  # it runs through one, and so needs a host driver that keeps state
+    installed: bool = True  # its framework
 
     @property
     def form(self) -> Form:

@@ -12,7 +12,9 @@ REFERENCE_KIND = "ctypes-abs-1"
 QUIET_QUANTILE = 0.1  # unless the fast state was rarer than half of the time
 NO_TWIN = "none"  # the `twin` metadata of a case that has none
 # Metadata that only our files hold, with the fields of a Series that they fill.
-SERIES_TEXTS = {key: key for key in ("source_hash", "baseline", "functions", "faster")}
+SERIES_TEXTS = {
+    key: key for key in ("source_hash", "baseline", "functions", "faster", "calls_made")
+}
 SERIES_TEXTS["case_warning"] = "warning"
 
 Record = dict[str, Any]  # a row of a document or of a database
@@ -48,6 +50,7 @@ class Series:
     warning: str | None = None  # why its time can get no verdict
     hash_version: int = HASH_VERSION
     quantile: float = QUIET_QUANTILE  # of its values, which is its quiet cost
+    calls_made: str | None = None  # in an iteration, where the code under test chooses them
 
     @property
     def referenced(self) -> list[Round]:
@@ -113,6 +116,7 @@ class Row:
     pause_every: int | None = None  # iterations
     relative: float | None = None  # the overhead in units of the reference
     depends_on_state: bool = False
+    calls_made: str | None = None  # in an iteration, where the code under test chooses them
 
     @property
     def form(self) -> Form:

@@ -11,6 +11,7 @@ _SETTING = {
     "cuda_bindings_version": "cuda.bindings ",
     "bindings_commit": "commit ",
     "bindings_dirty": "uncommitted edits: ",
+    "frameworks": "",
     "python_version": "Python ",
     "cpu_model_name": "",
 }

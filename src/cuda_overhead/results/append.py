@@ -17,7 +17,7 @@ _FACTS = (
 # pyperf moves to the root of a file whatever all its runs share.
 _OF_A_SERIES = (
     "name", "unit", "calls", "source_hash", "source_hash_version", "batch", "twin", "baseline",
-    "functions", "faster", "case_warning", "loops", "round", "date",
+    "functions", "calls_made", "faster", "case_warning", "loops", "round", "date",
     "quiet_quantile", "reference_kind", "reference_slices", "watch_slices", "watch_loops",
 )  # fmt: skip
 

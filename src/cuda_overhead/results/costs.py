@@ -41,7 +41,9 @@ def read_costs(paths: Sequence[Path], launch_case: str | None) -> list[Measured]
         document: Any = read_document(path)
         if is_profile(document):
             calls = parse_profile(path, document).calls
-            found += [Measured(PROFILE, (c.name,), c.each_ns) for c in calls if c.each_ns is not None]
+            found += [
+                Measured(PROFILE, (c.name,), c.each_ns) for c in calls if c.each_ns is not None
+            ]
             continue
         if is_census(document):
             if document.get("via", BINDINGS) != BINDINGS:

@@ -44,6 +44,7 @@ class Rows:
         cpp_ns, python_ns = (series_cost(s) if s else None for s in (twin, own))
         calls = next((s.calls for s in (own, twin) if s and s.calls is not None), None)
         row = Row(*form, None, calls, cpp_ns, python_ns, faster=own.faster if own else None)
+        row = replace(row, calls_made=own.calls_made if own else None)
         if own and (pauses := find_pauses(Search(own, self._stalls))[0]).recur:
             row = replace(row, pause_ns=pauses.length_ns, pause_every=pauses.every)
         if python and own and own.baseline:

@@ -29,7 +29,10 @@ class Findings:
     def libraries(self) -> list[str]:
         paths = [path for path in self._found["table"] if not _MANAGE_WITHOUT.search(path)]
         names = (
-            next((n for part, n in _LIBRARIES.items() if part in "/".join(path.split("/")[-5:])), path.split("/")[-1])
+            next(
+                (n for part, n in _LIBRARIES.items() if part in "/".join(path.split("/")[-5:])),
+                path.split("/")[-1],
+            )
             for path in paths
         )
         return [

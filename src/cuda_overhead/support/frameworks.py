@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from types import ModuleType
     from typing import Any
 
+SITE = "cuda-overhead-site"  # the folder of the copy
 FOLDER = "CUDA_OVERHEAD_FRAMEWORK_CACHES"
 # Autotuners see false kernel times here. A later run on a GPU must not find their winners.
 _CACHES = (
@@ -43,7 +44,9 @@ def variables(given: Mapping[str, str], caches: str, driver: str) -> dict[str, s
 
 def _without_expansion(settings: str) -> str:
     """Expandable segments make PyTorch call NVML, which is not there."""
-    return settings.replace(" ", "").replace("expandable_segments:True", "expandable_segments:False")
+    return settings.replace(" ", "").replace(
+        "expandable_segments:True", "expandable_segments:False"
+    )
 
 
 def _guard_variables() -> None:
@@ -55,7 +58,7 @@ def _guard_variables() -> None:
             value = f"{caches}/chosen/{value.replace('..', '_').lstrip('/')}"
         usual(environment, name, _without_expansion(value) if name in _ALLOCATOR else value)
 
-    type(os.environ).__setitem__ = set_item  # type: ignore[method-assign, assignment]
+    type(os.environ).__setitem__ = set_item  # type: ignore[method-assign]
 
 
 def _ready_torch(torch: Any) -> None:
@@ -94,7 +97,7 @@ def install() -> None:
 def _run_hidden_sitecustomize() -> None:
     from importlib.machinery import PathFinder
 
-    others = [folder for folder in sys.path if folder != __file__.rpartition("/")[0]]
+    others = [folder for folder in sys.path if not folder.endswith(SITE)]
     if (spec := PathFinder.find_spec(__name__, others)) and spec.loader:
         from importlib.util import module_from_spec
 

@@ -2,10 +2,13 @@
 
 import ctypes
 import os
+import re
 import resource
 import signal
 import subprocess
+import sys
 import tempfile
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
@@ -91,24 +94,56 @@ def stand_in_for(command: Sequence[str], environment: Mapping[str, str]) -> int:
 
     A negative status is the signal that ended it.
     """
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, _PASSED_ON | {signal.SIGCHLD})
+    mask = signal.pthread_sigmask(signal.SIG_BLOCK, _PASSED_ON | {signal.SIGCHLD})
+    on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
 
     def prepare() -> None:
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+        _end_with_parent()
+        signal.signal(signal.SIGCHLD, on_child)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
+    witness = _witness()
     try:
         process = subprocess.Popen(command, env=environment, close_fds=False, preexec_fn=prepare)
         while (status := process.poll()) is None:
             sent = signal.sigtimedwait(_PASSED_ON | {signal.SIGCHLD}, 1)
-            # The terminal's signals have reached it already.
-            if sent and sent.si_signo != signal.SIGCHLD and sent.si_code <= 0:
-                process.send_signal(sent.si_signo)
+            if sent and sent.si_signo != signal.SIGCHLD:
+                if _has_pending(witness, sent.si_signo):
+                    _kill(witness)
+                    witness = _witness()
+                else:
+                    process.send_signal(sent.si_signo)
         while signal.sigtimedwait(_PASSED_ON, 0):
             pass
         return status
     finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
+        _kill(witness)
+        signal.signal(signal.SIGCHLD, on_child)
+        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
+
+def _end_with_parent() -> None:
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
+
+
+def _witness() -> Process:
+    """It has our signals blocked. One that is pending there was sent to the whole group."""
+    command = [sys.executable, "-I", "-S", "-c", "import signal; signal.pause()"]
+    quiet = subprocess.DEVNULL
+    return subprocess.Popen(
+        command, stdin=quiet, stdout=quiet, stderr=quiet, preexec_fn=_end_with_parent
+    )
+
+
+def _has_pending(process: Process, number: int) -> bool:
+    time.sleep(0.01)  # the group's members get it one by one
+    status = Path(f"/proc/{process.pid}/status").read_text("utf-8")
+    return any(int(mask, 16) >> (number - 1) & 1 for mask in re.findall(r"ShdPnd:\s*(\w+)", status))
+
+
+def _kill(process: Process) -> None:
+    process.kill()
+    process.wait()
 
 
 def end_as(status: int) -> int:
@@ -132,7 +167,13 @@ def run_to_errors(
         return None
     finally:
         if process.poll() is None:
-            for each in [process, *psutil.Process(process.pid).children(recursive=True)]:
+            children = psutil.Process(process.pid).children(recursive=True)
+            process.send_signal(
+                signal.SIGINT
+            )  # so that it shows where it is, and flushes its output
+            with suppress(subprocess.TimeoutExpired):
+                process.wait(2)
+            for each in [process, *children]:
                 with suppress(psutil.Error):
                     each.kill()
             process.wait()

@@ -4,12 +4,15 @@ import ctypes
 import importlib
 import json
 import os
+import tempfile
 from types import ModuleType
 from typing import Any
 
-from cuda_overhead.protocol import TIMED_BUILDS, SystemDriver
+from cuda_overhead.protocol import NEEDS_STATE, TIMED_BUILDS, SystemDriver
+from cuda_overhead.support import frameworks, runtime
 from cuda_overhead.support.errors import MeasurementError
-from cuda_overhead.support.installation import REINSTALL, built_file
+from cuda_overhead.support.findings import LOG, Findings
+from cuda_overhead.support.installation import REINSTALL, built_file, framework_caches
 
 SONAME = "libcuda.so.1"
 
@@ -55,10 +58,16 @@ class HostDriver:
             raise MeasurementError(
                 "a CUDA_OVERHEAD_HOST_* variable is malformed. Unset it, or see docs/drivers.md."
             )
+        os.environ.update(frameworks.variables(os.environ, framework_caches(), str(path.parent)))
+        frameworks.install()
         library.hostDriverTakeFailures.restype = ctypes.c_long
-        if build in TIMED_BUILDS:
+        self.keeps_state = build not in TIMED_BUILDS
+        if not self.keeps_state:
             library.hostDriverCalls.restype = ctypes.c_long
             return
+        with tempfile.TemporaryFile() as log:
+            self._log = os.environ[LOG] = f"/proc/{os.getpid()}/fd/{os.dup(log.fileno())}"
+        ctypes.CDLL(str(built_file("host_runtime", "libcudart.so.13")), ctypes.RTLD_GLOBAL)
         library.hostDriverStopRecording.restype = ctypes.c_char_p
         library.hostDriverLiveObjects.restype = ctypes.c_char_p
         library.hostDriverAllowNewerCalls()
@@ -69,6 +78,17 @@ class HostDriver:
         if self._library.hostDriverTakeFailures(ctypes.byref(call), ctypes.byref(status)):
             return (call.value or b"").decode(), status.value
         return None
+
+    def why_not(self, error: BaseException | None = None) -> str | None:
+        """Why a case cannot run here, if that explains its error, or a status of the runtime's."""
+        by_framework = error is None or runtime.is_cause_of(error)
+        if isinstance(error, ModuleNotFoundError):
+            return f"it needs {error.name}, which is not installed" if by_framework else None
+        if not self.keeps_state:
+            return NEEDS_STATE if by_framework or runtime.imported() else None
+        with open(self._log, encoding="utf-8", errors="replace") as log:  # noqa: PTH123
+            named = Findings(log.read()).libraries()
+        return named[-1].rstrip(".") if named else None
 
     def calls(self) -> int:
         return int(self._library.hostDriverCalls())

@@ -9,14 +9,14 @@ from typing import Any
 
 import cuda.bindings
 
-from cuda_overhead.cases import runtime
 from cuda_overhead.cases.bench import Bench
 from cuda_overhead.cases.catalogue import load_cases
 from cuda_overhead.cases.declare import Case
 from cuda_overhead.cases.device import Device
 from cuda_overhead.cases.status import checked, describe_failure
 from cuda_overhead.model import ArmId, Form, Reading, Sample, Slice, Timing
-from cuda_overhead.protocol import Activity, Instrument, Setup
+from cuda_overhead.protocol import NEEDS_STATE, Activity, Instrument, Setup
+from cuda_overhead.support import runtime
 from cuda_overhead.support.errors import (
     CaseError,
     InputError,
@@ -31,6 +31,10 @@ from cuda_overhead.worker.support import Support, check_statuses
 
 _UNBATCHED = 2**62
 _NOT_SUPPORTED = 801
+_LOWER_BOUNDS = (
+    "A framework's figures are lower bounds: they leave out the host time of NVIDIA's runtime and "
+    "libraries. PyTorch runs with cuDNN off."
+)
 _USE_CUDA_12 = "`pip install 'cuda-bindings[all]==12.9.*'`"
 
 
@@ -38,7 +42,7 @@ class Session:
     def __init__(
         self, setup: Setup, announce: Callable[[Activity], object] = lambda _: None
     ) -> None:
-        self.announce = announce
+        self.announce, self._frameworks = announce, setup.frameworks
         self.host = None if setup.driver == "gpu" else libraries.HostDriver(setup.driver)
         self._library = ctypes.CDLL(libraries.SONAME, ctypes.RTLD_GLOBAL)
         self._nvrtc_version = libraries.load_nvrtc()
@@ -50,12 +54,16 @@ class Session:
         libraries.require_optimized(self.native.optimized, self.native.flags)
         self.device = _open_device(setup)
         self._support = Support(self.device, self._library, self._driver_version, bool(self.host))
-        self.cases = load_cases(self.native.twins(), setup.case_files, bool(self.host))
+        self.cases = load_cases(self.native.twins(), setup.case_files, self._why_not)
         if self.host:
             self.host.take_failure()  # an import's failed probe is no case's fault
         self._benches: dict[Form, tuple[Bench, ExitStack, ArmId]] = {}
+        self._ran: set[tuple[Form, str]] = set()
         self._loop: Any = None
         self._loop_taken = False
+
+    def _why_not(self, error: BaseException | None = None) -> str | None:
+        return self.host.why_not(error) if self.host else None
 
     def _require_recent_driver(self) -> None:
         have, need = self._driver_version, self._nvrtc_version[0]
@@ -68,7 +76,10 @@ class Session:
 
     def describe(self) -> dict[str, str]:
         """The facts about this environment that result files record."""
+        frameworks = {"frameworks": runtime.versions()} if self._frameworks else {}
         return {
+            **frameworks,
+            **({"warning": _LOWER_BOUNDS} if frameworks and self.host else {}),
             "driver_version": dotted(self._driver_version),
             "gpu": "none (host driver)" if self.host else self.device.name,
             "compute_capability": dotted(self.device.capability),
@@ -99,6 +110,8 @@ class Session:
     def run(self, arm: ArmId, loop: Any) -> None:
         """Raises CaseError rather than leave the time of an error path in the loop."""
         self.announce(Activity(arm))
+        is_first = (arm.form, arm.language) not in self._ran
+        self._ran.add((arm.form, arm.language))
         case, bench = self.cases[arm.form], self.bench(arm)
         self._loop, self._loop_taken = loop, False
         try:
@@ -108,10 +121,12 @@ class Session:
             else:
                 calls = ("",) if case.raises else case.calls
                 returned = self._run_python(case, bench)
+            if case.framework and is_first and self.host:
+                self.host.take_failure()  # as it starts, it probes the driver and takes refusals
         finally:
             # A failed call also explains any exception that its missing output caused.
             self._raise_driver_failure(case, loop.drain_status)
-        check_statuses(calls or (), returned, self.host is not None)
+        check_statuses(calls or (), returned, self._why_not)
         if not loop.finished:
             raise CaseError("the case must run `for _ in bench.loop()` to its end")
 
@@ -121,8 +136,8 @@ class Session:
         except Unsupported:
             raise
         except (Exception, SystemExit) as error:
-            if self.host and runtime.is_cause_of(error):
-                raise Unsupported(runtime.NEEDS_GPU) from None
+            if obstacle := self._why_not(error):
+                raise Unsupported(obstacle) from None
             if isinstance(error, ModuleNotFoundError) and error.name == "numpy":
                 raise Unsupported("it needs NumPy, which this environment lacks") from None
             if isinstance(error, CaseError) and not case.user_file:
@@ -162,7 +177,8 @@ class Session:
             raise CaseError(f"its work failed on the device: at the drain, {cause}")
         unforeseen = case.user_file or "" in (case.calls or ())
         if failure and failure[1] == _NOT_SUPPORTED and unforeseen:
-            raise Unsupported(f"it needs a GPU: the host driver does not implement {failure[0]}")
+            lacks = f"it needs a GPU: the host driver does not implement {failure[0]}"
+            raise Unsupported(lacks if self.host and self.host.keeps_state else NEEDS_STATE)
         if failure:
             raise CaseError(describe_failure(*failure))
 

@@ -2,12 +2,12 @@
 
 import ctypes
 import os
+from collections.abc import Callable
 from dataclasses import dataclass
 
 import cuda.bindings
 from cuda.bindings import driver, nvrtc
 
-from cuda_overhead.cases import runtime
 from cuda_overhead.cases.declare import Case
 from cuda_overhead.cases.device import Device
 from cuda_overhead.cases.status import describe_failure
@@ -52,15 +52,17 @@ def _statuses(returned: object) -> list[object]:
     return [result[0] if isinstance(result, tuple) and result else result for result in results]
 
 
-def check_statuses(calls: tuple[str, ...], returned: object, on_host: bool) -> None:
+def check_statuses(
+    calls: tuple[str, ...], returned: object, why_not: Callable[[], str | None]
+) -> None:
     """A case that names its calls returns the result of each. Any other may return anything."""
     statuses = _statuses(returned)
     if not all(calls):
         for status in statuses:
             kind = type(status).__name__
             if kind in ("CUresult", "cudaError_t", "nvrtcResult") and status != 0:
-                if kind == "cudaError_t" and on_host:
-                    raise Unsupported(runtime.NEEDS_GPU)
+                if kind == "cudaError_t" and (obstacle := why_not()):
+                    raise Unsupported(obstacle)
                 raise CaseError(f"its last call returned {getattr(status, 'name', status)}")
         return
     if len(statuses) != len(calls):

@@ -52,6 +52,7 @@ def note(row: Record) -> str | None:
         notes.append(own or "its baseline pauses")
         notes[-1] += ", so it is judged by the sustained overhead" if _pauses(row) else ""
     notes += [f"faster: {row['faster']}"] if row["faster"] and row["verdict"] == "over" else []
+    notes += [f"an iteration makes {row['calls_made']}"] if row["calls_made"] else []
     return "; ".join([*notes, *filter(None, [row["reason"]])]) or None
 
 

@@ -5,7 +5,10 @@ from typing import NamedTuple
 from cuda_overhead.commands import flags, shared
 
 EXAMPLE = "cuda-overhead diff 13.0.3 ../cuda-python -b core --check --format md"
-_SPEC = "a cuda-bindings version, a wheel, a checkout, a Python interpreter, a result file or a profile"
+_SPEC = (
+    "a cuda-bindings version, a wheel, a checkout, a requirement, a Python interpreter, "
+    "a result file or a profile"
+)
 METRICS = ("time", "instructions")  # each is the METRIC of a module by_NAME in this package
 
 

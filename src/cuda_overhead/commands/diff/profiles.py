@@ -21,7 +21,9 @@ _SHOWN = 10
 def read_profiles(specs: Sequence[str], files: Sequence[str]) -> list[Profile]:
     """Empty if neither is a profile. `files` are the specs that name a saved file."""
     documents = {spec: read_document(Path(spec)) for spec in files}
-    found = {spec: parse_profile(spec, data) for spec, data in documents.items() if is_profile(data)}
+    found = {
+        spec: parse_profile(spec, data) for spec, data in documents.items() if is_profile(data)
+    }
     for spec in specs if found else ():
         if spec not in found:
             raise InputError(f"{spec} is no profile, and the other is. Name two saved profiles.")
@@ -37,12 +39,20 @@ def step_change(base: Profile, head: Profile, threshold: float) -> Change:
     """
     old, new = base.step_ns or 1, head.step_ns or 1
     found, why = Evidence(old, new, new / old - 1), "there are too few steps. Profile a longer run"
-    if base.reference_ns and head.reference_ns and None not in (base.step_error_ns, head.step_error_ns):
+    if (
+        base.reference_ns
+        and head.reference_ns
+        and None not in (base.step_error_ns, head.step_error_ns)
+    ):
         ratios = [new / old]
         if base.python_version == head.python_version:
             ratios.append(new / old * base.reference_ns / head.reference_ns)
-        margin = 1 + _DRIFT + 2 * ((base.step_error_ns or 0) / old + (head.step_error_ns or 0) / new)
-        found = Evidence(old, new, found.change, (min(ratios) / margin - 1, max(ratios) * margin - 1))
+        margin = (
+            1 + _DRIFT + 2 * ((base.step_error_ns or 0) / old + (head.step_error_ns or 0) / new)
+        )
+        found = Evidence(
+            old, new, found.change, (min(ratios) / margin - 1, max(ratios) * margin - 1)
+        )
         why = "the machine's state, or the steps' spread, may explain it. Profile both again"
     return build_change(Form("step"), replace(found, undecided=why), threshold)
 
@@ -56,7 +66,9 @@ def _lines(profiles: Sequence[Profile]) -> list[dict[str, object]]:
     if len({profile.program for profile in profiles}) > 1:  # such as before.py and after.py
         old, new = (Path(profile.program).name for profile in profiles)
         times[0].update({(new, key[1]): times[0].pop(key) for key in [*times[0]] if key[0] == old})
-    keys = sorted({*times[0], *times[1]}, key=lambda key: (-abs(times[1][key] - times[0][key]), key))
+    keys = sorted(
+        {*times[0], *times[1]}, key=lambda key: (-abs(times[1][key] - times[0][key]), key)
+    )
     return [
         {"file": key[0], "source": key[1], "base": times[0].get(key), "head": times[1].get(key)}
         for key in keys
@@ -74,7 +86,10 @@ def profiles_document(
     changes = [Column(key, key, phrases.percent) for key in ("change", "low", "high")]
     lines = _lines(profiles)
     tables = [
-        Table([Column("per step", lambda _: "host time"), *timed, *changes, phrases.MARKED_VERDICT], records),
+        Table(
+            [Column("per step", lambda _: "host time"), *timed, *changes, phrases.MARKED_VERDICT],
+            records,
+        ),
         Table([Column("per step", "name"), *(Column(r.upper(), r, amount) for r in ROLES)], counts),
         Table(
             [Column("file", "file"), *timed, Column("source", lambda row: row["source"][:70])],
@@ -87,8 +102,17 @@ def profiles_document(
         for role, profile in zip(ROLES, profiles, strict=True)
         for text in filter(None, [profile.ended, *profile.warnings])
     ]
-    heading = [FLOOR, *(f"{role.upper()}: {label}" for role, label in zip(ROLES, labels, strict=True))]
+    heading = [
+        FLOOR,
+        *(f"{role.upper()}: {label}" for role, label in zip(ROLES, labels, strict=True)),
+    ]
     heading += [f"Threshold: {100 * threshold:g}%.", *(f"Warning: {text}" for text in warnings)]
-    facts = {"metric": "time", "unit": "ns", "paired": False, "driver": "host", "threshold": threshold}
+    facts = {
+        "metric": "time",
+        "unit": "ns",
+        "paired": False,
+        "driver": "host",
+        "threshold": threshold,
+    }
     more = {"warnings": warnings, "counts": counts, "lines": lines}
     return Document(heading, tables, "", facts | more, "cases", records, list(facts)[:4])

@@ -14,8 +14,8 @@ from cuda_overhead.commands.diff.scope import Scope
 from cuda_overhead.commands.run.measurement import Run
 from cuda_overhead.commands.run.plan import Plan
 from cuda_overhead.commands.verify.findings import NO_CALL
-from cuda_overhead.commands.verify.preflight import doubts
-from cuda_overhead.engine import Effort, select
+from cuda_overhead.commands.verify.preflight import doubts, users_cases
+from cuda_overhead.engine import Effort, fitted, select
 from cuda_overhead.environments.specs import environment_for, is_result_file
 from cuda_overhead.model import Progress, Result
 from cuda_overhead.output import Messages, show
@@ -30,7 +30,9 @@ def execute(options: Options) -> int:
     files = list(filter(is_result_file, specs))
     if profiles := read_profiles(specs, files):
         if options.metric != "time" or options.via or any(options.selection):
-            raise InputError("profiles are compared whole, by time. Drop -b, --cases, --via and --metric.")
+            raise InputError(
+                "profiles are compared whole, by time. Drop -b, --cases, --via and --metric."
+            )
         change = step_change(profiles[0], profiles[1], options.threshold)
         document = profiles_document(profiles, specs, change, options.threshold)
         return show(document, options.format, _failure([change], options))
@@ -69,10 +71,15 @@ def _diff_live(
     if not setup.case_files:
         scope.cases(setup)  # refuse a typo before any long build
     environments = [environment_for(spec, scope.launch, progress.say) for spec in specs]
-    pair = Pair(environments, scope.cases(setup, environments), setup)
+    cases = scope.cases(setup, environments)
+    for environment in environments:
+        setup = fitted(setup, cases, environment.launch)
+    pair = Pair(environments, cases, setup)
     found = metric.measure(pair, patience, progress)
     for role, member in pair.pool.members.items():
-        for form, why in doubts(pair.comparable(), member.setup, member.launch).items():
+        for form, why in doubts(
+            users_cases(pair.comparable(), member.setup, member.launch)
+        ).items():
             # Either may well have learnt to do without a call: that is a change like any other.
             if not why.endswith(NO_CALL):
                 found[form] = replace(found[form], invalid=f"in {role.upper()}, {why}")
@@ -99,8 +106,9 @@ def _diff_saved(
         environment = environment_for(live, scope.launch, progress.say)
         chosen = scope.cases(setup, [environment], forms)
         cases, launch = [case for case in chosen if case.source_hash], environment.launch
+        setup = fitted(setup, cases, launch)
         plan = Plan(cases, choice, setup, launch, ("python",), Effort(patience.rounds))
-        found = doubts(cases, setup, launch, progress.warn)
+        found = doubts(users_cases(cases, setup, launch), progress.warn)
         (run := Run(replace(plan, facts=environment.facts, doubts=found), progress)).measure()
         saved[live], own = run.results()["python"], [case.form for case in chosen]
         forms = own if patterns or files else sorted({*forms, *own}, key=str)

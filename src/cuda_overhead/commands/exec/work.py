@@ -20,8 +20,12 @@ def execute(options: Options) -> int:
         try:
             status = programs.stand_in_for(options.rest, stage.environment(os.environ))
         except OSError as error:
-            problem = InputError(f"cannot run {options.rest[0]} ({error.strerror}). Check its name.")
-            problem.exit_status = _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE
+            problem = InputError(
+                f"cannot run {options.rest[0]} ({error.strerror}). Name a program."
+            )
+            problem.exit_status = (
+                _NOT_FOUND if isinstance(error, FileNotFoundError) else _NOT_RUNNABLE
+            )
             raise problem from None
         for finding in stage.findings().sentences():
             messages.warn(finding)

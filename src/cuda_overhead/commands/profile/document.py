@@ -27,18 +27,20 @@ def _counted(value: float, one: str, many: str) -> str:
 
 
 def _calls_and_launches(calls: float, launches: float) -> str:
-    return f"{_counted(calls, 'CUDA call', 'CUDA calls')} and {_counted(launches, 'launch', 'launches')}"
+    first = _counted(calls, "CUDA call", "CUDA calls")
+    return f"{first} and {_counted(launches, 'launch', 'launches')}"
 
 
 def _busy(ns: float, launches: float) -> list[str]:
-    text = f"A GPU waits for the host unless its work averages {format_ns(ns / (launches or 1))} a launch or more."
+    shortest = format_ns(ns / (launches or 1))
+    text = f"A GPU waits for the host unless its work averages {shortest} a launch or more."
     return [text] if launches else []
 
 
 def conclusion(profile: Profile) -> list[str]:
     phases = (
-        f"Of the program's {format_ns(profile.wall_ns)}, imports took {format_ns(profile.import_ns)} "
-        f"and compilation {format_ns(profile.compile_ns)}."
+        f"Of the program's {format_ns(profile.wall_ns)}, imports took "
+        f"{format_ns(profile.import_ns)} and compilation {format_ns(profile.compile_ns)}."
     )
     if profile.step_ns is None:
         calls = sum(line.calls for line in profile.lines)
@@ -79,7 +81,11 @@ def _lines_table(profile: Profile, rows: Sequence[Record]) -> Table:
         Column("source", lambda row: _short(row["source"])),
     ]
     title = "Lines" if profile.step_ns is None else "Lines, per step"
-    title += "" if len(rows) == len(profile.lines) else f": the {len(rows)} dearest of {len(profile.lines)}. JSON has all."
+    title += (
+        ""
+        if len(rows) == len(profile.lines)
+        else f": the {len(rows)} dearest of {len(profile.lines)}. JSON has all."
+    )
     return Table(
         columns,
         rows,
@@ -91,13 +97,19 @@ def _lines_table(profile: Profile, rows: Sequence[Record]) -> Table:
 
 def _graph_sentence(profile: Profile) -> str:
     saving = profile.graph_saving_ns
-    return f"One graph of all the step's launches would save {format_ns(saving)} a step." if saving else ""
+    return (
+        f"Capturing the step's launches in a graph would save {format_ns(saving)} a step."
+        if saving
+        else ""
+    )
 
 
 def profile_document(profile: Profile) -> Document:
     facts = msgspec.to_builtins(profile)
     rows = facts.pop("lines")
-    dear = [row for row in rows[:_SHOWN] if row["share"] >= _LEAST_SHARE] or rows[:_SHOWN]
+    most = max((row["calls"] for row in rows), default=0)
+    dear = [row for row in rows if row["share"] >= _LEAST_SHARE or row["calls"] > most / 10]
+    dear = (dear or rows)[:_SHOWN]
     heading = [*conclusion(profile), FLOOR]
     heading += [f"Warning: {text}" for text in filter(None, [profile.ended, *profile.warnings])]
     tables = [_lines_table(profile, dear)]
@@ -109,7 +121,10 @@ def profile_view(data: Record) -> View:
     profile = parse_profile("a profile", data)
     data = msgspec.to_builtins(profile)
     calls = [Column("call", "name"), Column("count", "count", count)]
-    tables = [_lines_table(profile, data["lines"]), Table(calls, data["calls"], "Calls of the whole program")]
+    tables = [
+        _lines_table(profile, data["lines"]),
+        Table(calls, data["calls"], "Calls of the whole program"),
+    ]
     used = dict.fromkeys(line.remedy for line in profile.lines if line.remedy in ADVICE)
     facts = [*facts_in(data), FLOOR, profile.ended or "", _graph_sentence(profile)]
     facts += [f"{name}: {ADVICE[name]}" for name in used if name]

@@ -18,7 +18,7 @@ class Prices(NamedTuple):
 
 
 def measure_prices(reference_ns: float | None) -> Prices:
-    """With the reference's time in the program, they are for the state that the machine had then."""
+    """With the reference's time in the program, they are for the machine's state then."""
     member = Member(Launch(), Setup("program"))
     timer = Timer(WorkerPool({"": member}), Schedule([Group(_ARMS)], Effort(rounds=1, values=50)))
     timer.calibrate()
@@ -26,4 +26,6 @@ def measure_prices(reference_ns: float | None) -> Prices:
     if member.lost:
         raise MeasurementError(f"{next(iter(member.lost.values()))}. Run `cuda-overhead doctor`.")
     series = [timer.series()[arm] for arm in _ARMS]
-    return Prices(*(reference_ns * Ratios(s).cost() if reference_ns else series_cost(s) for s in series))
+    return Prices(
+        *(reference_ns * Ratios(s).cost() if reference_ns else series_cost(s) for s in series)
+    )

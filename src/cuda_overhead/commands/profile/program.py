@@ -15,18 +15,18 @@ from cuda_overhead.commands.profile.summary import shown_path
 from cuda_overhead.environments.stage import staged
 from cuda_overhead.support import programs
 from cuda_overhead.support.errors import Interrupted, MeasurementError
-from cuda_overhead.support.installation import built_file, framework_caches
+from cuda_overhead.support.installation import built_file, cache_folder
 
 # Loads the folder as a package of its own, so that the program's search path gains nothing of ours.
 _START = """\
 import sys, types
 if sys.version_info < (3, 10): sys.exit("profiling needs Python 3.10 or later")
-own, sys.path[:] = sys.path[:], filter(None, sys.path)
+loaded, own, sys.path[:] = set(sys.modules), sys.path[:], filter(None, sys.path)
 sys.modules["_cuda_overhead"] = package = types.ModuleType("_cuda_overhead")
 package.__path__ = [sys.argv.pop(1)]
 from _cuda_overhead.run import main
 sys.path[:] = own
-main()
+main(loaded)
 """
 
 
@@ -71,13 +71,15 @@ def run_program(options: Options, python: Path) -> Outcome:
             "arguments": options.rest,
             "step": options.step,
             "warmup": 1 if options.warmup is None else options.warmup,
-            "generated": [f"{framework_caches()}/"],
+            "generated": [f"{cache_folder()}/"],
         }
         status, interrupt = None, None
         with programs.shared(json.dumps(job).encode()) as path:
             command = [str(python), "-c", _START, str(Path(__file__).with_name("inside")), path]
             try:
-                status = programs.run_to_errors(command, stage.environment(os.environ), options.timeout)
+                status = programs.run_to_errors(
+                    command, stage.environment(os.environ), options.timeout
+                )
             except Interrupted as stop:
                 interrupt = stop
         written = json.loads(ending.read() or b"{}")
@@ -91,5 +93,9 @@ def run_program(options: Options, python: Path) -> Outcome:
             warnings.append("Other processes used CUDA too. Only the first one is profiled.")
         elif not made_calls:
             warnings.append("The program made no CUDA call.")
-    problem = "The program was interrupted." if interrupt else _problem(status, options.timeout, recording)
+    problem = (
+        "The program was interrupted."
+        if interrupt
+        else _problem(status, options.timeout, recording)
+    )
     return Outcome(recording, written, problem, warnings, interrupt)

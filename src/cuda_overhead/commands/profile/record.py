@@ -8,7 +8,15 @@ from typing import BinaryIO, NamedTuple
 
 import numpy as np
 
-_EPOCH = ("steps", "total_ns", "moving_ns", "sampling_ns", "counting_ns", "references", "reference_ns")
+_EPOCH = (
+    "steps",
+    "total_ns",
+    "moving_ns",
+    "sampling_ns",
+    "counting_ns",
+    "references",
+    "reference_ns",
+)
 _HEADER = ("started_ns", "latest_ns", "overflowed", "wrapper_ns", "places_used", "cells_used")
 _RECORD = np.dtype(
     [
@@ -89,13 +97,15 @@ def read_record(file: BinaryIO, maps: str) -> Recording | None:
     if file.tell() < _RECORD.itemsize:
         return None
     data = np.memmap(file, _RECORD, "r", shape=1)[0]
-    started, latest, overflowed, wrapper_ns, places_used, cells_used = (int(data[n]) for n in _HEADER)
+    started, latest, overflowed, wrapper_ns, places_used, cells_used = (
+        int(data[n]) for n in _HEADER
+    )
     if not started:
         return None
     texts, compilers = data["text"][: data["text_used"] + 1].tobytes(), _compilers(maps)
 
     def text(start: int) -> str:
-        return texts[start : texts.index(0, start)].decode("unicode_escape")
+        return str(texts[start : texts.index(0, start)], "unicode_escape")
 
     places = [
         Place(text(path), line, offset, Beneath(kind))

@@ -20,7 +20,7 @@ ADVICE = {
 }
 _DEAR = 0.01  # of the loop
 _REPEATED = 10  # calls, where there is no step
-_LEAST_FOR_GRAPH = 4  # launches a step
+_LEAST_FOR_GRAPH = 4  # launches in it
 _FAR_DEARER = 2.5  # than a pre-packed launch: more than a noisy machine's states differ by
 _ENOUGH = 0.4  # of a statement's time. A simple remedy that saves less gives way to a graph
 
@@ -40,7 +40,9 @@ class Adviser:
 
     def _time_in_checks(self) -> dict[Statement, float]:
         """A function that checks a call's status is no longer called when the call goes."""
-        wrappers = {each: each.source.wrappers(each.line) for each in self._statements if each.calls}
+        wrappers = {
+            each: each.source.wrappers(each.line) for each in self._statements if each.calls
+        }
         times, uses = Counter[str | None](), Counter[str]()
         for each in self._statements:
             times.update({each.source.function_at(each.line): 0 if each.calls else each.ns})
@@ -56,15 +58,17 @@ class Adviser:
             count = sum(use.calls.total() for use in uses)
             if count >= max(2, self._steps // 2) if self._steps else count >= _REPEATED:
                 part = count / each.calls.total()
-                ns = each.ns if part == 1 else sum(use.ns for use in uses)
+                ns = each.calls_ns if part == 1 else sum(use.ns for use in uses)
                 yield Remedy(name, ns + part * self._checks[each])
 
     def _beyond_packed(self, each: Statement) -> float:
         others = sum(use.ns for use in each.uses if each.kinds(use.calls) - {"launch"})
-        return each.ns - others - each.launches * self._prices().packed_launch_ns
+        return each.calls_ns - others - each.launches * self._prices().packed_launch_ns
 
     def _launches(self, each: Statement) -> Iterator[tuple[Statement, Remedy]]:
-        if "launch" not in each.kinds(each.calls) or each.launches < (2 if self._steps else _REPEATED):
+        if "launch" not in each.kinds(each.calls) or each.launches < (
+            2 if self._steps else _REPEATED
+        ):
             return
         saving = self._beyond_packed(each)
         is_dear = saving > (_FAR_DEARER - 1) * each.launches * self._prices().packed_launch_ns
@@ -80,18 +84,30 @@ class Adviser:
                 yield other, Remedy(PACK, other.ns)
 
     def graph(self) -> dict[Statement, float]:
-        """What each statement would save, if one graph took all that can be captured."""
+        """What each statement would save, if graphs took all that can be captured."""
         able = [each for each in self._statements if each.kinds(each.calls) <= {"launch", "queued"}]
-        times = {each: each.ns + self._checks[each] for each in able if each.kinds(each.calls)}
-        if not self._steps or sum(each.launches for each in times) < _LEAST_FOR_GRAPH * self._steps:
+        times = {
+            each: each.calls_ns + self._checks[each] for each in able if each.kinds(each.calls)
+        }
+        waits = (
+            n
+            for each in self._statements
+            for name, n in each.calls.items()
+            if name.endswith("Synchronize")
+        )
+        graphs = max(self._steps or 0, sum(waits))  # none can hold a wait
+        if not self._steps or sum(each.launches for each in times) < _LEAST_FOR_GRAPH * graphs:
             return {}
-        left = self._steps * self._prices().graph_launch_ns / (sum(times.values()) or 1)
+        left = graphs * self._prices().graph_launch_ns / (sum(times.values()) or 1)
         return {each: ns * (1 - left) for each, ns in times.items() if left < 1}
 
     def remedies(self, loop_ns: float) -> dict[Statement, Remedy]:
         found: dict[Statement, Remedy] = {}
         for each in self._statements:
-            for where, remedy in [*((each, r) for r in self._removals(each)), *self._launches(each)]:
+            for where, remedy in [
+                *((each, r) for r in self._removals(each)),
+                *self._launches(each),
+            ]:
                 if remedy.saving_ns > found.get(where, Remedy("", 0)).saving_ns:
                     found[where] = remedy
         for each, saving in self.graph().items():

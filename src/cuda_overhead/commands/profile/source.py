@@ -72,11 +72,20 @@ class Source:
             if any(isinstance(a, ast.Call) and re.match("cu[A-Z]", _called(a)) for a in call.args)
         }
 
+    def does_more(self, line: int) -> bool:
+        """Whether it also calls something that neither checks a driver call nor packs for one."""
+        calls = (call for call in self._calls(line) if not _PACKING.search(ast.unparse(call)))
+        others = set(map(_called, calls)) - self.wrappers(line) - {"int"}
+        return any(not re.match("cu[A-Z]", name) for name in others)
+
+    def packs(self, line: int) -> bool:
+        return bool(_PACKING.search(self.text(line)))
+
     def function_at(self, line: int) -> str | None:
         node: ast.AST | None = self._statements.get(line)
         while node and not isinstance(node, ast.FunctionDef):
             node = self._scopes.get(node)
-        return node.name if node else None
+        return node.name if isinstance(node, ast.FunctionDef) else None
 
     def launch_parameters(self, line: int) -> ast.expr | None:
         """The kernel's arguments, where the statement itself launches through the bindings."""

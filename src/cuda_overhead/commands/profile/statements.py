@@ -25,6 +25,14 @@ class Statement:
         return sum(use.ns for use in self.uses)
 
     @cached_property
+    def calls_ns(self) -> float:
+        """The time that would go with its calls: their own, and that of making their arguments."""
+        inside = sum(use.ns for use in self.uses if use.calls)
+        if self.source.does_more(self.line):
+            return inside
+        return self.ns if self.source.packs(self.line) else min(self.ns, 2 * inside)
+
+    @cached_property
     def calls(self) -> Counter[str]:
         return sum((use.calls for use in self.uses), Counter())
 
@@ -33,11 +41,13 @@ class Statement:
         return sum(count for name, count in self.calls.items() if is_launch(name))
 
     def kinds(self, calls: Counter[str]) -> set[str]:
-        """An ambient call that the statement names is a lookup of the user's. Others are left out."""
+        """Ambient calls are left out, but for a lookup that the statement names."""
         named, found = self.source.called(self.line), set()
         for name in calls:
             is_own = name in named and "Get" in name
-            found.add("lookup" if is_own and kind_of_call(name) == "ambient" else kind_of_call(name))
+            found.add(
+                "lookup" if is_own and kind_of_call(name) == "ambient" else kind_of_call(name)
+            )
         return found - {"ambient"}
 
 
@@ -48,15 +58,17 @@ def statements_of(loop: Loop) -> list[Statement]:
         if place.file:
             key = place.file, source(place.file).first_line(place.line)
             found.setdefault(key, Statement(*key, source(place.file))).uses.append(use)
-    return sorted(found.values(), key=lambda each: (-each.ns, -each.calls.total(), each.file, each.line))
+    return sorted(
+        found.values(), key=lambda each: (-each.ns, -each.calls.total(), each.file, each.line)
+    )
 
 
 def cost_of_each_call(statements: Sequence[Statement]) -> dict[str, float]:
-    """A statement's time is spread over its calls, but for those that a library makes in passing."""
+    """A statement's time is spread over its calls, less those that are made in passing."""
     times, counts = Counter[str](), Counter[str]()
     for each in statements:
         main = {name: n for name, n in each.calls.items() if kind_of_call(name) != "ambient"}
         main = main or each.calls
         counts.update(each.calls)
-        times.update({name: each.ns * n / sum(main.values()) for name, n in main.items()})
+        times.update({name: each.calls_ns * n / sum(main.values()) for name, n in main.items()})
     return {name: times[name] / count for name, count in counts.items()}

@@ -50,12 +50,14 @@ def _warnings(recording: Recording, loop: Loop, samples: int) -> Iterator[str]:
         yield "No step was left out as warm-up."
     if loop.moving_ns > 0.02 * loop.ns:
         moving = format_ns(loop.moving_ns / (loop.steps or 1)) + (" a step" if loop.steps else "")
-        yield f"The host driver's copies and memsets took {moving}. A GPU does those: they are left out."
+        yield f"The driver's copies and memsets took {moving}. That is a GPU's work, and left out."
     if recording.overflowed:
-        yield "The program has more places than a profile holds, so some time and calls are missing."
+        yield "The program has more places than a profile holds, so some of it is missing."
 
 
-def summarise(recording: Recording, loop: Loop, program: str, prices: Callable[[], Prices]) -> Profile:
+def summarise(
+    recording: Recording, loop: Loop, program: str, prices: Callable[[], Prices]
+) -> Profile:
     statements = statements_of(loop)
     adviser = Adviser(statements, loop.steps, prices)
     remedies, costs = adviser.remedies(loop.ns), cost_of_each_call(statements)
@@ -77,7 +79,11 @@ def summarise(recording: Recording, loop: Loop, program: str, prices: Callable[[
         lines=[_line(each, loop, remedies.get(each)) for each in statements],
     )
     if steps := loop.steps:
-        profile.steps, profile.warmup_steps, profile.step_ns = steps, loop.warmup_steps, loop.ns / steps
+        profile.steps, profile.warmup_steps, profile.step_ns = (
+            steps,
+            loop.warmup_steps,
+            loop.ns / steps,
+        )
         profile.step_error_ns, profile.reference_ns = loop.step_error_ns, loop.reference_ns
         profile.calls_per_step = _per(in_loop.total(), steps)
         profile.launches_per_step = _per(sum(in_loop[n] for n in in_loop if is_launch(n)), steps)

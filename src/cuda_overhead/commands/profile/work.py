@@ -20,7 +20,9 @@ def _check(options: Options) -> None:
     if bool(options.script) == bool(options.module):
         raise InputError("name a script, or a module with -m. Its own arguments go after --.")
     if options.step is not None and not re.fullmatch(r"\w+([.:]\w+)*", options.step):
-        raise InputError(f"{options.step!r} is no function's name. Write `step` or `Model.forward`.")
+        raise InputError(
+            f"{options.step!r} is no function's name. Write `step` or `Model.forward`."
+        )
     if options.warmup is not None and not options.step:
         raise InputError("--warmup-steps needs a step. Name its function with --step.")
     require_writable(options.output, [require_script(options.script)] if options.script else [])
@@ -33,7 +35,12 @@ def execute(options: Options) -> int:
     outcome = run_program(options, python)
     recording = outcome.recording
     loop = stepped_loop(recording, options.warmup is None) or whole_loop(recording)
-    profile = summarise(recording, loop, str(options.script or options.module), partial(measure_prices, loop.reference_ns))
+    profile = summarise(
+        recording,
+        loop,
+        str(options.script or options.module),
+        partial(measure_prices, loop.reference_ns),
+    )
     profile.step, profile.ended = options.step, outcome.problem
     profile.python_version = outcome.ending.get("python", profile.python_version)
     profile.warnings += outcome.warnings
@@ -49,6 +56,6 @@ def execute(options: Options) -> int:
     if options.step and not loop.steps:
         raise InputError(
             f"no function named {options.step} ran, so the profile is of the whole program. Give "
-            "--step a `def` of your own files that is no generator."
+            "--step a plain `def` of your own files: no generator, coroutine or pytest test."
         )
     return 0

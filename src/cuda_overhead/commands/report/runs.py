@@ -15,6 +15,7 @@ from cuda_overhead.model import BINDINGS, Form, Record, Row, Source
 from cuda_overhead.output import Column, Table, View, charts, facts_in
 from cuda_overhead.output.phrases import VERDICT, count, describe_setting, times
 from cuda_overhead.results.comparison import Comparison
+from cuda_overhead.support.routes import routes
 from cuda_overhead.support.units import format_ns, format_target
 
 _COLUMNS = [
@@ -48,6 +49,15 @@ _LAUNCH_SERIES = {
         **{n: f"launch_mixed.launch_{n}_pre_packed" for n in (1, 4, 8)},
         **{n: f"launch.launch_{n}_args_pre_packed" for n in (16, 256, 512)},
     },
+}
+_ONE_POINTER = "launch.launch_small_kernel"
+_TORCH = {
+    "torch.add": "torch.add",
+    "torch.add_out": "torch.add with out=",
+    "torch.linear": "nn.Linear",
+    "torch.three_replayed": "3 operations, graph replay",
+    "torch.three_eager": "3 operations, eager",
+    "torch.three_compiled": "3 operations, torch.compile",
 }
 
 
@@ -93,6 +103,19 @@ def _launch_chart(found: Comparison) -> charts.LineChart | None:
     return charts.line_chart(lines, ticks, found.target_ns, format_target, 10)
 
 
+def _ladder(found: Comparison) -> charts.DotChart | None:
+    """The whole time of one launch, from C++ up to torch.compile."""
+    timed = [row for row in found.rows if row.python_ns]
+    if not any(row.id in _TORCH or routes()[row.via].framework for row in timed):
+        return None
+    launches = [row for row in timed if row.id == _ONE_POINTER]
+    steps = [("C++", row.cpp_ns, "no-twin") for row in launches[:1]]
+    steps += [(row.via, row.python_ns, row.verdict) for row in launches]
+    steps += [(_TORCH[row.id], row.python_ns, "no-twin") for row in timed if row.id in _TORCH]
+    rows = [Row(name, overhead_ns=ns, verdict=verdict) for name, ns, verdict in steps]
+    return charts.dot_chart(sorted(rows, key=lambda row: row.overhead_ns or 0), found.target_ns)
+
+
 def _detail(
     run: SavedRun, row: Row, sources: Mapping[Form, Source], by_id: Mapping[str, Row]
 ) -> Record:
@@ -131,6 +154,7 @@ def run_view(run: SavedRun, sources: Mapping[Form, Source], limit: int) -> Recor
         "chart": charts.dot_chart(by_cost[:limit], found.target_ns),
         "table": _table([given[row.form] for row in ranked]),
         "details": [_detail(run, row, sources, by_id) for row in timed],
+        "ladder": _ladder(found),
         "launches": _launch_chart(found),
         "routes": charts.dot_chart(
             [r for r in found.rows if r.id in routed][:limit], found.target_ns

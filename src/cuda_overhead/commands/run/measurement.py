@@ -94,7 +94,7 @@ class Run:
                 continue
             if arm in timed and arm.form not in self._member.lost:
                 result.unmeasured.pop(arm.form, None)
-                result.series[arm.form] = _described(case, arm, timed, self.plan.doubts)
+                result.series[arm.form] = _described(case, arm, timed, self.plan)
             else:
                 result.unmeasured[arm.form] = self._why_unmeasured(case, arm)
         return results
@@ -146,9 +146,7 @@ class Run:
         }
 
 
-def _described(
-    case: CaseInfo, arm: ArmId, timed: Mapping[ArmId, Series], doubts: Mapping[Form, str]
-) -> Series:
+def _described(case: CaseInfo, arm: ArmId, timed: Mapping[ArmId, Series], plan: Plan) -> Series:
     series = replace(timed[arm], calls=len(case.calls), batch=case.batch, twin=case.twin)
     if arm.form != case.form:  # the twin of a route
         return series
@@ -157,4 +155,7 @@ def _described(
         series = replace(series, functions=" ".join(case.calls).strip() or None)
     small = timed.get(arm._replace(variant="small_batches"))
     growth = batch_growth(series, replace(small, batch=case.small_batch)) if small else None
-    return replace(series, faster=case.faster, warning=growth or doubts.get(case.form))
+    series = replace(
+        series, calls_made=plan.calls_made.get(case.form) if arm.language == "python" else None
+    )
+    return replace(series, faster=case.faster, warning=growth or plan.doubts.get(case.form))

@@ -48,13 +48,14 @@ class Plan:
     stock_flags: list[str] | None = None  # if given, pyperf times the arms with these flags
     facts: Mapping[str, str] = field(default_factory=dict)  # for the files' metadata
     doubts: Mapping[Form, str] = field(default_factory=dict)  # why a case can get no verdict
+    calls_made: Mapping[Form, str | None] = field(default_factory=dict)
 
     def _arms(self, case: CaseInfo) -> list[ArmId]:
         if case.unavailable:
             return []
         arms = [arm_of(case, language) for language in self.languages if language in case.languages]
         # The fast host driver has no queue to fill, but a user's code may keep one of its own.
-        may_queue = case.from_user or self.setup.driver != "fast"
+        may_queue = case.from_user or self.setup.driver not in ("fast", "program")
         if case.small_batch and may_queue and case.arm() in arms and self.stock_flags is None:
             arms.append(case.arm()._replace(variant="small_batches"))
         return arms

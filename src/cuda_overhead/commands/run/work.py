@@ -11,8 +11,13 @@ from cuda_overhead.commands.run.measurement import Run
 from cuda_overhead.commands.run.plan import Plan, effort_for
 from cuda_overhead.commands.trace.cases.tracer import Tracer
 from cuda_overhead.commands.trace.cases.work import DEFAULT_CASES, over_target
-from cuda_overhead.commands.verify.preflight import describe_routes, doubts
-from cuda_overhead.engine import read_catalogue, select
+from cuda_overhead.commands.verify.preflight import (
+    built_in_cases,
+    describe_routes,
+    doubts,
+    users_cases,
+)
+from cuda_overhead.engine import absent_routes, fitted, read_catalogue, select
 from cuda_overhead.environments.checkout import source_checkout
 from cuda_overhead.environments.drivers import choose_driver
 from cuda_overhead.environments.specs import Environment, environment_for
@@ -42,14 +47,18 @@ def execute(options: Options) -> int:
     wanted = "host" if options.list_only and not files else options.hardware.driver
     driver = choose_driver(wanted, launch)
     setup = Setup(driver.build, options.hardware.device, files)
-    cases = select(read_catalogue(launch, setup), patterns, options.via)
+    cases = select(catalogue := read_catalogue(launch, setup), patterns, options.via)
+    if "all" in options.via and (absent := absent_routes(catalogue)):
+        messages.say(f"Left out, since their frameworks are not installed: {', '.join(absent)}.")
     if options.list_only:
         return show(case_list_document(cases), options.format)
     nsys = require_tool("nsys", options.nsys) if options.trace else None
     languages = LANGUAGES if options.language == "both" else (options.language,)
     store = Store(options.output_dir, options.output, options.append)
     store.require_writable(languages)
-    described = describe_routes(cases, launch) if options.via else {}
+    setup = fitted(setup, cases, launch)
+    seen = built_in_cases(cases, launch) if options.via or setup.frameworks else {}
+    described = describe_routes(seen) if options.via else {}
     plan = Plan(
         cases,
         driver,
@@ -68,7 +77,9 @@ def execute(options: Options) -> int:
                 f"With this --min-time the run takes {minutes:.0f} min or more. Lower it, -n or "
                 "-p, or choose cases with -b."
             )
-        run = Run(replace(plan, doubts=doubts(cases, setup, launch, messages.warn)), messages)
+        seen |= (users := users_cases(cases, setup, launch))
+        made = {form: finding.calls_made for form, finding in seen.items()}
+        run = Run(replace(plan, doubts=doubts(users, messages.warn), calls_made=made), messages)
         found, status = _measure(run, store, messages, options)
     if nsys:
         _trace(Tracer(nsys, setup, launch, options.output_dir), cases, found, options.format)

@@ -1,12 +1,13 @@
 """Showing that a case and its twin make the same calls."""
 
+from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import zip_longest
 from typing import Any
 
 from cuda_overhead.engine import ONCE, Group, Member, Sampler, Schedule, WorkerPool
-from cuda_overhead.model import CaseFailure, CaseInfo, Form, Launch, Sample
+from cuda_overhead.model import BINDINGS, CaseFailure, CaseInfo, Form, Launch, Sample
 from cuda_overhead.protocol import Setup
 from cuda_overhead.support.routes import routes
 from cuda_overhead.worker.instruments.recorder import Recorder, Recording
@@ -27,6 +28,7 @@ class Finding:
     holds_gil: bool | None = None  # whether the Python side holds it inside a call
     reason: str | None = None
     spoils_timing: bool = False  # it fails in a way that leaves nothing worth timing
+    calls_made: str | None = None  # in an iteration, by code that chooses its own
 
 
 def _batches(case: CaseInfo) -> list[int]:
@@ -86,7 +88,8 @@ def examine(case: CaseInfo, record: Recording) -> Finding:
     failed = Finding(name := str(case.form), "failed")
     if record.failure:
         return replace(failed, reason=record.failure, spoils_timing=True)
-    own_calls = routes()[case.route].own_calls  # such a route also keeps its context and libraries
+    # Such code also keeps its context and libraries.
+    own_calls = routes()[case.route].own_calls or case.framework
     for where, leaked in record.leaks.items():
         if leaked and not own_calls:
             kinds = ", ".join(f"{count} × {kind}" for kind, count in leaked.items())
@@ -98,10 +101,17 @@ def examine(case: CaseInfo, record: Recording) -> Finding:
     drains = [index for index, call in enumerate(python) if call["name"] == _DRAIN]
     in_loop = drains[-1] - drains[0] > len(_batches(case))
     if own_calls:
-        looped = (call["name"] for call in python[drains[0] : drains[-1]])
-        names = ", ".join(name for name in dict.fromkeys(looped) if name != _DRAIN)
-        how = f"chooses its own calls: {names}" if in_loop else "answers without a driver call"
-        return replace(found, holds_gil=gil if in_loop else None, reason=f"{case.route} {how}")
+        looped = Counter(call["name"] for call in python[drains[0] : drains[-1]])
+        del looped[_DRAIN]
+        how = (
+            f"chooses its own calls: {', '.join(looped)}"
+            if in_loop
+            else "answers without a driver call"
+        )
+        who = "its framework" if case.route == BINDINGS else case.route
+        made = ", ".join(f"{n / sum(_batches(case)):.4g} {name}" for name, n in looped.items())
+        found = replace(found, reason=f"{who} {how}", calls_made=made or "no CUDA call")
+        return replace(found, holds_gil=gil if in_loop else None)
     if cpp and len(cpp) > len(drains) and not in_loop:
         return replace(failed, reason=NO_CALL, spoils_timing=True)
     difference = _first_difference(cpp, python) if cpp else None

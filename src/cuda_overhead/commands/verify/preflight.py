@@ -1,19 +1,29 @@
 """What the checking host driver can tell about cases before they are timed."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 
-from cuda_overhead.commands.verify.findings import verify
+from cuda_overhead.commands.verify.findings import Finding, verify
 from cuda_overhead.model import SILENT, CaseInfo, Form, Launch, Route
 from cuda_overhead.protocol import Setup
 from cuda_overhead.support.routes import routes
 
 
-def describe_routes(cases: Sequence[CaseInfo], launch: Launch) -> dict[str, str]:
+def built_in_cases(cases: Sequence[CaseInfo], launch: Launch) -> dict[Form, Finding]:
+    return verify([c for c in cases if not c.from_user and c.calls], Setup("checking"), launch)
+
+
+def users_cases(cases: Sequence[CaseInfo], setup: Setup, launch: Launch) -> dict[Form, Finding]:
+    own = [case for case in cases if case.from_user]
+    return verify(own, setup, launch) if setup.driver != "gpu" else {}
+
+
+def describe_routes(findings: Mapping[Form, Finding]) -> dict[str, str]:
     """Releases differ in whether they hold the GIL, so the checking host driver is asked."""
     held: dict[str, list[bool]] = {}
     cached: dict[str, list[str]] = {}
-    reaching = [case for case in cases if not case.from_user and case.calls]
-    for (case_id, route), finding in verify(reaching, Setup("checking"), launch).items():
+    for (case_id, route), finding in findings.items():
+        if case_id.startswith("torch."):  # it is listed with the bindings, and does not use them
+            continue
         if finding.holds_gil is not None:
             held.setdefault(route, []).append(finding.holds_gil)
         elif finding.verdict == "not-compared" and routes()[route].own_calls:
@@ -32,15 +42,12 @@ def _describe(route: Route, held: list[bool] | None, cached: list[str] | None) -
 
 
 def doubts(
-    cases: Sequence[CaseInfo],
-    setup: Setup,
-    launch: Launch,
+    findings: Mapping[Form, Finding],
     warn: Callable[[str], None] = SILENT.warn,
 ) -> dict[Form, str]:
     """Why some of the user's cases can get no verdict. The fast host driver accepts any call."""
-    own = [case for case in cases if case.from_user]
     found = {}
-    for form, finding in verify(own, setup, launch).items() if setup.driver != "gpu" else []:
+    for form, finding in findings.items():
         if finding.spoils_timing:
             found[form] = f"under the checking driver, {finding.reason}"
         elif finding.verdict == "failed":

@@ -23,8 +23,9 @@ def find_layout() -> list[int]:
     own, caller = sys._getframe(), sys._getframe(1)
     code = own.f_code
     filename = _offset(id(code), _CODE_WORDS, lambda word: word == id(code.co_filename))
+    texts = filename, header, sys.getsizeof("") - 1
     if sys.version_info < (3, 11):  # frames are plain objects there
-        return [24, -1, 24, 32, 96, 0, filename, header]
+        return [24, -1, 24, 32, 96, 0, *texts]
     frame, outer = (_word(id(each) + header + _WORD) for each in (own, caller))
     # Each read below is made from this frame, so that the thread's state points at it.
     state = list((ctypes.c_size_t * _THREAD_WORDS).from_address(thread))
@@ -39,6 +40,5 @@ def find_layout() -> list[int]:
         _offset(frame, _FRAME_WORDS, lambda word: word & ~7 == id(code)),
         _offset(frame, _FRAME_WORDS, lambda word: 0 <= word - id(code) - first < len(code.co_code)),
         first,
-        filename,
-        header,
+        *texts,
     ]

@@ -52,7 +52,7 @@ def _open_profiler(job: dict[str, Any], rules: list[tuple[int, str]]) -> ctypes.
     library = ctypes.PyDLL(job["library"])
     texts = "".join(f"{kind}{_escaped(text)}\0" for kind, text in rules).encode()
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(texts))  # the library reads it to the very end
-    layout = (ctypes.c_int64 * 8)(*find_layout())
+    layout = (ctypes.c_int64 * 9)(*find_layout())
     if error := library.profilerOpen(job["record"].encode(), layout, texts):
         sys.exit(f"its record cannot be opened ({os.strerror(error)})")
     check = compile("\n" * 41 + "[0, (lambda: line())()][1]", "check", "eval")
@@ -75,11 +75,14 @@ def _mark_steps(step: str, rules: list[tuple[int, str]]) -> None:
     SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
 
 
-def _run(job: dict[str, Any]) -> None:
+def _run(job: dict[str, Any], loaded: set[str]) -> None:
     sys.modules["__main__"] = main = ModuleType("__main__")
     sys.argv[:] = [job["given"], *job["arguments"]]
     if not getattr(sys.flags, "safe_path", False):
         sys.path[0] = str(Path.cwd() if job["module"] else Path(job["script"]).resolve().parent)
+    for name in [name for name in sys.modules if Path(sys.path[0], f"{name}.py").exists()]:
+        if name not in loaded:  # we imported it, and the program has its own
+            del sys.modules[name]
     if job["module"]:
         runpy._run_module_as_main(job["module"])  # type: ignore[attr-defined]
         return
@@ -100,7 +103,7 @@ def _without_our_frames(trace: TracebackType | None) -> TracebackType | None:
     return trace
 
 
-def main() -> None:
+def main(loaded: set[str]) -> None:
     job, called, process = json.loads(Path(sys.argv[1]).read_bytes()), set[str](), os.getpid()
     library = _open_profiler(job, rules := _rules(job))
     if job["step"]:
@@ -112,11 +115,15 @@ def main() -> None:
         library.profilerStop()
         if os.getpid() == process:
             maps = Path("/proc/self/maps").read_text("utf-8", "replace")
-            Path(job["ending"]).write_text(json.dumps({"maps": maps, "steps": sorted(called), "python": sys.version.split()[0]}))
+            Path(job["ending"]).write_text(
+                json.dumps(
+                    {"maps": maps, "steps": sorted(called), "python": sys.version.split()[0]}
+                )
+            )
 
     library.profilerStart(bool(job["step"]), ctypes.c_long(job["warmup"]))
     try:
-        _run(job)
+        _run(job, loaded)
     except Exception as error:  # noqa: BLE001 - it is shown as Python would show it
         error.__traceback__ = _without_our_frames(error.__traceback__)
         sys.excepthook(type(error), error, error.__traceback__)

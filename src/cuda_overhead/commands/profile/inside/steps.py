@@ -6,7 +6,7 @@ import ctypes
 import functools
 import time
 from collections.abc import Callable, Iterator
-from types import CodeType
+from types import CodeType, FunctionType
 from typing import Any
 
 _DECORATOR = "__cuda_overhead_step__"
@@ -46,6 +46,25 @@ def _reference() -> int:
     return (time.perf_counter_ns() - began) // _REFERENCE_LOOPS
 
 
+class _Standing:
+    """Stands for what another decorator made of the step, with its attributes and its binding."""
+
+    def __init__(self, inner: Any, step: Callable[..., Any], *how: Any) -> None:
+        self.__inner, self.__step, self.__how = inner, step, how
+
+    def __call__(self, *arguments: Any, **keywords: Any) -> Any:
+        return self.__step(*arguments, **keywords)
+
+    def __getattr__(self, name: str) -> Any:
+        return getattr(self.__inner, name)
+
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
+        if not hasattr(type(self.__inner), "__get__"):
+            return self
+        decorate, name = self.__how
+        return decorate(name, self.__inner.__get__(instance, owner))
+
+
 def install_decorator(library: ctypes.PyDLL, called: set[str]) -> None:
     """`called` gathers the full names of the functions that ran as the step."""
     library.profilerStepFunction.restype = ctypes.py_object
@@ -69,7 +88,11 @@ def install_decorator(library: ctypes.PyDLL, called: set[str]) -> None:
                 if end():
                     library.profilerReference(ctypes.c_long(min(_reference(), _reference())))
 
-        return step
+        return (
+            step
+            if isinstance(function, FunctionType)
+            else _Standing(function, step, decorate, name)
+        )
 
     empty = decorate("", lambda: None)
     for _ in range(5):

@@ -10,6 +10,7 @@ from cuda_overhead.commands.diff.pair import Pair, Patience
 from cuda_overhead.commands.diff.scope import Scope
 from cuda_overhead.commands.sweep.ending import show_sweep
 from cuda_overhead.commands.sweep.versions import Options
+from cuda_overhead.engine import fitted
 from cuda_overhead.environments.specs import Environment, environment_for, release_named
 from cuda_overhead.model import CaseInfo, Progress, Record
 from cuda_overhead.output import Column, Messages
@@ -107,6 +108,7 @@ def _sweep(options: Options, scope: Scope, progress: Progress) -> list[Record]:
     require_tool("uv")
     choice, setup = scope.open(progress)
     cases = scope.cases(setup, _installed(versions, scope, progress) if setup.case_files else ())
+    setup = fitted(setup, cases, scope.launch)
     machine = machine_metadata()
     where = {"machine": f"m{machine['machine_id']}", "driver": choice.kind}
     where["python"] = f"v{platform.python_version()}"

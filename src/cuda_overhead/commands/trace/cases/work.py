@@ -6,7 +6,7 @@ from pathlib import Path
 
 from cuda_overhead.commands.trace.cases import Options
 from cuda_overhead.commands.trace.cases.tracer import Tracer
-from cuda_overhead.engine import read_catalogue, select
+from cuda_overhead.engine import fitted, read_catalogue, select
 from cuda_overhead.environments.drivers import choose_driver
 from cuda_overhead.model import LANGUAGES, CaseInfo, Form
 from cuda_overhead.output import Messages
@@ -54,6 +54,8 @@ def execute(options: Options) -> int:
     messages = Messages(options.workers.verbosity)
     messages.say(driver.announcement)
     messages.say(f"Tracing the cases {why}: {len(cases)}")
-    tracer = Tracer(nsys, setup, launch, options.output_dir, options.iterations)
+    tracer = Tracer(
+        nsys, fitted(setup, cases, launch), launch, options.output_dir, options.iterations
+    )
     tracer.trace_and_show(cases, options.format, sys.stdout)
     return 0

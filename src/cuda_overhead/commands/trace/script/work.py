@@ -21,10 +21,12 @@ from cuda_overhead.support.installation import built_file
 from cuda_overhead.support.tools import require_python, require_script, require_tool
 
 
-
-
 def script_jobs(
-    command: Sequence[str], copies: int, devices: Sequence[str], folder: Path, given: Mapping[str, str]
+    command: Sequence[str],
+    copies: int,
+    devices: Sequence[str],
+    folder: Path,
+    given: Mapping[str, str],
 ) -> list[Job]:
     """The copies take the devices in turn."""
     # Only the helper goes on the script's path: our other packages could hide the user's.
@@ -46,10 +48,18 @@ def script_jobs(
 
 
 def execute(options: Options) -> int:
-    command = [str(require_python(options.python)), str(require_script(options.script)), *options.rest]
+    command = [
+        str(require_python(options.python)),
+        str(require_script(options.script)),
+        *options.rest,
+    ]
     summariser = Summariser(options.summary)
     nsys, folder = require_tool("nsys", options.nsys), new_folder(options.output_dir, "script")
-    copies, given, messages = options.processes or len(options.devices) or 1, dict(os.environ), Messages()
+    copies, given, messages = (
+        options.processes or len(options.devices) or 1,
+        dict(os.environ),
+        Messages(),
+    )
     with ExitStack() as stack:
         if choose_driver(options.driver, Launch()).kind == "host":
             stage = stack.enter_context(staged("tracing"))

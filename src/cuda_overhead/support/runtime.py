@@ -1,15 +1,35 @@
-"""Recognising code that needs the CUDA runtime, which the host driver cannot serve."""
+"""Recognising code that runs through a framework, or through the CUDA runtime."""
 
 import ast
+import importlib.util
 import re
+import sys
 import traceback
 from collections.abc import Collection
+from functools import cache
 
-NEEDS_GPU = "it needs a GPU: the host driver cannot serve the CUDA runtime (PyTorch, CuPy)"
 _PACKAGES = (
     "torch", "cupy", "cupyx", "cupy_backends", "jax", "jaxlib", "tensorflow", "triton", "warp",
-    "numba.cuda", "cuda.cudart", "cuda.bindings.runtime",
+    "numba.cuda", "cuda.tile", "tvm_ffi", "pycuda", "cuda.cudart", "cuda.bindings.runtime",
 )  # fmt: skip
+_DISTRIBUTIONS = ("torch", "triton", "numba-cuda", "cuda-tile", "apache-tvm-ffi", "pycuda")
+
+
+@cache
+def is_installed(module: str) -> bool:
+    return importlib.util.find_spec(module) is not None
+
+
+def imported() -> list[str]:
+    """The frameworks that are. cuda.core imports the bindings' runtime without using it."""
+    return [name for name in _PACKAGES[:-2] if name in sys.modules]
+
+
+def versions() -> str:
+    from importlib.metadata import distributions  # it is slow to import
+
+    found = ((name, next(iter(distributions(name=name)), None)) for name in _DISTRIBUTIONS)
+    return ", ".join(f"{name} {each.version}" for name, each in found if each) or "none"
 
 
 def is_runtime(module: str) -> bool:
