@@ -102,7 +102,9 @@ const Function& check_launch(const CUDA_KERNEL_NODE_PARAMS_v3& k) {
   VALID(k.blockDimX <= 1024 && k.blockDimY <= 1024 && k.blockDimZ <= 64);
   const int threads = k.blockDimX * k.blockDimY * k.blockDimZ;
   VALID(threads <= function.signature.most_threads);
-  VALID(!function.signature.needs_all_threads || threads == function.signature.most_threads);
+  // A tile kernel is launched with one thread, and gets as many as it needs.
+  VALID(!function.signature.needs_all_threads || threads == function.signature.most_threads ||
+        threads == 1);
   REQUIRE(threads <= function.most_threads(), LAUNCH_OUT_OF_RESOURCES);
   VALID(k.sharedMemBytes <= function.most_shared());
   check_parameters(function.signature, k.kernelParams, k.extra);

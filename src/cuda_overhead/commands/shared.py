@@ -35,8 +35,8 @@ def rounds_flag(default: int, what: str) -> Any:
     return flags.number("-p", "--processes", default=default, help=f"{what} (default: {default})")
 
 
-def costs_flag(purpose: str) -> Any:
-    text = f"a run's results-python.json, a census or a profile: {purpose}"
+def costs_flag(purpose: str, others: str = "or a census") -> Any:
+    text = f"a run's results-python.json, {others}: {purpose}"
     return flags.repeated("--costs", type=Path, metavar="FILE", help=text)
 
 

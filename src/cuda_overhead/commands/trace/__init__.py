@@ -20,5 +20,7 @@ class SummaryOptions(NamedTuple):
     batch_range: str | None = flags.plain(
         "--batch-range", metavar="NAME", help="the NVTX range that is one batch"
     )
-    costs: list[Path] = shared.costs_flag("estimate the cost of the driver calls")
+    costs: list[Path] = shared.costs_flag(
+        "estimate the cost of the driver calls", "a census or a profile"
+    )
     launch_case: str | None = shared.LAUNCH_CASE

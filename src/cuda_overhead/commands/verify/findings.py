@@ -8,6 +8,7 @@ from typing import Any
 
 from cuda_overhead.engine import ONCE, Group, Member, Sampler, Schedule, WorkerPool
 from cuda_overhead.model import BINDINGS, CaseFailure, CaseInfo, Form, Launch, Sample
+from cuda_overhead.model.calls import is_launch
 from cuda_overhead.protocol import Setup
 from cuda_overhead.support.routes import routes
 from cuda_overhead.worker.instruments.recorder import Recorder, Recording
@@ -111,7 +112,8 @@ def examine(case: CaseInfo, record: Recording) -> Finding:
         who = "its framework" if case.route == BINDINGS else case.route
         made = ", ".join(f"{n / sum(_batches(case)):.4g} {name}" for name, n in looped.items())
         found = replace(found, reason=f"{who} {how}", calls_made=made or "no CUDA call")
-        return replace(found, holds_gil=gil if in_loop else None)
+        launches = [call["gil"] for call in python[drains[0] :] if is_launch(call["name"])]
+        return replace(found, holds_gil=any(launches or [gil]) if in_loop else None)
     if cpp and len(cpp) > len(drains) and not in_loop:
         return replace(failed, reason=NO_CALL, spoils_timing=True)
     difference = _first_difference(cpp, python) if cpp else None

@@ -124,7 +124,7 @@ def main(loaded: set[str]) -> None:
     library.profilerStart(bool(job["step"]), ctypes.c_long(job["warmup"]))
     try:
         _run(job, loaded)
-    except Exception as error:  # noqa: BLE001 - it is shown as Python would show it
+    except (Exception, KeyboardInterrupt) as error:  # noqa: BLE001 - it is shown as Python would show it
         error.__traceback__ = _without_our_frames(error.__traceback__)
         sys.excepthook(type(error), error, error.__traceback__)
         sys.exit(1)
