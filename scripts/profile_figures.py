@@ -2,8 +2,8 @@
 
     python scripts/profile_figures.py [REPEATS]
 
-It prints JSON. Each figure is of the least of its repeats, which are interleaved, since a shared
-machine changes its speed between two runs.
+It prints JSON. A shared machine changes its speed from one second to the next, so each figure is
+the median over pairs of runs that follow each other.
 """
 
 import json
@@ -13,6 +13,7 @@ import sys
 import tempfile
 from collections.abc import Iterator
 from pathlib import Path
+from statistics import median
 from typing import Any
 
 EXAMPLES = Path(__file__).parents[1] / "examples"
@@ -116,7 +117,7 @@ def planted(folder: Path, repeats: int) -> Iterator[tuple[str, object]]:
             (bare(script, *arguments), profiled(folder, script, *arguments)[0])
             for _ in range(repeats)
         ]
-        output = min((output for output, _ in pairs), key=own_time)
+        
         costs = [min(float(o.split()[-3:][i]) for o, _ in pairs) for i in range(3)]
         errors = []
         for _, profile in pairs:
@@ -125,12 +126,11 @@ def planted(folder: Path, repeats: int) -> Iterator[tuple[str, object]]:
             errors.append(
                 max(abs(a / sum(seen) - b / sum(costs)) for a, b in zip(seen, costs, strict=True))
             )
-        ours = min(profile["step_ns"] for _, profile in pairs)
+        step_error = median(profile["step_ns"] / own_time(output) - 1 for output, profile in pairs)
         yield (
             name,
             {
-                "own_ns": own_time(output),
-                "step_error": ours / own_time(output) - 1,
+                "own_ns": median(own_time(output) for output, _ in pairs), "step_error": step_error,
                 "worst_share_error": max(errors),
             },
         )
@@ -143,19 +143,14 @@ def savings(folder: Path, repeats: int) -> Iterator[tuple[str, object]]:
         after.write_text(
             re.sub(r"def step.*?\n\n\n", changed, before.read_text(), count=1, flags=re.S)
         )
-        runs = [(bare(before), bare(after), profiled(folder, before)[0]) for _ in range(repeats)]
-        old, new = (min(own_time(run[index]) for run in runs) for index in (0, 1))
-        profile = min((run[2] for run in runs), key=lambda each: each["step_ns"])
-        promised = sum(line["saving_ns"] for line in profile["lines"] if line["remedy"] in remedies)
-        yield (
-            name,
-            {
-                "own_ns": old,
-                "step_error": profile["step_ns"] / old - 1,
-                "saved_ns": old - new,
-                "saving_error": promised / (old - new) - 1,
-            },
-        )
+        runs = []
+        for _ in range(repeats):
+            new, old = own_time(bare(after)), own_time(bare(before))
+            profile = profiled(folder, before)[0]
+            promised = sum(n["saving_ns"] for n in profile["lines"] if n["remedy"] in remedies)
+            runs.append((old, profile["step_ns"] / old - 1, old - new, promised / (old - new) - 1))
+        keys = "own_ns", "step_error", "saved_ns", "saving_error"
+        yield name, dict(zip(keys, map(median, zip(*runs, strict=True)), strict=True))
 
 
 def many_calls(folder: Path, repeats: int) -> dict[str, float]:
@@ -170,7 +165,7 @@ def many_calls(folder: Path, repeats: int) -> dict[str, float]:
     return {"bare_s": alone / 1e9, "ratio": inside / alone, "growth_kb": large - small}
 
 
-def main(repeats: int = 7) -> None:
+def main(repeats: int = 11) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         figures = {**dict(planted(folder, repeats)), **dict(savings(folder, repeats))}

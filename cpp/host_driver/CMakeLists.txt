@@ -19,6 +19,9 @@ set_target_properties(host_driver_bodies PROPERTIES POSITION_INDEPENDENT_CODE ON
                                                     UNITY_BUILD_BATCH_SIZE 14)
 target_compile_options(host_driver_bodies PRIVATE -O2)
 
+# Triton links with -lcuda. A wheel holds no link, so this is a script for the linker.
+file(WRITE "${CMAKE_CURRENT_BINARY_DIR}/libcuda.so" "INPUT(libcuda.so.1)\n")
+
 foreach(build fast faulty census program checking tracing)
   set(target host_driver_${build})
   add_library(${target} SHARED driver.cpp)
@@ -38,4 +41,5 @@ foreach(build fast faulty census program checking tracing)
     ${target} PROPERTIES OUTPUT_NAME cuda SUFFIX .so.1
     LIBRARY_OUTPUT_DIRECTORY "${CMAKE_CURRENT_BINARY_DIR}/${build}")
   install(TARGETS ${target} LIBRARY DESTINATION cuda_overhead/host_driver/${build})
+  install(FILES "${CMAKE_CURRENT_BINARY_DIR}/libcuda.so" DESTINATION cuda_overhead/host_driver/${build})
 endforeach()
