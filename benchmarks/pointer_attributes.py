@@ -1,8 +1,15 @@
 """Queries about a device pointer."""
 
+import ctypes
+
 from cuda.bindings import driver
 
 from cuda_overhead.cases import Bench, Status, case
+
+from ._kernels import pack
+
+# A case's decorator is part of its source, so naming this there would part it from saved results.
+FASTER = {"pointer_get_attributes": "pointer_attributes.pointer_get_attributes_prebuilt"}
 
 
 @case(calls=["cuPointerGetAttribute"])
@@ -25,4 +32,18 @@ def pointer_get_attributes(bench: Bench) -> Status:
     )
     for _ in bench.loop():
         status = get_attributes(4, attributes, pointer)
+    return status
+
+
+@case(calls=["cuPointerGetAttributes"])
+def pointer_get_attributes_prebuilt(bench: Bench) -> Status:
+    """The bindings make a buffer for each attribute on every call. ctypes can keep them."""
+    get_attributes = ctypes.CDLL("libcuda.so.1").cuPointerGetAttributes
+    pointer = ctypes.c_uint64(int(bench.memory(256 * 1024)))
+    names = "MEMORY_TYPE", "DEVICE_POINTER", "HOST_POINTER", "BUFFER_ID"
+    numbers = (getattr(driver.CUpointer_attribute, f"CU_POINTER_ATTRIBUTE_{n}") for n in names)
+    attributes, values = (ctypes.c_int * 4)(*numbers), [ctypes.c_uint64() for _ in names]
+    outputs = pack(values)
+    for _ in bench.loop():
+        status = get_attributes(4, attributes, outputs, pointer)
     return status

@@ -40,7 +40,9 @@ import os; os._exit(0)
 
 def main(folder: Path) -> None:
     rows = read_inputs([folder / "results-python.json"])[0][0].comparison.rows
-    ours = {str(row.form): row.python_ns for row in rows if row.calls_made and row.via != "cuda.core"}
+    ours = {
+        str(row.form): row.python_ns for row in rows if row.calls_made and row.via != "cuda.core"
+    }
     command = [
         sys.executable,
         "-m",

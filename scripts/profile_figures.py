@@ -117,7 +117,7 @@ def planted(folder: Path, repeats: int) -> Iterator[tuple[str, object]]:
             (bare(script, *arguments), profiled(folder, script, *arguments)[0])
             for _ in range(repeats)
         ]
-        
+
         costs = [min(float(o.split()[-3:][i]) for o, _ in pairs) for i in range(3)]
         errors = []
         for _, profile in pairs:
@@ -130,7 +130,8 @@ def planted(folder: Path, repeats: int) -> Iterator[tuple[str, object]]:
         yield (
             name,
             {
-                "own_ns": median(own_time(output) for output, _ in pairs), "step_error": step_error,
+                "own_ns": median(own_time(output) for output, _ in pairs),
+                "step_error": step_error,
                 "worst_share_error": max(errors),
             },
         )

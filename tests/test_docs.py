@@ -30,7 +30,7 @@ COMMANDS = list(
 NAMES = [
     "run", "compare", "census", "diff", "sweep", "sweep versions", "sweep arch", "trace",
     "trace cases", "trace script", "trace read", "kernels", "ncu", "report", "verify", "selftest",
-    "doctor", "exec", "profile",
+    "doctor", "exec", "profile", "explain",
 ]  # fmt: skip
 LITTLE = {
     "run": "--debug-single-value",
@@ -86,11 +86,14 @@ def test_a_command_in_the_docs_runs(cli, samples, monkeypatch, command):
         pytest.skip("needs `pixi run -e profile test`")
     shutil.copytree(samples, ".", dirs_exist_ok=True)
     # Every release and checkout stands for this environment, and two cases for many.
-    for module in ("run", "diff", "sweep.versions"):
+    for module in ("run", "diff", "explain", "sweep.versions"):
         monkeypatch.setattr(
             f"cuda_overhead.commands.{module}.work.environment_for",
             lambda spec, launch, _: Environment(replace(launch, label=spec)),
         )
+    monkeypatch.setattr(
+        "cuda_overhead.commands.sweep.versions.work.releases_between", lambda *ends: list(ends)
+    )
     monkeypatch.setattr("cuda_overhead.engine.selection.CORE_CALLS", {"event.event_record": 1})
     monkeypatch.setattr("cuda_overhead.commands.selftest.trials.Effort", lambda: Effort(rounds=1))
     monkeypatch.setattr(

@@ -22,12 +22,13 @@ SNAPSHOTS = Path(__file__).with_name("snapshots")
 NAMES = [
     "", "run", "compare", "census", "diff", "sweep", "sweep versions", "sweep arch", "trace",
     "trace cases", "trace script", "trace read", "kernels", "ncu", "report", "verify", "selftest",
-    "doctor", "exec", "profile",
+    "doctor", "exec", "profile", "explain",
 ]  # fmt: skip
 ONE = "--driver host -b event_record"
 LIVE = f"{shlex.quote(sys.executable)} {shlex.quote(sys.executable)} {ONE} -p 1"
 JSON_OUTPUTS = {
     "profile": "profile steps.py --step step",
+    "explain": "explain -b event_record",
     "run": f"run {ONE} --debug-single-value --via bindings --via capi",
     "run-list": "run --list -b event",
     "compare": "compare cpp.json python.json",
@@ -154,9 +155,12 @@ def test_help(cli, name):
     ],
 )
 def test_json_keys(cli, name):
-    tool = {"diff-instructions": "valgrind", "trace-cases": "nsys", "trace-script": "nsys"}.get(
-        name
-    )
+    tool = {
+        "explain": "valgrind",
+        "diff-instructions": "valgrind",
+        "trace-cases": "nsys",
+        "trace-script": "nsys",
+    }.get(name)
     if tool and not find_tool(tool):
         pytest.skip(f"needs {tool}")
     done = cli(*shlex.split(JSON_OUTPUTS[name]), "--format", "json")

@@ -24,3 +24,15 @@ TWIN(pointer_attributes, pointer_get_attributes) {
   for (auto _ : bench.loop()) status = cuPointerGetAttributes(4, attributes, values, pointer);
   return {status};
 }
+
+TWIN(pointer_attributes, pointer_get_attributes_prebuilt) {
+  const auto pointer = bench.memory(256 * 1024);
+  CUpointer_attribute names[] = {CU_POINTER_ATTRIBUTE_MEMORY_TYPE,
+                                 CU_POINTER_ATTRIBUTE_DEVICE_POINTER,
+                                 CU_POINTER_ATTRIBUTE_HOST_POINTER, CU_POINTER_ATTRIBUTE_BUFFER_ID};
+  uint64_t words[4];
+  void* outputs[] = {words, words + 1, words + 2, words + 3};
+  CUresult status{};
+  for (auto _ : bench.loop()) status = cuPointerGetAttributes(4, names, outputs, pointer);
+  return {status};
+}

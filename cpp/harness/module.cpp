@@ -5,6 +5,7 @@
 #include <map>
 
 #include "delays.hpp"
+#include "frames.hpp"
 #include "python_loop.hpp"
 #include "twin.hpp"
 
@@ -123,6 +124,8 @@ PYBIND11_MODULE(_native, module) {
     Loop::mark_batch = reinterpret_cast<void (*)(int64_t)>(function);
   });
   module.def("mark", [] { cuda_overhead_mark(); });
+  module.def("start_instrumentation", start_instrumentation);
+  module.def("name_python_frames", [](py::handle codes) { name_python_frames(codes.ptr()); });
   module.attr("compiler") = BUILD_COMPILER;
   module.attr("flags") = BUILD_FLAGS;
 #ifdef __OPTIMIZE__

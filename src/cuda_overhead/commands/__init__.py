@@ -9,6 +9,7 @@ COMMANDS = {
     "compare": "Print the verdicts from two result files.",
     "exec": "Run any command on the host driver, with no GPU. The command goes after --.",
     "profile": "Show where a Python program's host time goes, by its lines, and what to do.",
+    "explain": "Say where the instructions of a case go, and what changed between releases.",
     "census": "Time every function of cuda.bindings.driver under the host driver.",
     "diff": "Say which cases got slower or faster between two releases, builds or results.",
     "sweep": "Fill a CSV database, a release or an architecture at a time.",

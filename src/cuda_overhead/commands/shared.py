@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 from cuda_overhead.commands import flags
-from cuda_overhead.model import Launch
+from cuda_overhead.model import VERDICTS, Launch
 from cuda_overhead.support.routes import routes
 
 FORMAT = flags.choice("--format", "table", "md", "csv", "json")
@@ -23,6 +23,11 @@ _USUAL_PLACES = "default: on the PATH, or where it is often installed"
 NSYS = flags.path("--nsys", metavar="PATH", help=_USUAL_PLACES)
 NCU = flags.path("--ncu", metavar="PATH", help=_USUAL_PLACES)
 PYTHON = flags.path("--python", metavar="PATH", help="default: this interpreter")
+BINDINGS_SPEC = flags.plain(
+    "--bindings",
+    metavar="SPEC",
+    help="measure another cuda-bindings: a version, a wheel, a checkout or an interpreter",
+)
 LAUNCH_CASE = flags.plain("--launch-case", metavar="ID", help="the case that stands for a launch")
 
 
@@ -65,6 +70,18 @@ class Selection(NamedTuple):
     )
     case_files: list[str] = flags.repeated(
         "--cases", type=flags.case_file, metavar="FILE.py", help="your own cases; may be repeated"
+    )
+
+
+class Shown(NamedTuple):
+    every_row: bool = flags.switch("--all", help="on a terminal, do not fold the rows that pass")
+    verdicts: list[str] = flags.repeated(
+        "--only", choices=VERDICTS, metavar="VERDICT", help="only the rows with it; may be repeated"
+    )
+    order: str | None = flags.plain(
+        "--sort",
+        choices=("verdict", "overhead", "python", "name"),
+        help="default: verdict, with the misses first. In JSON and CSV: name",
     )
 
 

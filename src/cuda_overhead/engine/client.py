@@ -95,7 +95,7 @@ class Worker:
 
     def _await_reply(self) -> protocol.Answer | protocol.Refusal:
         # The heartbeat is read on a timer: waking for each slice would disturb the measurement.
-        data, last_beat, timeout = b"", b"", self._launch.timeout
+        data, last_beat, timeout = bytearray(), b"", self._launch.timeout
         deadline = time.monotonic() + timeout
         while len(data) < 8 + int.from_bytes(data[:8], "little"):
             ready, _, _ = select.select([self._replies, self._log], [], [], _POLL_SECONDS)

@@ -10,6 +10,7 @@ FORMAT_KEY = "cuda_overhead_format"
 HASH_VERSION = 2
 REFERENCE_KIND = "ctypes-abs-1"
 QUIET_QUANTILE = 0.1  # unless the fast state was rarer than half of the time
+VERDICTS = ("within", "over", "inconclusive", "no-twin", "skipped", "failed")
 NO_TWIN = "none"  # the `twin` metadata of a case that has none
 # Metadata that only our files hold, with the fields of a Series that they fill.
 SERIES_TEXTS = {

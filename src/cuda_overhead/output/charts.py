@@ -68,6 +68,7 @@ class Point(NamedTuple):
     x: float
     y: float
     label: str
+    marked: bool = False
 
 
 @dataclass(frozen=True)

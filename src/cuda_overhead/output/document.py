@@ -90,6 +90,8 @@ class Document:
     records_key: str
     records: Sequence[Record]
     csv_facts: Sequence[str] = ()
+    csv_rows: Sequence[Record] | None = None  # in place of records that hold lists of their own
+    details: Sequence[str] = ()  # for people, after the notes
 
     def data(self) -> dict[str, Any]:
         return {**self.facts, self.records_key: self.records}

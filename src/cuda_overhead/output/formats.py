@@ -89,7 +89,7 @@ def _terminal(document: Document, output: TextIO) -> None:
     blocks = [
         plain(*document.heading),
         *([*plain(table.title), *_fitted(table, lines, console)] for table, lines in tables),
-        plain(*notes, document.summary),
+        plain(*notes, *document.details, document.summary),
     ]
     console.print(Text("\n\n").join(Text("\n").join(block) for block in blocks if block))
 
@@ -106,14 +106,14 @@ def _markdown(document: Document, output: TextIO) -> None:
             bold = "**" if tone == "bad" else ""
             rows.append([text and f"{bold}{markdown(text.strip())}{bold}" for text, _ in cells])
         paragraphs += [markdown(table.title), "\n".join(f"| {' | '.join(row)} |" for row in rows)]
-    paragraphs += map(markdown, [*notes, document.summary])
+    paragraphs += map(markdown, [*notes, *document.details, document.summary])
     print("\n\n".join(filter(None, paragraphs)), file=output)
 
 
 def _csv(document: Document, output: TextIO) -> None:
     writer = csv.writer(output, lineterminator="\n")
     facts = {key: document.facts[key] for key in document.csv_facts}
-    rows = [{**record, **facts} for record in document.records]
+    rows = [{**record, **facts} for record in document.csv_rows or document.records]
     writer.writerows([*rows[:1], *(map(_csv_cell, row.values()) for row in rows)])
 
 

@@ -38,14 +38,14 @@ def percent(change: float) -> str:
     return f"{round(100 * change, 1) + 0.0:+.1f}%"
 
 
-def _marked(record: Record) -> str:
+def marked(record: Record) -> str:
     """A bad verdict also stands out without colour."""
     verdict = str(record["verdict"])
     return f"{verdict} ◀" if verdict in ("over", "slower") else verdict
 
 
 INTERVAL = Column("95% interval", lambda r: format_range(r["low_ns"], r["high_ns"]), str)
-MARKED_VERDICT = Column("verdict", _marked)
+MARKED_VERDICT = Column("verdict", marked)
 VERDICT, REASON, STATUS = (Column(key, key) for key in ("verdict", "reason", "status"))
 
 

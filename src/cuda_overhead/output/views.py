@@ -1,6 +1,8 @@
 """What the HTML page shows of a command's JSON output."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 from cuda_overhead.model import Record
 from cuda_overhead.output.charts import LineChart
@@ -10,6 +12,11 @@ from cuda_overhead.output.phrases import describe_setting
 _DRIVERS = {"host": "Driver: host. No figure here is a GPU's.", "gpu": "Driver: gpu."}
 
 
+class Bar(NamedTuple):
+    title: str
+    pieces: list[tuple[str, float]]  # each with its share
+
+
 @dataclass(frozen=True)
 class View:
     title: str
@@ -17,6 +24,7 @@ class View:
     facts: list[str]
     tables: list[Table]
     chart: LineChart | None = None
+    bars: Sequence[Bar] = ()
 
 
 def facts_in(data: Record) -> list[str]:

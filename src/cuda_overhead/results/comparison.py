@@ -1,11 +1,14 @@
 """A row with a verdict for each case in a pair of results."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
 
-from cuda_overhead.model import Form, Metadata, Result, Row
+from cuda_overhead.model import LANGUAGES, Form, Metadata, Result, Row
 from cuda_overhead.results import caveats
+from cuda_overhead.results.read import load
 from cuda_overhead.results.rows import Rows, round_numbers, withheld
+from cuda_overhead.results.store import Store
 from cuda_overhead.stats.verdict import DEFAULT_TARGET_NS
 from cuda_overhead.support.routes import routes
 from cuda_overhead.support.units import format_ns
@@ -20,6 +23,7 @@ class Comparison:
     metadata: Metadata
     warnings: list[str]
     objection: str | None = None  # why the files' differences are no overheads
+    functions: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by case
 
 
 def check_failure(verdicts: Sequence[str]) -> str | None:
@@ -66,8 +70,17 @@ def compare(cpp: Result | None, python: Result | None, target_ns: float | None) 
             f"{', '.join(named)}."
         )
     driver = caveats.shared_driver(given)
+    series = (item for result in given for item in result.series.items())
+    functions = {form.case: own.functions.split() for form, own in series if own.functions}
     reason = objection.reason if objection else None
-    return Comparison(rows, target, paired, driver, given[0].metadata, warnings, reason)
+    return Comparison(rows, target, paired, driver, given[0].metadata, warnings, reason, functions)
+
+
+def latest_misses(folder: Path) -> list[Form]:
+    """Those of the last run that wrote its results there, if any did."""
+    cpp, python = (Store(folder).path(language) for language in LANGUAGES)
+    rows = compare(load(cpp), load(python), None).rows if cpp.exists() and python.exists() else []
+    return [row.form for row in rows if row.verdict == "over"]
 
 
 def _same_run(cpp: Result, python: Result) -> bool:

@@ -20,6 +20,7 @@ class Layout:
     format: str  # every row has it in its first column: the kind of sweep, and a version
     columns: Sequence[str]
     numbers: frozenset[str]
+    optional: Sequence[str] = ()  # columns that a file gains once a row has them
 
 
 @dataclass(frozen=True)
@@ -56,10 +57,13 @@ class Database:
             old = self._read()
             kept = [record for record in old.records if not replaces(record)]
             writer = csv.writer(text := io.StringIO(), lineterminator="\n")
-            writer.writerows([*old.title, old.header])
-            for record in [*kept, *records]:
+            rows = [*kept, *records]
+            gained = any(row.get(column) for row in rows for column in self._layout.optional)
+            header = list(dict.fromkeys([*old.header, *(self._layout.optional if gained else ())]))
+            writer.writerows([*old.title, header])
+            for record in rows:
                 filled = {**record, "format": self._layout.format}
-                writer.writerow(_cell(filled.get(column)) for column in old.header)
+                writer.writerow(_cell(filled.get(column)) for column in header)
             replace_files({self.path: text.getvalue().encode()})
 
     def _read(self) -> _Contents:
@@ -96,7 +100,7 @@ class Database:
             for index, (_, cells) in enumerate(rows[:20]):
                 names = [cell.strip().lower().replace(" ", "_") for cell in cells]
                 if len(names) > 3 and "format" in names:
-                    known = ("format", *self._layout.columns)
+                    known = ("format", *self._layout.columns, *self._layout.optional)
                     header = [n if n in known else c for n, c in zip(names, cells, strict=True)]
                     # A spreadsheet's unnamed columns need names of their own to keep their cells.
                     header = [

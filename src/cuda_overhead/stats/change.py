@@ -32,6 +32,7 @@ class Change:
     head_sustained: float | None = None
     pauses: str | None = None
     by_reference: bool = False  # the change is in units of the reference
+    why: str | None = None  # it changed, with --explain
 
 
 def median_interval(values: Sequence[float], cases: float) -> tuple[float, float] | None:

@@ -4,7 +4,6 @@ from typing import NamedTuple
 
 from cuda_overhead.stats.estimate import LEAST_ROUNDS, Estimate
 
-VERDICTS = ("within", "over", "inconclusive", "no-twin", "skipped", "failed")
 DEFAULT_TARGET_NS = 1000.0
 
 # A difference under this share of the C++ time cannot be resolved.

@@ -13,4 +13,5 @@ class Options(NamedTuple):
     python: Path = flags.path(metavar="PYTHON.json", help="and of the Python side")
     target: float | None = shared.target_flag("the run's, else 1us")
     check: bool = shared.CHECK
+    shown: shared.Shown = flags.NESTED
     format: str = shared.FORMAT

@@ -1,7 +1,10 @@
 """The verdicts of two files."""
 
+import sys
+
 from cuda_overhead.commands.compare import Options
 from cuda_overhead.commands.compare.document import verdict_document
+from cuda_overhead.commands.shared import Shown
 from cuda_overhead.model import Language
 from cuda_overhead.output import Messages, show
 from cuda_overhead.results.comparison import Comparison, check_failure, compare
@@ -10,14 +13,18 @@ from cuda_overhead.results.read import load
 
 def execute(options: Options) -> int:
     found = compare(load(options.cpp), load(options.python), options.target)
-    return show_verdicts(found, options.format, options.check)
+    return show_verdicts(found, options.shown, options.format, options.check)
 
 
 def show_verdicts(
-    found: Comparison, format_name: str, check: bool, only: Language | None = None
+    found: Comparison, shown: Shown, format_name: str, check: bool, only: Language | None = None
 ) -> int:
     if format_name in ("csv", "json"):  # nobody may be reading standard output
         for warning in found.warnings:
             Messages().warn(warning)
     failure = check_failure([row.verdict for row in found.rows]) if check else None
-    return show(verdict_document(found, only), format_name, failure)
+    return show(
+        verdict_document(found, shown, format_name == "table" and sys.stdout.isatty(), only),
+        format_name,
+        failure,
+    )

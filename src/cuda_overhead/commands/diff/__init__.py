@@ -34,6 +34,7 @@ class Options(NamedTuple):
         "--budget", 120, "stop adding rounds for undecided cases after this long"
     )
     rounds: int = shared.rounds_flag(16, "rounds that every case gets")
+    explain: bool = flags.switch("--explain", help="say why each case changed, by its instructions")
     check: bool = flags.switch("--check", help="exit 1 if a case is slower, or fails in HEAD alone")
     strict: bool = flags.switch("--strict", help="--check, and also on inconclusive")
     format: str = shared.FORMAT

@@ -12,6 +12,7 @@ import numpy as np
 
 from cuda_overhead.commands.diff.pair import Metric, Pair, Patience
 from cuda_overhead.commands.diff.scope import Scope
+from cuda_overhead.commands.explain.breakdown import loops_to_count
 from cuda_overhead.engine import ONCE, Effort, Group, Sampler, Schedule, Worker, WorkerPool
 from cuda_overhead.model import LANGUAGES, ROLES, ArmId, CaseInfo, Form, Progress
 from cuda_overhead.stats.change import Evidence
@@ -20,12 +21,6 @@ from cuda_overhead.support.tools import require_tool
 from cuda_overhead.worker.instruments.callgrind import Callgrind, Counts
 
 _T = 4.303  # Student's, for a 95% interval from three tries
-
-
-def _loops(case: CaseInfo, in_a_slice: int) -> int:
-    """Whole batches, and enough of a quick case that the harness's own variation is lost."""
-    wanted = 1 if case.slow else 1024 if in_a_slice >= 1024 else 256 if in_a_slice >= 128 else 32
-    return math.ceil(wanted / (case.batch or 1)) * (case.batch or 1)
 
 
 def _narrow(scope: Scope, has_saved: bool) -> Scope:
@@ -69,7 +64,9 @@ def _measure(pair: Pair, _: Patience, progress: Progress) -> dict[Form, Evidence
     timed, cases, stop = pair.calibrated(Effort(slice_ns=1e6)).loops, pair.comparable(), Event()
     progress.say(f"Counting instructions under callgrind. Cases: {len(cases)}")
     loops = {
-        case.arm(language): _loops(case, min(timed[case.arm(language, role)] for role in ROLES))
+        case.arm(language): loops_to_count(
+            case, min(timed[case.arm(language, role)] for role in ROLES)
+        )
         for language in reversed(LANGUAGES)
         for case in cases
         if language == "python" or pair.shares_twin(case)

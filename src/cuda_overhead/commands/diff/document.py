@@ -23,10 +23,10 @@ class Diff(NamedTuple):
 
 def _note(row: Record) -> str | None:
     if not row.get("pauses"):
-        return row.get("reason")
+        return row.get("reason") or row.get("why")
     base, head = (format_ns(row[f"{role}_sustained"]) for role in ROLES)
     sustained = f"with pauses in, it goes from {base} to {head}, and is judged so: {row['pauses']}"
-    return "; ".join(filter(None, [sustained, row["reason"]]))
+    return "; ".join(filter(None, [sustained, row["reason"], row.get("why")]))
 
 
 def diff_document(diff: Diff, labels: Sequence[str], metric: Metric, threshold: float) -> Document:

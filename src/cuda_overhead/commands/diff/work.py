@@ -11,6 +11,7 @@ from cuda_overhead.commands.diff.pair import Metric, Pair, Patience
 from cuda_overhead.commands.diff.profiles import profiles_document, read_profiles, step_change
 from cuda_overhead.commands.diff.saved import saved_changes, saved_warnings
 from cuda_overhead.commands.diff.scope import Scope
+from cuda_overhead.commands.explain.breakdown import reasons
 from cuda_overhead.commands.run.measurement import Run
 from cuda_overhead.commands.run.plan import Plan
 from cuda_overhead.commands.verify.findings import NO_CALL
@@ -28,6 +29,8 @@ from cuda_overhead.support.errors import InputError, MeasurementError
 def execute(options: Options) -> int:
     specs = [options.base, options.head]
     files = list(filter(is_result_file, specs))
+    if options.explain and files:
+        raise InputError("--explain runs both BASE and HEAD. Name no saved file, or drop it.")
     if profiles := read_profiles(specs, files):
         if options.metric != "time" or options.via or any(options.selection):
             raise InputError(
@@ -45,7 +48,7 @@ def execute(options: Options) -> int:
         if saved:
             found = _diff_saved(specs, saved, scope, patience, messages)
         else:
-            found = _diff_live(specs, metric, scope, patience, messages)
+            found = _diff_live(specs, metric, scope, patience, messages, options.explain)
     failure = _failure(found.rows, options)
     status = show(diff_document(found, specs, metric, options.threshold), options.format, failure)
     if not status and any(row.failed_in in ("head", "both") for row in found.rows):
@@ -65,7 +68,12 @@ def _load_python_result(spec: str) -> Result:
 
 
 def _diff_live(
-    specs: Sequence[str], metric: Metric, scope: Scope, patience: Patience, progress: Progress
+    specs: Sequence[str],
+    metric: Metric,
+    scope: Scope,
+    patience: Patience,
+    progress: Progress,
+    explain: bool,
 ) -> Diff:
     choice, setup = scope.open(progress)
     if not setup.case_files:
@@ -88,6 +96,15 @@ def _diff_live(
         if form in found
         else absent_change(form, pair.losses(form))
         for form in (case.form for case in pair.cases)
+    ]
+    changed = [
+        case
+        for case, row in zip(pair.cases, rows, strict=True)
+        if explain and row.verdict in ("slower", "faster")
+    ]
+    causes = reasons(list(pair.pool.members.values()), changed)
+    rows = [
+        replace(row, why=causes.get(case.form)) for case, row in zip(pair.cases, rows, strict=True)
     ]
     return Diff(rows, True, choice.kind, pair.settings(), pair.warnings())
 

@@ -86,9 +86,12 @@ class Adviser:
     def graph(self) -> dict[Statement, float]:
         """What each statement would save, if graphs took all that can be captured."""
         kinds = {each: each.kinds(each.calls) for each in self._statements}
-        able = [each for each, own in kinds.items() if own & {"launch", "queued"} and not own & {"wait", "graph"}]
-        times = {
-            each: each.calls_ns + self._checks[each] for each in able}
+        able = [
+            each
+            for each, own in kinds.items()
+            if own & {"launch", "queued"} and not own & {"wait", "graph"}
+        ]
+        times = {each: each.calls_ns + self._checks[each] for each in able}
         waits = (
             n
             for each in self._statements

@@ -35,7 +35,11 @@ def expand(paths: Sequence[Path]) -> Iterator[Path]:
     for path in paths:
         if not path.is_dir():
             yield path
-        elif files := sorted(file for file in path.iterdir() if file.suffix in _SUFFIXES):
+        elif files := sorted(
+            file
+            for file in path.iterdir()
+            if file.suffix in _SUFFIXES and ".speedscope" not in file.suffixes
+        ):
             yield from files
         else:
             raise InputError(f"{path} holds no result file. Name the files themselves.")

@@ -2,21 +2,30 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields, replace
+from functools import partial
 
 from cuda_overhead.commands.compare.document import (
     CASE_NAME,
     SUSTAINED,
     describe_driver,
+    is_negative,
+    misses_table,
     note,
     route_facts,
+    timed_cases,
 )
 from cuda_overhead.commands.report.inputs import SavedRun
 from cuda_overhead.model import BINDINGS, Form, Record, Row, Source
-from cuda_overhead.output import Column, Table, View, charts, facts_in
+from cuda_overhead.output import Bar, Column, Table, View, charts, facts_in
 from cuda_overhead.output.phrases import VERDICT, count, describe_setting, times
 from cuda_overhead.results.comparison import Comparison
 from cuda_overhead.support.routes import routes
 from cuda_overhead.support.units import format_ns, format_target
+
+
+def _unless_negative(key: str, row: Record) -> float | None:
+    return None if is_negative(row) else row[key]
+
 
 _COLUMNS = [
     CASE_NAME,
@@ -26,11 +35,14 @@ _COLUMNS = [
         ("other baseline", lambda r: None if r["baseline"] == "cpp" else r["baseline_ns"]),
     ),
     *times(
-        ("Python", "python_ns"), ("overhead", "overhead_ns"), ("low", "low_ns"), ("high", "high_ns")
+        ("Python", "python_ns"),
+        *(
+            (title, partial(_unless_negative, f"{title}_ns"))
+            for title in ("overhead", "low", "high")
+        ),
     ),
     SUSTAINED,
     VERDICT,
-    Column("note", note),
 ]
 _LAUNCH_SERIES = {
     "pointers, packed on each call": {
@@ -50,6 +62,7 @@ _LAUNCH_SERIES = {
         **{n: f"launch.launch_{n}_args_pre_packed" for n in (16, 256, 512)},
     },
 }
+_ON_A_SHEET = 12
 _ONE_POINTER = "launch.launch_small_kernel"
 _TORCH = {
     "torch.add": "torch.add",
@@ -62,7 +75,8 @@ _TORCH = {
 
 
 def _table(rows: Sequence[Row]) -> Table:
-    return Table(_COLUMNS, list(map(asdict, rows)), "Cases")
+    timed = timed_cases(records := list(map(asdict, rows)))
+    return Table([*_COLUMNS, Column("note", partial(note, timed=timed))], records, "Cases")
 
 
 def verdicts_view(data: Record) -> View:
@@ -125,7 +139,13 @@ def _detail(
     source = sources.get(row.form)
     measured = source and source.hash in (own.source_hash for own in series.values())
     faster = by_id.get(row.faster or "")
-    return {"row": row, "histograms": histograms, "source": measured and source, "faster": faster}
+    return {
+        "row": row,
+        "histograms": histograms,
+        "source": measured and source,
+        "faster": faster,
+        "note": note(asdict(row), ()) if is_negative(asdict(row)) else None,
+    }
 
 
 def _as_judged(row: Row) -> Row:
@@ -136,7 +156,9 @@ def _as_judged(row: Row) -> Row:
     return replace(row, overhead_ns=row.sustained_ns)
 
 
-def run_view(run: SavedRun, sources: Mapping[Form, Source], limit: int) -> Record:
+def run_view(
+    run: SavedRun, sources: Mapping[Form, Source], bars: Mapping[Form, Bar], limit: int
+) -> Record:
     given = {row.form: row for row in run.comparison.rows}
     found = replace(run.comparison, rows=list(map(_as_judged, given.values())))
     ranked = sorted(found.rows, key=lambda row: (row.verdict != "over", -(row.overhead_ns or 0)))
@@ -150,6 +172,10 @@ def run_view(run: SavedRun, sources: Mapping[Form, Source], limit: int) -> Recor
         "name": run.name,
         "answer": answer(plain or ranked, found.target_ns),
         "facts": [describe_driver(found.driver, found.metadata), describe_setting(found.metadata)],
+        "misses": misses_table(run.comparison, _ON_A_SHEET),
+        "bars": [bars[row.form] for row in ranked if row.verdict == "over" and row.form in bars][
+            :limit
+        ],
         "warnings": found.warnings,
         "chart": charts.dot_chart(by_cost[:limit], found.target_ns),
         "table": _table([given[row.form] for row in ranked]),

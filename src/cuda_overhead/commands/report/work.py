@@ -6,17 +6,18 @@ from pathlib import Path
 
 from cuda_overhead.commands.census.document import census_view
 from cuda_overhead.commands.diff.document import diff_view
+from cuda_overhead.commands.explain.document import bar_of, explain_view
 from cuda_overhead.commands.kernels.document import kernels_view
 from cuda_overhead.commands.profile.document import profile_view
 from cuda_overhead.commands.report import Options
-from cuda_overhead.commands.report.inputs import expand, read_inputs
+from cuda_overhead.commands.report.inputs import SavedRun, expand, read_inputs
 from cuda_overhead.commands.report.runs import run_view, verdicts_view
 from cuda_overhead.commands.sweep.versions.history import history_view
 from cuda_overhead.commands.trace.cases.tracer import traced_cases_view
 from cuda_overhead.commands.trace.document import trace_view
 from cuda_overhead.engine import ask
 from cuda_overhead.model import Form, Launch, Record, Source
-from cuda_overhead.output import Messages, View
+from cuda_overhead.output import Bar, Messages, View
 from cuda_overhead.output.page import MOST_LINES, render_page
 from cuda_overhead.protocol import ReadSources
 from cuda_overhead.results.profiles import is_profile, parse_profile
@@ -25,6 +26,7 @@ from cuda_overhead.support.errors import InputError, MeasurementError
 
 # By a key that only that command's JSON output has, of those from there on.
 _VIEWS = {
+    "against": explain_view,
     "wall_ns": profile_view,
     "functions": census_view,
     "metric": diff_view,
@@ -70,7 +72,24 @@ def execute(options: Options) -> int:
     with suppress(MeasurementError):  # the page says that they are missing
         sources = ask(Launch(), ReadSources()) if runs else {}
     others = [view for path, data in documents.items() for view in _checked_views(path, data)]
-    page = render_page(lambda limit: [run_view(run, sources, limit) for run in runs], others)
+    explained = [data for data in documents.values() if "against" in data]
+
+    def bars(run: SavedRun) -> dict[Form, Bar]:
+        """Only a breakdown of the same release explains a run's miss."""
+        release = run.comparison.metadata.get("cuda_bindings_version")
+        cases = (
+            c
+            for data in explained
+            if data.get("cuda_bindings_version") == release
+            for c in data["cases"]
+        )
+        return {
+            Form(case["id"], case["via"]): bar_of(case) for case in cases if case["instructions"]
+        }
+
+    page = render_page(
+        lambda limit: [run_view(run, sources, bars(run), limit) for run in runs], others
+    )
     write_together({options.output: page})
     Messages().say(f"Wrote {options.output}")
     return 0

@@ -55,14 +55,11 @@ class Options(NamedTuple):
     via: list[str] = shared.VIA
     list_only: bool = flags.switch("--list", help="list the cases and measure nothing")
     language: Literal["both", "python", "cpp"] = flags.choice("--side", "both", "python", "cpp")
-    bindings: str | None = flags.plain(
-        "--bindings",
-        metavar="SPEC",
-        help="measure another cuda-bindings: a version, a wheel, a checkout or an interpreter",
-    )
+    bindings: str | None = shared.BINDINGS_SPEC
     hardware: shared.Hardware = flags.NESTED
     target: float | None = shared.target_flag("1us")
     check: bool = shared.CHECK
+    shown: shared.Shown = flags.NESTED
     format: str = shared.FORMAT
     trace: bool = flags.switch("--trace", help="then trace the heavier cases with nsys")
     nsys: Path | None = shared.NSYS

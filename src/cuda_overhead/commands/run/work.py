@@ -112,7 +112,7 @@ def _measure(
         problem = failure
     found = compare(results.get("cpp"), results.get("python"), None)
     only = None if options.language == "both" else options.language
-    status = show_verdicts(found, options.format, options.check, only)
+    status = show_verdicts(found, options.shown, options.format, options.check, only)
     if problem:
         raise problem
     if run.failed:

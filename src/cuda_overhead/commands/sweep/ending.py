@@ -16,7 +16,7 @@ def show_sweep(
     format_name: str,
 ) -> int:
     failed = sum(record["status"] == "failed" for record in records)
-    table = Table([*columns, STATUS], records)
+    table = Table([*columns, STATUS], records, note=lambda r: r.get("why") or r["reason"])
     summary = f"{len(records)} rows, {failed} failed"
     show(Document(heading, [table], summary, facts, "rows", records), format_name)
     if failed:

@@ -8,7 +8,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, TypeVar, cast
 
 from cuda_overhead.model import Launch, Slice
 from cuda_overhead.protocol import Activity, Instrument
@@ -24,6 +24,18 @@ _REPEATABLE = {"PYTHONHASHSEED": "0", "PYTHONMALLOC": "malloc"}
 
 Counts = list[float]  # of an iteration, in each of several tries
 _TRIES = 3
+_Found = TypeVar("_Found")
+
+
+def under_callgrind(launch: Launch, valgrind: str, folder: str, *more: str) -> Launch:
+    flags = ["-q", "--tool=callgrind", "--dump-before=cuda_overhead_mark", "--dump-line=no", *more]
+    flags.append(f"--callgrind-out-file={folder.replace('%', '%%')}/counts")
+    return replace(
+        launch,
+        command=(valgrind, *flags, *launch.command),
+        variables={**launch.variables, **_REPEATABLE},
+        timeout=launch.timeout * _SLOWDOWN,
+    )
 
 
 @dataclass(frozen=True)
@@ -32,14 +44,7 @@ class Callgrind(Instrument[Counts]):
     folder: str  # for the counts of one worker at a time
 
     def adapt(self, launch: Launch) -> Launch:
-        flags = ["-q", "--tool=callgrind", "--dump-before=cuda_overhead_mark", "--dump-line=no"]
-        flags.append(f"--callgrind-out-file={self.folder.replace('%', '%%')}/counts")
-        return replace(
-            launch,
-            command=(self.valgrind, *flags, *launch.command),
-            variables={**launch.variables, **_REPEATABLE},
-            timeout=launch.timeout * _SLOWDOWN,
-        )
+        return under_callgrind(launch, self.valgrind, self.folder)
 
     def read(self, session: "Session", piece: Slice) -> Counts:
         session.announce(Activity(piece.arm, "set-up"))
@@ -76,7 +81,7 @@ class Callgrind(Instrument[Counts]):
         return [(b - a) / piece.loops for a, b in zip(counts[1::3], counts[2::3], strict=True)]
 
 
-def in_copy(work: Callable[[], Counts]) -> Counts:
+def in_copy(work: Callable[[], _Found]) -> _Found:
     """Leave this process's heap as it is. What malloc costs depends on what earlier cases left."""
     reading, writing = os.pipe()
     if not (child := os.fork()):
@@ -94,4 +99,4 @@ def in_copy(work: Callable[[], Counts]) -> Counts:
     found = pickle.loads(data) if data else CaseError("it crashed under callgrind")
     if isinstance(found, Exception):
         raise found
-    return cast(Counts, found)
+    return cast(_Found, found)

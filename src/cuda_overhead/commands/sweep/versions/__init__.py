@@ -10,7 +10,11 @@ EXAMPLE = sweep.EXAMPLE
 
 class Options(NamedTuple):
     database: Path = shared.DATABASE
-    versions: list[str] = flags.plain(nargs="+", metavar="VERSION", help="of cuda-bindings")
+    versions: list[str] = flags.plain(
+        nargs="+",
+        metavar="VERSION",
+        help="of cuda-bindings, or a range: 12.9.0..13.5.1, or 13.0.0..",
+    )
     anchor: str | None = flags.plain(
         "--anchor",
         metavar="VERSION",

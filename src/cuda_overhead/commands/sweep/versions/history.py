@@ -4,6 +4,7 @@ from collections.abc import Mapping, Sequence
 
 from packaging.version import Version
 
+from cuda_overhead.commands.sweep.versions.changes import with_changes
 from cuda_overhead.model import Record
 from cuda_overhead.output import Column, Table, View, facts_in
 from cuda_overhead.output.charts import LineChart, Point, Tick, line_chart
@@ -12,11 +13,19 @@ from cuda_overhead.output.phrases import REASON, STATUS
 _LINES = 5
 
 
-def _chart(ratios: Mapping[str, Mapping[str, float]], releases: Sequence[str]) -> LineChart | None:
+def _chart(
+    ratios: Mapping[str, Mapping[str, float]], releases: Sequence[str], steps: Sequence[Record]
+) -> LineChart | None:
     places = {v: round(100 * i / max(1, len(releases) - 1), 2) for i, v in enumerate(releases)}
+    marks = {(r["case"], r["version"]): f", {r['changed']}. {r['why'] or ''}" for r in steps}
     lines = {
         case: [
-            Point(places[v], own[v], f"{case} in {v[1:]}: × {own[v]:.2f}")
+            Point(
+                places[v],
+                own[v],
+                f"{case} in {v[1:]}: × {own[v]:.2f}{marks.get((case, v), '')}",
+                (case, v) in marks,
+            )
             for v in releases
             if v in own
         ]
@@ -41,7 +50,18 @@ def history_view(rows: Sequence[Record]) -> View:
     columns = [Column("case", "case"), *(Column(v[1:], v, "{:.2f}".format) for v in releases)]
     records = [{"case": case, **ratios[case]} for case in ranked]
     failed = [Column("release", "version"), Column("case", "case"), STATUS, REASON]
+    steps = sorted(
+        (r for r in with_changes(measured) if r["changed"]),
+        key=lambda r: (Version(r["version"]), -spreads[r["case"]]),
+    )
+    stepped = [
+        Column("case", "case"),
+        Column("release", lambda r: r["version"][1:]),
+        Column("changed", "changed"),
+        Column("why", "why"),
+    ]
     tables = [
+        Table(stepped, steps, "Releases that differ from the one before"),
         Table(columns, records, "Cost in each release, as a ratio to the anchor"),
         Table(failed, [row for row in rows if not row["ratio"]], "Not measured"),
     ]
@@ -53,7 +73,7 @@ def history_view(rows: Sequence[Record]) -> View:
     facts = facts_in({"driver": last["driver"], "cpu_model_name": last["processor"]})
     facts.append(
         f"The chart has the case that changed most in each of {len(drawn)} areas, against "
-        f"{last['anchor'][1:]}."
+        f"{last['anchor'][1:]}. A ring marks a release that differs from the one before."
     )
-    chart = _chart({case: ratios[case] for case in drawn}, releases)
+    chart = _chart({case: ratios[case] for case in drawn}, releases, steps)
     return View("History across releases", text, facts, tables, chart)

@@ -4,13 +4,18 @@ import platform
 from collections.abc import Sequence
 from contextlib import suppress
 from datetime import date
+from functools import partial
+
+from packaging.version import Version
 
 from cuda_overhead.commands.diff.by_time import Times, time_both
 from cuda_overhead.commands.diff.pair import Pair, Patience
 from cuda_overhead.commands.diff.scope import Scope
 from cuda_overhead.commands.sweep.ending import show_sweep
 from cuda_overhead.commands.sweep.versions import Options
+from cuda_overhead.commands.sweep.versions.changes import time_steps, with_changes
 from cuda_overhead.engine import fitted
+from cuda_overhead.environments.releases import releases_between
 from cuda_overhead.environments.specs import Environment, environment_for, release_named
 from cuda_overhead.model import CaseInfo, Progress, Record
 from cuda_overhead.output import Column, Messages
@@ -33,6 +38,7 @@ VERSIONS_LAYOUT = Layout(
         "processor", "date", "reason",
     ],
     frozenset(_NUMBERS),
+    ("since", "changed", "why"),
 )  # fmt: skip
 
 
@@ -40,6 +46,18 @@ def _tagged(version: str) -> str:
     if not (release := release_named(version)):
         raise InputError(f"{version!r} is not a cuda-bindings version. Write it like 13.0.3.")
     return f"v{release}{'.0' if str(release).count('.') == 1 else ''}"
+
+
+def _expanded(spec: str) -> list[str]:
+    first, dots, last = spec.partition("..")
+    if not dots:
+        return [_tagged(spec)]
+    ends = Version(_tagged(first)), Version(_tagged(last)) if last else None
+    if not (found := releases_between(*ends)):
+        raise InputError(
+            f"the index has no release in {spec} for this Python. Write it like 13.0.0..13.2.0."
+        )
+    return [_tagged(str(release)) for release in found]
 
 
 def _figures(found: Evidence, times: Times) -> Record:
@@ -90,6 +108,12 @@ def execute(options: Options) -> int:
         Column("version", lambda record: record["version"].removeprefix("v")),
         Column("overhead", "overhead_ns", format_ns),
         Column("ratio", "ratio", "{:.2f}".format),
+        Column(
+            "interval",
+            lambda r: r["ratio_low"] and f"{r['ratio_low']:.2f} to {r['ratio_high']:.2f}",
+            str,
+        ),
+        Column("changed", "changed"),
     ]
     driver = records[0]["driver"] if records else None
     anchor = next((record["anchor"] for record in records if record["anchor"]), None)
@@ -102,7 +126,7 @@ def execute(options: Options) -> int:
 
 def _sweep(options: Options, scope: Scope, progress: Progress) -> list[Record]:
     """Measure what the database lacks, and return its records of these versions and cases."""
-    versions = list(dict.fromkeys(map(_tagged, options.versions)))
+    versions = list(dict.fromkeys(v for spec in options.versions for v in _expanded(spec)))
     database = Database(options.database, VERSIONS_LAYOUT)
     held = database.open()
     require_tool("uv")
@@ -115,6 +139,10 @@ def _sweep(options: Options, scope: Scope, progress: Progress) -> list[Record]:
 
     def is_ours(record: Record) -> bool:
         return all(record[key] == value for key, value in where.items())
+
+    def save(records: Sequence[Record]) -> None:
+        stale = {(r["version"], name) for r in records for name in ("", r["case"])}
+        database.save(records, lambda old: is_ours(old) and (old["version"], old["case"]) in stale)
 
     held = [record for record in held if is_ours(record) and record["status"] != "failed"]
     anchor = _choose_anchor(options.anchor, held)
@@ -137,13 +165,16 @@ def _sweep(options: Options, scope: Scope, progress: Progress) -> list[Record]:
             records = [{"case": "", "status": "failed", "reason": str(error)}]
         shared = {**where, "version": version, "anchor": anchor, "date": str(date.today())}
         shared["processor"] = str(machine.get("cpu_model_name", ""))
-        stale = {(version, name) for name in ("", *(record["case"] for record in records))}
-        database.save(
-            [record | shared for record in records],
-            lambda old, stale=stale: is_ours(old) and (old["version"], old["case"]) in stale,  # type: ignore[misc]
-        )
+        save([record | shared for record in records])
     wanted = {(version, name) for version in versions for name in ("", *(c.id for c in cases))}
-    return [r for r in database.read() if is_ours(r) and (r["version"], r["case"]) in wanted]
+
+    def ours() -> list[Record]:
+        return [r for r in database.read() if is_ours(r) and (r["version"], r["case"]) in wanted]
+
+    installed = partial(environment_for, launch=scope.launch, say=progress.say)
+    for records in time_steps(ours(), cases, setup, installed, options.rounds, progress):
+        save(records)
+    return with_changes(ours())
 
 
 def _installed(versions: Sequence[str], scope: Scope, progress: Progress) -> list[Environment]:

@@ -8,12 +8,10 @@ from cuda_overhead.commands.trace.cases import Options
 from cuda_overhead.commands.trace.cases.tracer import Tracer
 from cuda_overhead.engine import fitted, read_catalogue, select
 from cuda_overhead.environments.drivers import choose_driver
-from cuda_overhead.model import LANGUAGES, CaseInfo, Form
+from cuda_overhead.model import CaseInfo, Form
 from cuda_overhead.output import Messages
 from cuda_overhead.protocol import Setup
-from cuda_overhead.results.comparison import Comparison, compare
-from cuda_overhead.results.read import load
-from cuda_overhead.results.store import Store
+from cuda_overhead.results.comparison import Comparison, latest_misses
 from cuda_overhead.support.tools import require_tool
 
 DEFAULT_CASES = [
@@ -31,12 +29,7 @@ def over_target(found: Comparison) -> list[Form]:
 
 def _heavier_cases(folder: Path, catalogue: Sequence[CaseInfo]) -> tuple[list[CaseInfo], str]:
     """The cases to trace when none is named, and why these."""
-    cpp, python = (Store(folder).path(language) for language in LANGUAGES)
-    over = (
-        over_target(compare(load(cpp), load(python), None))
-        if cpp.exists() and python.exists()
-        else []
-    )
+    over = latest_misses(folder)
     if chosen := [case for case in catalogue if case.form in over]:
         return chosen, "that were over the target in the latest results"
     return [case for case in catalogue if case.form in DEFAULT_CASES], "of the default set"
