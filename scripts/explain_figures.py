@@ -6,17 +6,26 @@ python scripts/explain_figures.py
 import json
 import subprocess
 import sys
+import sysconfig
 import tempfile
 import time
 from pathlib import Path
 from typing import Any
 
-HELPER_IN_C = "void work(long n) { for (volatile long i = 0; i < n; ++i); }"
+HELPER_IN_C = """
+#include <Python.h>
+static PyObject* work(PyObject* self, PyObject* count) {
+  for (volatile long left = PyLong_AsLong(count); left > 0; --left);
+  Py_RETURN_NONE;
+}
+static PyMethodDef functions[] = {{"work", work, METH_O}, {0}};
+static PyModuleDef module = {PyModuleDef_HEAD_INIT, "slow", 0, 0, functions};
+PyMODINIT_FUNC PyInit_slow(void) { return PyModule_Create(&module); }
+"""
 CASES = """
-import ctypes, pathlib
 from cuda.bindings import driver
 from cuda_overhead import case
-work = ctypes.PyDLL(str(pathlib.Path(__file__).with_name("helper.so"))).work
+from slow import work
 
 def helper(count):
     for _ in range(count):
@@ -55,7 +64,8 @@ def counted(folder: str, *selection: str) -> dict[str, float]:
 
 def planted(folder: str) -> dict[str, Any]:
     Path(folder, "own.py").write_text(CASES)
-    build = ["cc", "-O2", "-s", "-shared", "-fPIC", "-x", "c", "-", "-o", "helper.so"]
+    build = ["cc", "-O2", "-s", "-shared", "-fPIC", "-x", "c", "-", "-o", "slow.so"]
+    build.append(f"-I{sysconfig.get_path('include')}")
     subprocess.run(build, input=HELPER_IN_C, text=True, cwd=folder, check=True)
     rows, totals = (
         tool(folder, "explain", "--cases", "own.py")[0],

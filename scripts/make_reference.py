@@ -21,6 +21,7 @@ RELEASES = "13.5.1 12.9.0 12.9.4 13.0.3 13.1.1 13.2.0 13.3.1 13.4.4"
 COMMANDS = {
     "suite-*.json.gz": "run --driver host --output-dir suite",
     "routes-*.json.gz": "run --driver host --via all --output-dir routes",
+    "explain.json": "explain --output-dir suite",
     "census.json": "census -o census.json",
     "census-v2.json": "census --via v2 -o census-v2.json",
     "versions.csv": f"sweep versions versions.csv {RELEASES} -b core --driver host -p 12",
@@ -54,6 +55,7 @@ def describe(folder: Path) -> None:
         f"{facts['cuda_bindings_version']}.\n",
         "| files | command |\n| --- | --- |",
         *(f"| `{files}` | `cuda-overhead {command}` |" for files, command in COMMANDS.items()),
+        "| `frameworks-*.json.gz` | `pixi run -e frameworks frameworks`, before that task |",
     ]
     (folder / "README.md").write_text("\n".join(lines) + "\n")
 
@@ -65,10 +67,13 @@ def main() -> None:
             arguments = [sys.executable, "-m", "cuda_overhead", *shlex.split(command), "-q"]
             subprocess.run(arguments, cwd=scratch, check=True, stdout=subprocess.DEVNULL)
         FOLDER.mkdir(parents=True, exist_ok=True)
-        for file in Path(scratch).glob("*/results-*.json"):
+        for file in [
+            *Path(scratch).glob("*/results-*.json"),
+            *FOLDER.parents[1].glob("frameworks/results-*.json"),
+        ]:
             name = file.name.replace("results", file.parent.name)
             (FOLDER / f"{name}.gz").write_bytes(gzip.compress(file.read_bytes(), mtime=0))
-        for name in ("census.json", "census-v2.json", "versions.csv"):
+        for name in ("census.json", "census-v2.json", "versions.csv", "suite/results/explain.json"):
             shutil.copy(Path(scratch, name), FOLDER)
     describe(FOLDER)
 

@@ -169,3 +169,18 @@ def test_a_database_is_told_by_its_format_and_not_by_other_text(cli):
     Path("db.csv").write_text(f"Runs on arch-linux\n{text}")
     done = cli("report", "db.csv", "-o", "page.html")
     assert done.status == 0, done.err
+
+
+@pytest.mark.browser
+@pytest.mark.parametrize("width", [360, 1200])
+def test_the_summary_leads_prints_on_a_sheet_and_no_text_is_cut(reference, browse, width):
+    page = browse(reference, width, "light")
+    assert "cuLaunchKernel" in page.locator("header .misses li").first.inner_text()
+    assert page.locator("#why .stack").count() > 1
+    cut = "s => [...document.querySelectorAll(s)].filter(e => e.scrollWidth > e.clientWidth).length"
+    assert page.evaluate(cut, "td, .misses span, figcaption, .legend li") == 0
+    if width == 1200:
+        assert page.evaluate(cut, "#run1 .scroll") == 0
+        page.set_viewport_size({"width": 718, "height": 1000})  # A4, less its margins
+        page.emulate_media(media="print")
+        assert page.locator("header").bounding_box()["height"] < 950

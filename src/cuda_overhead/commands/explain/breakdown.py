@@ -68,7 +68,7 @@ def _dump(
         WorkerPool({"": member}, partial(Worker, cancelled=stop)),
         find_tool("valgrind"),
     )
-    found, slow = {}, {case.form for case in cases if case.slow}
+    found, slow = dict[Form, Dumps](), {case.form for case in cases if case.slow}
     for depth, is_slow in (_DEPTH, False), (_SLOW_DEPTH, True):
         arms = tuple(arm for arm in loops if (arm.form in slow) == is_slow)
         with tempfile.TemporaryDirectory(prefix="cuda-overhead-") as folder:

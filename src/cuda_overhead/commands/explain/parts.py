@@ -31,6 +31,7 @@ _WHOLE = {
     r"|Type_IsSubtype|Sequence_|Iter_|Index_)|.*(iter_next|richcompare)",
     "making result and temporary objects": r"_?Py(\w+_(New|From|Pack)|Type_GenericAlloc|_BuildValue"
     r"|List_(Append|Extend)|Object_(GC_Track|Init))|type_call|\w+_(new|alloc)\b",
+    "raising and catching exceptions": r"_?Py(Err_(?!Occurred)|TraceBack_|Exception_|Frame_New)",
     "freeing objects": r"_Py_Dealloc|.*dealloc|PyObject_(GC_(Del|UnTrack)|CallFinalizer)",
 }
 _LEAF = {
@@ -70,7 +71,7 @@ def _owner(library: str) -> str | None:
     if "/cuda/bindings/" in library:
         return "the binding's own code"
     if name.startswith(("libffi", "_ctypes")):
-        return "the own code of ctypes"
+        return "ctypes, and the C function that it calls"  # callgrind cannot tell the two apart
     path = PurePath(short_path(library))
     package = ".".join(path.parts[: 2 if path.parts[0] == "cuda" else 1])
     is_packaged = len(path.parts) > 1 and package not in ("lib-dynload", "cuda_overhead")

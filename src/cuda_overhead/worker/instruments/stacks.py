@@ -18,7 +18,6 @@ if TYPE_CHECKING:
     from cuda_overhead.worker.session import Session
 
 
-
 class Function(NamedTuple):
     name: str
     file: str
@@ -80,6 +79,7 @@ class Stacks(Instrument[Dumps]):
         )
 
     def _dump(self, session: "Session", piece: Slice, found: Dumps, codes: list[CodeType]) -> Dumps:
+        gc.freeze()  # a full collection in one loop of the two would pass for the case's work
         session.native.start_instrumentation()
         found = replace(found, plain=self._pair(session, piece))
         if codes:  # naming them costs instructions, so this pair only shares out the first one's
