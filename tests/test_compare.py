@@ -22,7 +22,7 @@ def test_the_table_marks_rows_over_the_target_and_counts_last(cli, pair):
     done = cli("compare", *pair)
     lines = done.out.splitlines()
     assert done.status == 0
-    assert lines[0].startswith("Driver: host")
+    assert lines[1].startswith("Driver: host")
     assert [line.split()[0] for line in lines if "◀" in line] == ["a.slow"]
     assert lines[-2:] == ["(1) faster: a.quick", "2 cases: 1 within, 1 over, 0 inconclusive"]
 

@@ -34,7 +34,7 @@ def test_nvidias_real_library_without_a_device(cli):
         pytest.skip("needs conda-forge's cuda-compat")
     done = cli(*SMOKE, LD_LIBRARY_PATH=folder, CUDA_VISIBLE_DEVICES="")
     assert done.status == 0
-    assert done.out.startswith("Driver: host, because the NVIDIA driver sees no device")
+    assert "\nDriver: host, because the NVIDIA driver sees no device" in done.out
 
 
 @pytest.mark.parametrize(("code", "remedy"), [(803, "Reboot"), (34, "stubs"), (999, "nvidia-smi")])

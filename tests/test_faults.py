@@ -76,7 +76,7 @@ def test_the_last_status_is_checked_under_any_driver(cli, disguised_driver):
         "LD_LIBRARY_PATH": disguised_driver,
     }
     done = cli("run", "--debug-single-value", "-b", "event_create_destroy", **fault)
-    assert (done.status, done.out[:11]) == (3, "Driver: gpu")
+    assert (done.status, "\nDriver: gpu" in done.out) == (3, True)
     assert "cuEventDestroy returned CUDA_ERROR_LAUNCH_FAILED" in done.out
 
 

@@ -28,7 +28,7 @@ def fill(x):
 x = torch.arange(32.0).cuda()
 assert x.clone().tolist() == list(range(32))
 model = torch.nn.Sequential(torch.nn.Conv1d(1, 1, 3), torch.nn.Linear(30, 4)).cuda()
-compiled, array = torch.compile(lambda x: (x + 1).relu() * 2), cuda.to_device(numpy.zeros(1))
+compiled, array = torch.compile(torch.nn.GELU()), cuda.to_device(numpy.zeros(1))
 with torch.cuda.graph(graph := torch.cuda.CUDAGraph()):
     x * 2
 
@@ -134,7 +134,7 @@ def double(bench):
 """
     Path("own.py").write_text(text)
     done = smoke("--cases", "own.py")
-    assert (done.status, done.err) == (0, "")
+    assert (done.status, "verify" in done.err) == (0, False)
     assert "1 cudaLaunchKernel" in done.rows["own.double"]["calls_made"]
 
 

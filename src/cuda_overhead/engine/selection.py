@@ -11,7 +11,7 @@ from cuda_overhead.engine.sampler import Sampler
 from cuda_overhead.engine.schedule import ONCE, Group, Schedule
 from cuda_overhead.model import BINDINGS, CORE_CALLS, CaseInfo, Form, Launch
 from cuda_overhead.protocol import NEEDS_STATE, Catalogue, Setup
-from cuda_overhead.support.errors import InputError
+from cuda_overhead.support.errors import InputError, MeasurementError
 from cuda_overhead.support.routes import routes
 from cuda_overhead.worker.instruments.clock import Clock
 
@@ -38,6 +38,8 @@ def fitted(setup: Setup, cases: Sequence[CaseInfo], launch: Launch) -> Setup:
         ).run()
     except InputError:  # the file does not import there
         return for_any_code(setup)
+    except MeasurementError:  # such as for a case that this environment lacks. The run will say so
+        return setup
     needs_more = any(NEEDS_STATE in loss.reason for loss in member.lost.values())
     return for_any_code(setup) if needs_more else setup
 

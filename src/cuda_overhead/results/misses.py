@@ -1,11 +1,14 @@
 """The answer of a run: what misses the target, by CUDA function, and what was seen to help."""
 
+import re
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import NamedTuple
 
 from cuda_overhead.model import BINDINGS, Form, Row
+from cuda_overhead.model.calls import kind_of_call
 from cuda_overhead.results.comparison import Comparison
+from cuda_overhead.support.routes import routes
 from cuda_overhead.support.units import format_ns, format_target
 
 NO_REMEDY = "no known remedy"
@@ -25,14 +28,15 @@ def judged_ns(row: Row) -> float:
 
 
 def _remedy(row: Row, rows: Sequence[Row]) -> tuple[str, float] | None:
-    """Its faster case, or else its fastest route, if this run timed one that is faster."""
+    """Its faster case, its framework's fast form or its fastest route, as this run timed them."""
     named = [other for other in rows if other.form == Form(row.faster or "")]
     routed = [
         other
         for other in rows
         if other.id == row.id and other.via not in (row.via, "capi", "pybind11")
     ]
-    for others in named, routed:
+    fast_form = [other for other in routed if routes()[other.via].beside == row.via]
+    for others in named, fast_form, routed:
         timed = [
             other
             for other in others
@@ -57,7 +61,10 @@ def misses(found: Comparison) -> list[Miss]:
     groups = defaultdict(list)
     for row in sorted(found.rows, key=lambda row: -judged_ns(row)):
         if row.verdict == "over":
-            function = " + ".join(dict.fromkeys(found.functions.get(row.id, ()))) or row.id
+            made = [
+                n for n in re.findall(r"cu\w+", row.calls_made or "") if kind_of_call(n) == "launch"
+            ]
+            function = " + ".join(dict.fromkeys(made or found.functions.get(row.id, ()))) or row.id
             groups[function if row.via == BINDINGS else f"{function} via {row.via}"].append(row)
     return [_miss(function, over, found.rows) for function, over in groups.items()]
 

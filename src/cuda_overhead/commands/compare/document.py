@@ -171,6 +171,7 @@ def verdict_document(
     heading = [describe_driver(found.driver, metadata), phrases.describe_setting(metadata)]
     heading += [f"Warning: {warning}" for warning in found.warnings]
     details = [f"Via {name}: {facts}." for name, facts in route_facts(metadata).items()]
+    details += [] if chosen else ["No row has that verdict."]
     every = list(map(asdict, found.rows))
     table, summary = _times_alone(every, only) if only else _verdicts(every)
     for_people = sorted(chosen, key=_ORDERS[shown.order or ("name" if only else "verdict")])

@@ -46,6 +46,8 @@ def execute(options: Options) -> int:
     setup = fitted(setup, cases, own.launch)
     members = [Member(each.launch, replace(setup)) for each in (own, *others)]
     messages.say(f"Counting instructions under the host driver. Cases: {len(cases)}")
+    if setup.frameworks:
+        messages.say("A framework takes minutes to load under valgrind.")
     found, *against = break_down(members, cases)
     records = []
     for case in chosen:
@@ -57,8 +59,9 @@ def execute(options: Options) -> int:
     written = {saved: json_bytes(document)}
     if any(each.stacks for each in found.values()):
         written[saved.with_suffix(".speedscope.json")] = speedscope(found)
-    write_together(written)
-    messages.say(f"Wrote {' and '.join(map(str, written))}")
+    if found:
+        write_together(written)
+        messages.say(f"Wrote {' and '.join(map(str, written))}")
     show(document, options.format)
     if any(loss.verdict == "failed" for loss in members[0].lost.values()):
         raise MeasurementError("some cases failed. The lines above say why; the others stand.")

@@ -23,7 +23,7 @@ _OWN, _LIBRARY, _IMPORT, _COMPILER, _PROFILER = range(5)  # as Kind, in cpp/prof
 _COMPILERS = (
     "/numba/core/compiler", "/numba/cuda/compiler.py", "/numba/cuda/codegen.py",
     "/triton/compiler/code_generator.py", "/triton/backends/nvidia/compiler.py",
-    "/triton/runtime/build.py", "/torch/_dynamo/convert_frame.py", "/torch/_inductor/compile_fx.py",
+    "/triton/runtime/build.py", "/torch/_dynamo/convert_frame.py",
     "/torch/_inductor/async_compile.py", "/torch/utils/cpp_extension.py", "/cuda/tile/_compile.py",
     "/tvm_ffi/cpp/", "/pycuda/compiler.py",
 )  # fmt: skip

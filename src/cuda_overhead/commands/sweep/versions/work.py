@@ -52,10 +52,12 @@ def _expanded(spec: str) -> list[str]:
     first, dots, last = spec.partition("..")
     if not dots:
         return [_tagged(spec)]
+    if not first:
+        raise InputError(f"the range {spec} has no start. Write it like 13.0.0..13.2.0.")
     ends = Version(_tagged(first)), Version(_tagged(last)) if last else None
     if not (found := releases_between(*ends)):
         raise InputError(
-            f"the index has no release in {spec} for this Python. Write it like 13.0.0..13.2.0."
+            f"the index has no release in {spec} for this Python. Put the older end first."
         )
     return [_tagged(str(release)) for release in found]
 
