@@ -2,6 +2,7 @@
 
 import json
 import subprocess
+import sysconfig
 import venv
 from pathlib import Path
 
@@ -54,6 +55,8 @@ def test_run_traces_after_measuring(smoke):
 
 def test_the_example_in_a_bare_interpreter_twice_over(cli):
     venv.create("bare", symlinks=True)
+    (own,) = Path("bare").glob("lib/*/site-packages")
+    (own / "cuda").symlink_to(Path(sysconfig.get_path("platlib"), "cuda"))  # and nothing of ours
     flags = (
         "--python",
         "bare/bin/python",
@@ -73,6 +76,7 @@ def test_the_example_in_a_bare_interpreter_twice_over(cli):
     assert [(r["path"], r["count"]) for r in done.json["ranges"]] == [
         (["batch"], 6),
         (["batch", "prepare"], 6),
+        (["batch", "fill"], 6),
     ]
     assert done.json["items_per_second"] == pytest.approx(sum(r["items_per_second"] for r in own))
 
@@ -106,7 +110,7 @@ sys.stdout.flush()
     assert done.status == 0, done.err
     (folder,) = Path("results/traces").glob("*/process-0")
     output = (folder / "output.txt").read_text()
-    assert output.startswith(f"tr0ub4dor 1 3 {ours}")
+    assert output.startswith("tr0ub4dor 1 3 ") and f":{ours}" in output
     assert "['a b;c']" in output
     # The report is compressed, so it is searched through a fresh export.
     (report,) = folder.glob("*.nsys-rep")
