@@ -22,7 +22,7 @@ _DEAR = 0.01  # of the loop
 _REPEATED = 10  # calls, where there is no step
 _LEAST_FOR_GRAPH = 4  # launches in it
 _FAR_DEARER = 2.5  # than a pre-packed launch: more than a noisy machine's states differ by
-_ENOUGH = 0.4  # of a statement's time. A simple remedy that saves less gives way to a graph
+_ENOUGH = 0.25  # of a statement's time. A simple remedy that saves less gives way to a graph
 
 
 class Remedy(NamedTuple):
