@@ -12,7 +12,7 @@ import pytest
 from cuda_overhead.commands.diff.by_time import time_both, weigh
 from cuda_overhead.commands.diff.pair import Pair, Patience
 from cuda_overhead.engine.schedule import Effort, Group, Schedule
-from cuda_overhead.environments.specs import Environment
+from cuda_overhead.environments.installs import Environment
 from cuda_overhead.model import LANGUAGES, ROLES, SILENT, ArmId, Form, Launch
 from cuda_overhead.protocol import Setup
 from cuda_overhead.results.write import to_json
@@ -320,7 +320,7 @@ def test_instructions_find_two_percent(cli, interpreters):
     [
         (["nowhere", "13.0.3"], "'nowhere' is not a cuda-bindings version"),
         (["/bin/true", "/bin/true"], "is not CPython"),
-        ([".", "."], "holds no cuda_bindings project"),
+        ([".", "."], "Name your own with --cases"),
         (["a", "b", "--threshold", "5"], "such as 5%"),
     ],
 )

@@ -13,7 +13,8 @@ import pytest
 from cuda_overhead.cli import main
 from cuda_overhead.cli.parser import parse
 from cuda_overhead.engine.schedule import Effort
-from cuda_overhead.environments.specs import Environment
+from cuda_overhead.environments.installs import Environment
+from cuda_overhead.environments.specs import Specs
 from cuda_overhead.support.tools import find_tool
 from ncu_files import long_form
 from nsys_files import Export
@@ -86,11 +87,10 @@ def test_a_command_in_the_docs_runs(cli, samples, monkeypatch, command):
         pytest.skip("needs `pixi run -e profile test`")
     shutil.copytree(samples, ".", dirs_exist_ok=True)
     # Every release and checkout stands for this environment, and two cases for many.
-    for module in ("run", "diff", "explain", "sweep.versions"):
-        monkeypatch.setattr(
-            f"cuda_overhead.commands.{module}.work.environment_for",
-            lambda spec, launch, _: Environment(replace(launch, label=spec)),
-        )
+    monkeypatch.setattr(Specs, "_kind", lambda *_: "release")
+    monkeypatch.setattr(
+        Specs, "environment", lambda _, spec, launch, say: Environment(replace(launch, label=spec))
+    )
     monkeypatch.setattr(
         "cuda_overhead.commands.sweep.versions.work.releases_between", lambda *ends: list(ends)
     )

@@ -12,7 +12,7 @@ import pytest
 from cuda_overhead.commands.diff.by_instructions import weigh_counts
 from cuda_overhead.commands.diff.by_time import time_both
 from cuda_overhead.commands.diff.pair import Pair, Patience
-from cuda_overhead.environments.specs import Environment
+from cuda_overhead.environments.installs import Environment
 from cuda_overhead.model import ROLES, SILENT, ArmId, Form, Launch
 from cuda_overhead.protocol import Setup
 from cuda_overhead.results.read import load

@@ -8,7 +8,7 @@ import pytest
 
 from cuda_overhead.commands.sweep.versions.work import VERSIONS_LAYOUT
 from cuda_overhead.environments.cache import InstallError
-from cuda_overhead.environments.specs import Environment
+from cuda_overhead.environments.installs import Environment
 from cuda_overhead.results.database import Database, Layout
 from cuda_overhead.support.errors import InputError, Interrupted
 from cuda_overhead.support.text_files import decimal_marks, parse_number

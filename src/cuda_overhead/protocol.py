@@ -149,6 +149,10 @@ class Cubins(Request[Mapping[str, bytes]]):
     """Those compiled so far, by the hash of their source."""
 
 
+class IsProjectUnused(Request[bool]):
+    """Whether the worker was given a user's project, and has imported nothing of it."""
+
+
 class CopyCode(Request[int]):
     """Give the bindings' machine code a new place in physical memory."""
 

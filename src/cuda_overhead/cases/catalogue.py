@@ -9,11 +9,19 @@ from types import ModuleType
 
 from cuda_overhead.cases import controls
 from cuda_overhead.cases.declare import Case
+from cuda_overhead.cases.marks import marks_of
 from cuda_overhead.cases.routes import route_cases
-from cuda_overhead.cases.sources import TwinPlace, further_source, python_source, twin_source
+from cuda_overhead.cases.sources import (
+    TwinPlace,
+    further_source,
+    python_source,
+    twin_source,
+    without_budgets,
+)
 from cuda_overhead.cases.user import WhyNot, add_user_cases
 from cuda_overhead.model import CaseInfo, Form, Source
 from cuda_overhead.support import runtime
+from cuda_overhead.support.budgets import parse_budget
 from cuda_overhead.support.installation import benchmarks_folder
 
 _BUILT_IN = "cuda_overhead.benchmarks"
@@ -51,7 +59,8 @@ def source_of(case: Case) -> Source:
     cpp = twin_source(case.twin_at) if case.twin_at and not case.control else ""
     kernels = str(case.constants.get("KERNELS")) if "KERNELS" in python else ""
     further = further_source(case.written) if case.written else ""
-    parts = (text.encode() for text in (python + cpp + kernels, *filter(None, [further])))
+    texts = (python + cpp + kernels, *filter(None, [further]))
+    parts = (without_budgets(text).encode() for text in texts)
     return Source("-".join(hashlib.sha256(part).hexdigest()[:16] for part in parts), python, cpp)
 
 
@@ -67,6 +76,9 @@ def describe(cases: Mapping[Form, Case]) -> list[CaseInfo]:
             source_hash=source_of(case).hash,
             baseline=case.baseline,
             faster=case.faster,
+            budget=case.budget and str(parse_budget(case.budget)),
+            marks=marks_of(case) if case.user_file else [],
+            line=case.written.__code__.co_firstlineno if case.written else 0,
             from_user=case.user_file is not None,
             small_batch=case.small_batch,
             framework=bool(case.framework),

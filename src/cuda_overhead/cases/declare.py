@@ -11,14 +11,15 @@ from cuda.bindings import driver as cuda
 from cuda_overhead.cases.bench import Bench
 from cuda_overhead.cases.sources import TwinPlace
 from cuda_overhead.model import LANGUAGES, ArmId, Language
+from cuda_overhead.support.budgets import parse_budget
 
 # A longer run of enqueued work fills the GPU's queue, and from then on times the GPU.
 BATCH = 32
 UNNAMED = "builtins"  # the framework of a user's case, which imports what it needs itself
 _SMALL_BATCH = 8
 _OPTIONS = (
-    "attribute", "baseline", "batch", "calls", "capability", "driver", "faster", "needs_gpu",
-    "slow", "twin",
+    "attribute", "baseline", "batch", "budget", "calls", "capability", "driver", "faster",
+    "needs_gpu", "slow", "twin",
 )  # fmt: skip
 
 # What the loop's last call returned, or a list of that for each of several calls.
@@ -33,6 +34,7 @@ class Case:
     batch: int | None = None
     twin: str | None = None
     baseline: str | None = None
+    budget: str | None = None
     faster: str | None = None
     slow: bool = False
     needs_gpu: bool = False
@@ -47,6 +49,7 @@ class Case:
     twin_at: TwinPlace | None = None
     framework: str | None = None  # the module of the one that it runs through
     control: bool = False  # it measures the harness or the machine, and gets no row
+    marks: list[Any] = field(default_factory=list)  # pytest's, from above the decorator
 
     @property
     def languages(self) -> tuple[Language, ...]:
@@ -63,6 +66,25 @@ class Case:
         return self.small_batch if arm.variant == "small_batches" else self.batch
 
 
+class _Declared(Case):
+    """pytest puts a marker only on what looks like a function, and drops anything else."""
+
+    @property
+    def __name__(self) -> str:
+        return getattr(self.written, "__name__", "")
+
+    def __call__(self, bench: Bench) -> Status:
+        return self.body(bench)
+
+    @property
+    def pytestmark(self) -> list[Any]:
+        return self.marks
+
+    @pytestmark.setter
+    def pytestmark(self, marks: list[Any]) -> None:
+        self.marks[:] = marks
+
+
 @overload
 def case(body: Body, /) -> Case: ...
 
@@ -74,6 +96,7 @@ def case(
     batch: int | None = None,
     twin: str | None = None,
     baseline: str | None = None,
+    budget: str | None = None,
     faster: str | None = None,
     slow: bool = False,
     needs_gpu: bool = False,
@@ -93,6 +116,8 @@ def case(body: Body | None = None, /, **options: Any) -> Case | Callable[[Body],
             The default is 32 in a user's file, and 0 for a built-in case.
         twin: The ID of a built-in case whose C++ loop is the baseline.
         baseline: The name or ID of another Python case that is the baseline.
+        budget: Its own limit for an iteration, in place of the target. "2us" limits what it adds
+            to its twin or baseline, or else its whole time. "1.2x" is a multiple of their time.
         faster: The ID of a case that does the same for less. An over-target row names it.
         slow: An iteration takes many milliseconds, so a round visits the case less often.
         needs_gpu: Skip it under the host driver.
@@ -114,7 +139,7 @@ def case(body: Body | None = None, /, **options: Any) -> Case | Callable[[Body],
             raise TypeError(f"a case takes one argument: def {written.__name__}(bench)") from None
         if isinstance(written.__globals__.get(written.__name__), Case):
             raise ValueError(f"there is a case named {written.__name__} already")
-        return Case(function, names, written=written, constants=written.__globals__, **options)
+        return _Declared(function, names, written=written, constants=written.__globals__, **options)
 
     return declare if body is None else declare(body)
 
@@ -139,3 +164,6 @@ def _check(options: Mapping[str, Any]) -> None:
         raise ValueError('attribute must be what follows CU_DEVICE_ATTRIBUTE_, as "MANAGED_MEMORY"')
     if options.get("twin") and options.get("baseline"):
         raise ValueError("a case has one baseline: give twin or baseline, not both")
+    is_relative = options.get("budget") is not None and parse_budget(options["budget"]).times
+    if is_relative and not (options.get("twin") or options.get("baseline")):
+        raise ValueError(f"a budget of {options['budget']} needs a baseline: give baseline=")

@@ -77,6 +77,15 @@ def further_source(function: Callable[..., Any]) -> str:
     return "\n".join(statements) if missed else ""
 
 
+def without_budgets(source: str) -> str:
+    """A budget changes nothing that is timed, so a saved result stays comparable with a new one."""
+    budget = r"""budget\s*=\s*(?:"[^"]*"|'[^']*')"""
+    start = r"(?m)^(@[\w.]*case"
+    source = re.sub(rf"{start})\(\s*{budget},?\s*\)", r"\1", source)
+    source = re.sub(rf"{start}\([^@]*?){budget},\s*(?=\w)", r"\1", source)
+    return re.sub(rf"{start}\([^@]*?),\s*{budget}", r"\1", source)
+
+
 def cut_twin(text: str, line: int) -> str:
     """The twin that starts at a line, with its comment and its helpers.
 

@@ -10,6 +10,8 @@ from cuda_overhead.cli.parser import load, parse
 from cuda_overhead.support.errors import Interrupted, OverheadError
 from cuda_overhead.support.escaping import printable
 
+_ABORT_BISECT = 128
+
 
 def _interrupt(number: int, _frame: object) -> None:
     # A second signal must not cut short the saving of what was measured.
@@ -21,10 +23,22 @@ def _interrupt(number: int, _frame: object) -> None:
 def main(arguments: Sequence[str] | None = None) -> int:
     if isinstance(sys.stdout, io.TextIOWrapper):
         sys.stdout.reconfigure(errors="replace")
-    package, options = parse(list(sys.argv[1:] if arguments is None else arguments))
+    words = list(sys.argv[1:] if arguments is None else arguments)
+    if words[:1] != ["diff"] or "--bisect" not in words:
+        return _run(words)
+    # git would blame the commit for a mistyped flag, or for a fault of the machine's.
+    try:
+        status = _run(words)
+    except SystemExit as stop:
+        status = int(stop.code or 0)
+    return _ABORT_BISECT if status in (2, 3) else status
+
+
+def _run(words: list[str]) -> int:
     heeded = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) != signal.SIG_IGN]
     handlers = {number: signal.signal(number, _interrupt) for number in heeded}
     try:
+        package, options = parse(words)
         status: int = load(package, "work").execute(options)
         return status
     except OverheadError as error:

@@ -2,14 +2,18 @@
 
 import argparse
 import importlib
+import os
+import sys
 from collections.abc import Callable, Sequence
 from functools import cache
+from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
 
 from cuda_overhead import commands
-from cuda_overhead.commands.flags import AFTER_DASHES, NESTED, Flag
+from cuda_overhead.commands.flags import AFTER_DASHES, NESTED, SETTLED, Flag
 from cuda_overhead.support.escaping import printable
+from cuda_overhead.support.settings_file import settings_file
 
 
 class Parser(argparse.ArgumentParser):
@@ -49,7 +53,7 @@ def _add_options(kind: Any, group: Callable[[str], Any]) -> None:
             _add_options(kind.__annotations__[name], group)
         elif isinstance(own, Flag):
             group(own.group).add_argument(*own.names, dest=name, **own.settings)
-        elif own is not AFTER_DASHES:
+        elif own not in (AFTER_DASHES, SETTLED):
             exclusive = group(own[0].group).add_mutually_exclusive_group()
             for each in own:
                 exclusive.add_argument(*each.names, dest=name, **each.settings)
@@ -60,7 +64,7 @@ def _fill(parser: argparse.ArgumentParser, package: ModuleType, words: Sequence[
     if hasattr(package, "Options"):
         group = cache(lambda title: parser.add_argument_group(title) if title else parser)
         _add_options(package.Options, group)
-        parser.set_defaults(package=package)
+        parser.set_defaults(package=package, parser=parser)
         return
     choices = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
     for name, summary in package.COMMANDS.items():
@@ -75,6 +79,33 @@ def _takes_rest(package: ModuleType, words: Sequence[str]) -> bool:
     return words[0] in package.COMMANDS and _takes_rest(load(package, words[0]), words[1:])
 
 
+def _settle(parsed: argparse.Namespace, parse_again: Callable[[], argparse.Namespace]) -> list[str]:
+    """Fill in what the settings hold and the command line does not. Return those options."""
+    if not getattr(parsed.package, "TAKES_SETTINGS", False):
+        return []
+    named = [vars(parsed).get(name) for name in ("project", "head", "base")]
+    starts = [*(Path(name) for name in named if name and Path(name).is_dir()), Path()]
+    if not any(map(settings_file, starts)):
+        return []
+    settings = load(commands, "settings").read_settings(*starts)
+    keys = {
+        action.dest: key
+        for action in parsed.parser._actions
+        for key in settings.values
+        if f"--{key}" in action.option_strings
+    }
+    parsed.parser.set_defaults(**dict.fromkeys(keys))
+    given = {name for name, value in vars(parse_again()).items() if value is not None}
+    given |= {"patterns"} if "case_files" in given else set()  # it chooses among other files
+    given |= {"processes"} if vars(parsed).get("preset") else set()
+    taken = {name: key for name, key in keys.items() if name not in given}
+    vars(parsed).update({name: settings.values[key] for name, key in taken.items()})
+    if taken and vars(parsed).get("verbosity", 0) >= 0:
+        text = f"Settings from {os.path.relpath(settings.path)}: {', '.join(taken.values())}"
+        print(printable(text), file=sys.stderr)
+    return list(taken)
+
+
 def parse(words: list[str]) -> tuple[ModuleType, Any]:
     """The command's package, and its options."""
     parser = Parser(
@@ -85,5 +116,6 @@ def parse(words: list[str]) -> tuple[ModuleType, Any]:
     _fill(parser, commands, words)
     split = words.index("--") if "--" in words and _takes_rest(commands, words) else len(words)
     parsed = parser.parse_args(words[:split])
+    parsed.settled = _settle(parsed, lambda: parser.parse_args(words[:split]))
     parsed.rest = words[split + 1 :]
     return parsed.package, _value(parsed.package.Options, parsed)

@@ -1,6 +1,7 @@
 """The commands. Each is a package with EXAMPLE, and either COMMANDS of its own or Options.
 
-Its module `work` has `execute(options)`, which returns the exit status.
+Its module `work` has `execute(options)`, which returns the exit status. With TAKES_SETTINGS,
+the keys of [tool.cuda-overhead] stand in for its flags.
 """
 
 EXAMPLE = "cuda-overhead run --fast"
@@ -11,7 +12,7 @@ COMMANDS = {
     "profile": "Show where a Python program's host time goes, by its lines, and what to do.",
     "explain": "Say where the instructions of a case go, and what changed between releases.",
     "census": "Time every function of cuda.bindings.driver under the host driver.",
-    "diff": "Say which cases got slower or faster between two releases, builds or results.",
+    "diff": "Say which cases got slower or faster between two revisions, releases or results.",
     "sweep": "Fill a CSV database, a release or an architecture at a time.",
     "trace": "Show where the time goes, with Nsight Systems.",
     "kernels": "Show each kernel's registers, shared memory, spills and occupancy.",

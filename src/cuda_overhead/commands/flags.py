@@ -20,6 +20,7 @@ class Flag(NamedTuple):
 
 NESTED: Any = "the field is itself a set of options"
 AFTER_DASHES: Any = "the field `rest` takes what follows --, which belongs to another program"
+SETTLED: Any = "the field `settled` names the options that came from pyproject.toml"
 
 
 def plain(*names: str, group: str = "", **settings: Any) -> Any:
@@ -46,14 +47,16 @@ def time_limit(name: str, default: float, text: str, group: str = "") -> Any:
     return plain(name, type=seconds, default=default, metavar="SECONDS", help=text, group=group)
 
 
-def number(*names: str, least: int = 1, most: int | None = None, **settings: Any) -> Any:
-    def whole_number(text: str) -> int:
-        if not re.fullmatch(r"[0-9]{1,12}", text) or not least <= int(text) <= (most or math.inf):
-            span = f"from {least} to {most}" if most else f"of {least} or more"
-            raise argparse.ArgumentTypeError(f"{text!r} is not a whole number {span}")
-        return int(text)
+def whole_number(text: str, least: int = 1, most: int | None = None) -> int:
+    if not re.fullmatch(r"[0-9]{1,12}", text) or not least <= int(text) <= (most or math.inf):
+        span = f"from {least} to {most}" if most else f"of {least} or more"
+        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number {span}")
+    return int(text)
 
-    return plain(*names, type=whole_number, **{"metavar": "N", **settings})
+
+def number(*names: str, least: int = 1, most: int | None = None, **settings: Any) -> Any:
+    kind = partial(whole_number, least=least, most=most)
+    return plain(*names, type=kind, **{"metavar": "N", **settings})
 
 
 def duration(text: str) -> float:
@@ -110,3 +113,9 @@ def case_file(text: str) -> str:
     if not os.path.isfile(text):  # noqa: PTH113
         raise argparse.ArgumentTypeError(f"{text!r} is not a file")
     return os.path.abspath(text)  # noqa: PTH100
+
+
+def folder(text: str) -> Path:
+    if not Path(text).is_dir():
+        raise argparse.ArgumentTypeError(f"{text!r} is not a folder")
+    return Path(text)

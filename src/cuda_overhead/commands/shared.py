@@ -26,7 +26,7 @@ PYTHON = flags.path("--python", metavar="PATH", help="default: this interpreter"
 BINDINGS_SPEC = flags.plain(
     "--bindings",
     metavar="SPEC",
-    help="measure another cuda-bindings: a version, a wheel, a checkout or an interpreter",
+    help="measure another cuda-bindings or project: any BASE of `diff` but a saved file",
 )
 LAUNCH_CASE = flags.plain("--launch-case", metavar="ID", help="the case that stands for a launch")
 
@@ -111,11 +111,11 @@ class WorkerOptions(NamedTuple):
     )
 
     def launch(self) -> Launch:
-        affinity = self.affinity or _isolated_cpus()
+        affinity = self.affinity or isolated_cpus()
         return Launch(self.timeout, affinity, tuple(self.inherit), copy_all=self.copy_env)
 
 
-def _isolated_cpus() -> frozenset[int]:
+def isolated_cpus() -> frozenset[int]:
     """pyperf pins its workers to these by default."""
     try:
         return flags.cpu_list(Path("/sys/devices/system/cpu/isolated").read_text("ascii"))

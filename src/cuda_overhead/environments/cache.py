@@ -4,9 +4,11 @@ import fcntl
 import hashlib
 import os
 import shutil
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 
+from cuda_overhead.environments import cache_limit
 from cuda_overhead.support.errors import MeasurementError
 from cuda_overhead.support.installation import cache_folder
 from cuda_overhead.support.programs import run_to_end
@@ -25,12 +27,13 @@ def content_hash(files: Mapping[str, Path]) -> str:
     return digest.hexdigest()
 
 
-def cached(kind: str, key: Iterable[object], build: Callable[[Path], None]) -> Path:
-    """A folder that an interrupted or failed build left is never taken for a whole one."""
+@contextmanager
+def _locked(kind: str, key: Iterable[object]) -> Iterator[Path]:
     name = hashlib.sha256(repr(list(key)).encode()).hexdigest()[:20]
     folder = cache_folder() / kind / name
     try:
         folder.parent.mkdir(parents=True, exist_ok=True)
+        cache_limit.use(folder)
         lock = folder.with_suffix(".lock").open("w")
     except OSError as error:
         raise MeasurementError(
@@ -38,11 +41,31 @@ def cached(kind: str, key: Iterable[object], build: Callable[[Path], None]) -> P
         ) from None
     with lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        yield folder
+
+
+def cached(kind: str, key: Iterable[object], build: Callable[[Path], None]) -> Path:
+    """A folder that an interrupted or failed build left is never taken for a whole one."""
+    with _locked(kind, key) as folder:
         if not (folder / "complete").exists():
+            limit = cache_limit.limit_bytes()
             shutil.rmtree(folder, ignore_errors=True)
             build(folder)
             (folder / "complete").touch()
+            cache_limit.weigh(folder)
+            cache_limit.trim(limit)
     return folder
+
+
+@contextmanager
+def workshop(kind: str, key: Iterable[object]) -> Iterator[Path]:
+    """A folder that keeps what is done in it, for one process at a time."""
+    with _locked(kind, key) as folder:
+        folder.mkdir(exist_ok=True)
+        try:
+            yield folder
+        finally:
+            cache_limit.weigh(folder)
 
 
 def uv(what: str, *arguments: object, environment: Mapping[str, str] | None = None) -> None:

@@ -1,22 +1,97 @@
-"""Building a wheel from a source checkout, uncommitted edits included."""
+"""A project's source: a folder with its uncommitted edits, or a revision of it."""
 
 import os
-import platform
-import shutil
-import sys
-import tempfile
-from collections.abc import Callable
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
-from cuda_overhead.environments.cache import cached, content_hash, uv
-from cuda_overhead.environments.kit import OWN_ABI
+from cuda_overhead.environments.revisions import exported
 from cuda_overhead.support import git
 from cuda_overhead.support.errors import InputError
+from cuda_overhead.support.installation import cache_folder
 
-# The pixi `source` environment sets this. It has the build's tools, so none is fetched.
-SOURCE_ENVIRONMENT = "CUDA_OVERHEAD_SOURCE_ENVIRONMENT"
-_BUILD_SETTINGS = ("CUDA_HOME", "CUDA_PATH", "CC", "CXX", "CFLAGS", "CXXFLAGS", "LDFLAGS")
+SOURCE_ENVIRONMENT = "CUDA_OVERHEAD_SOURCE_ENVIRONMENT"  # the pixi `source` environment sets it
+MOST_FILES = 200_000
 _NOT_SOURCE = {".git", ".pixi", ".venv", "__pycache__", "build"}
+
+
+@dataclass(frozen=True)
+class Checkout:
+    tree: Path  # where the files lie
+    home: Path  # the user's own folder for them: the repository's root, if there is one
+    place: Path  # of the project, within either
+    commit: str | None = None
+    dirty: bool | None = None
+
+    @property
+    def project(self) -> Path:
+        return self.tree / self.place
+
+    def files(self) -> dict[str, Path]:
+        if self.tree == self.home and self.commit:
+            paths = _known_to_git(self.tree)
+        else:
+            paths = _walk(self.tree, _NOT_SOURCE if self.tree == self.home else set())
+        cache = cache_folder().resolve() if self.tree == self.home else None
+        own = (path for path in paths if not (cache and path.is_relative_to(cache)))
+        if len(found := list(islice(own, MOST_FILES + 1))) > MOST_FILES:
+            raise InputError(
+                f"{self.home} holds over {MOST_FILES:,} files. Have git ignore those that the "
+                "build does not need."
+            )
+        return {str(path.relative_to(self.tree)): path for path in found}
+
+
+def _known_to_git(root: Path) -> Iterator[Path]:
+    listing = git.git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
+    for path in (root / name for name in (listing or "").split("\0") if name):
+        if path.is_file() or path.is_symlink():
+            yield path
+        elif (path / ".git").exists():  # a submodule
+            yield from _known_to_git(path)
+
+
+def _walk(root: Path, left_out: set[str]) -> Iterator[Path]:
+    for parent, folders, names in os.walk(root):
+        folders[:] = set(folders) - left_out
+        links = [name for name in folders if Path(parent, name).is_symlink()]
+        yield from (Path(parent, name) for name in (*names, *links))
+
+
+def is_installable(folder: Path) -> bool:
+    """A pyproject.toml that holds only tools' settings does not make it so."""
+    toml = folder / "pyproject.toml"
+    tables = rb"(?m)^\W*?\[\s*(project|build-system|tool\.poetry)\b"
+    return (folder / "setup.py").is_file() or (
+        toml.is_file() and bool(re.search(tables, toml.read_bytes()))
+    )
+
+
+def _place_of_project(folder: Path, top: Path) -> Path:
+    """The nearest package at or above the folder. With none, it is a folder of plain modules."""
+    above = [each for each in folder.parents if each.is_relative_to(top)]
+    candidates = (folder / "cuda_bindings", folder, *above)
+    return next(filter(is_installable, candidates), folder).relative_to(top)
+
+
+def working_tree(folder: Path) -> Checkout:
+    folder = folder.resolve()
+    state = git.state(folder, [cache_folder()])
+    # A folder that git ignores only lies inside the repository.
+    if not state or not git.git(folder, "ls-files", "--cached", "--others", "--exclude-standard"):
+        return Checkout(folder, folder, _place_of_project(folder, folder))
+    place = _place_of_project(folder, state.root)
+    return Checkout(state.root, state.root, place, state.commit, state.dirty)
+
+
+def at_revision(folder: Path, root: Path, commit: str) -> Checkout:
+    """The project that `folder` belongs to, as that commit has it."""
+    tree, place = exported(root, commit), _place_of_project(folder.resolve(), root)
+    if not (tree / place).is_dir():
+        raise InputError(f"commit {commit[:10]} has no folder {place}. Name a later revision.")
+    return Checkout(tree, root, _place_of_project(tree / place, tree), commit, False)
 
 
 def source_checkout() -> str | None:
@@ -29,66 +104,9 @@ def source_checkout() -> str | None:
         )
     # pixi starts a task in the project's root, and keeps the caller's folder in INIT_CWD.
     folder = Path(os.environ.get("INIT_CWD", "."), Path(chosen).expanduser())
-    project_folder(folder)
+    if not (is_installable(folder) or is_installable(folder / "cuda_bindings")):
+        raise InputError(
+            f"{folder} holds no cuda_bindings project. Name a checkout of cuda-python, or its "
+            "cuda_bindings folder."
+        )
     return str(folder.absolute())
-
-
-def project_folder(folder: Path) -> Path:
-    for candidate in (folder / "cuda_bindings", folder):
-        if (candidate / "pyproject.toml").is_file() or (candidate / "setup.py").is_file():
-            return candidate.resolve()
-    raise InputError(
-        f"{folder} holds no cuda_bindings project. Name a checkout of cuda-python, or its "
-        "cuda_bindings folder."
-    )
-
-
-def _source_files(root: Path, in_git: bool) -> dict[str, Path]:
-    if in_git:
-        listing = git.git(root, "ls-files", "-z", "--cached", "--others", "--exclude-standard")
-        paths = [root / name for name in (listing or "").split("\0") if name]
-    else:
-        paths = [p for p in root.rglob("*") if _NOT_SOURCE.isdisjoint(p.relative_to(root).parts)]
-    return {str(p.relative_to(root)): p for p in paths if p.is_file() or p.is_symlink()}
-
-
-def _build_environment() -> dict[str, str]:
-    settings = {name: os.environ[name] for name in _BUILD_SETTINGS if name in os.environ}
-    conda = Path(sys.prefix, "targets", f"{platform.machine()}-linux")
-    home = settings.get("CUDA_HOME") or settings.get("CUDA_PATH")
-    if not home and (conda / "include" / "cuda.h").exists():
-        home = str(conda)
-    return ({"CUDA_HOME": home, "CUDA_PATH": home} if home else {}) | settings
-
-
-def build_wheel(folder: Path, say: Callable[[str], None]) -> tuple[Path, dict[str, str]]:
-    """Return the wheel, and the facts about the checkout that a result records.
-
-    It is built in a copy, so that no product of an earlier build can get into it.
-    """
-    project = project_folder(folder)
-    state = git.state(project)
-    if state and not git.git(project, "ls-files"):  # it only lies inside another repository
-        state = None
-    root = state.root if state else folder.resolve()
-    files, environment = _source_files(root, bool(state)), _build_environment()
-    own_tools = ["--no-build-isolation"] if os.environ.get(SOURCE_ENVIRONMENT) else []
-
-    def build(output: Path) -> None:
-        say(f"Building {project}")
-        with tempfile.TemporaryDirectory(prefix="cuda-overhead-") as scratch:
-            copy = Path(scratch, "source")
-            if state:  # the version comes from the tags
-                git.git(root, "clone", "--quiet", "--shared", "--no-checkout", ".", str(copy))
-                git.git(copy, "reset", "--quiet")
-            for name, path in files.items():
-                (copy / name).parent.mkdir(parents=True, exist_ok=True)
-                shutil.copy(path, copy / name, follow_symlinks=path.is_file())
-            flags = ["--wheel", "-p", sys.executable, "-o", output, *own_tools]
-            source = copy / project.relative_to(root)
-            uv(f"build {project}", "build", *flags, source, environment=environment)
-
-    key = [content_hash(files), project.relative_to(root), state and state.commit]
-    wheel = next(cached("wheels", [*key, OWN_ABI, environment, own_tools], build).glob("*.whl"))
-    commit, dirty = (state.commit, str(state.dirty).lower()) if state else ("none", "unknown")
-    return wheel, {"bindings_commit": commit, "bindings_dirty": dirty}

@@ -1,44 +1,36 @@
-"""From a version, a wheel, a checkout or an interpreter to a way of starting workers."""
+"""From a name on the command line to a way of starting workers."""
 
 import os
 import re
 import shutil
-import sys
-from collections.abc import Callable, Mapping
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field, replace
-from importlib.metadata import version
+from dataclasses import replace
 from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from cuda_overhead.environments.cache import InstallError, cached, content_hash, uv
-from cuda_overhead.environments.checkout import build_wheel
-from cuda_overhead.environments.kit import OWN_ABI, kit_for
+from cuda_overhead.environments.checkout import at_revision, working_tree
+from cuda_overhead.environments.installs import (
+    Environment,
+    Say,
+    under_interpreter,
+    with_release,
+    with_requirements,
+)
+from cuda_overhead.environments.projects import from_checkout, from_wheel
+from cuda_overhead.environments.revisions import commit_named, how_to_get
 from cuda_overhead.model import Launch
+from cuda_overhead.support import git
 from cuda_overhead.support.errors import InputError
 from cuda_overhead.support.files import first_bytes
-from cuda_overhead.support.installation import cache_folder
 from cuda_overhead.support.programs import run_to_end
 
-Say = Callable[[str], None]
-_NVRTC = {12: "nvidia-cuda-nvrtc-cu12>=12.9"}
-# An editable install of ours in that environment would otherwise take the kit's place.
-_KIT_FIRST = (
-    "import sys; sys.meta_path[:] = (f for f in sys.meta_path if '_overhead' not in str(f)); "
-)
+_BINDINGS_MAJORS = range(12, 20)
 _DESCRIBE = (
     "import sys, sysconfig; print(sys.version_info >= (3, 10), sysconfig.get_config_var('SOABI'))"
 )
-
-
-@dataclass(frozen=True)
-class Environment:
-    launch: Launch
-    abi: str = OWN_ABI
-    facts: Mapping[str, str] = field(default_factory=dict)
 
 
 def release_named(spec: str) -> Version | None:
@@ -55,79 +47,88 @@ def is_result_file(spec: str) -> bool:
     return not first_bytes(path, 4).startswith((b"\x7fELF", b"#!"))
 
 
-def environment_for(spec: str, launch: Launch, say: Say) -> Environment:
-    path, abi = Path(spec).expanduser(), OWN_ABI
-    facts: dict[str, str] = {}
-    is_ours = True
-    if (release := release_named(spec)) and not path.is_file():
-        if any((path / name).exists() for name in ("cuda_bindings", "pyproject.toml", "setup.py")):
-            raise InputError(
-                f"{spec} is both a version and a checkout. Write ./{spec} for the folder."
-            )
-        python = _install(f"cuda-bindings=={release}", str(release), spec, say)
-    elif not path.exists() and (wanted := _requirement(spec)):
-        return _with_requirement(wanted, launch, say)
-    elif spec and path.is_dir():
-        wheel, facts = build_wheel(path, say)
-        python = _install_wheel(wheel, spec, say)
-    elif path.is_file() and path.suffix == ".whl":
-        python = _install_wheel(path, spec, say)
-    elif program := shutil.which(path):
-        python = Path(program).absolute()  # not resolved: a link is what makes it a venv's
-        abi, is_ours = _abi_of(python), False
-    else:
+class Specs:
+    """The names of one command. A revision is one of `project`, else of a folder among them."""
+
+    def __init__(self, names: Sequence[str], project: Path | None = None) -> None:
+        self._folders = [p for name in names if name and (p := Path(name).expanduser()).is_dir()]
+        self._project = project or next(reversed(self._folders), Path())
+        self._root = git.root_of(self._project)
+        self.kinds = {name: self._kind(name) for name in names}
+
+    def _commit(self, spec: str) -> str | None:
+        return commit_named(spec, self._root) if self._root else None
+
+    def _kind(self, spec: str) -> str:
+        """docs/gate.md gives this order."""
+        path, release = Path(spec).expanduser(), release_named(spec)
+        if release and (release.major in _BINDINGS_MAJORS or not self._root) and not path.is_file():
+            if any((path / n).exists() for n in ("cuda_bindings", "pyproject.toml", "setup.py")):
+                raise InputError(
+                    f"{spec} is both a version and a checkout. Write ./{spec} for the folder."
+                )
+            return "release"
+        if spec and path.is_dir():
+            return "folder"
+        if path.is_file() and path.suffix == ".whl":
+            return "wheel"
+        if not path.exists() and _requirement(spec):
+            return "requirement"
+        is_python = shutil.which(path) and (path.exists() or spec.startswith("python"))
+        if not is_python and self._commit(spec):
+            return "revision"
+        if is_python or (not self._root and shutil.which(path)):
+            return "interpreter"
         raise InputError(
-            f"{spec!r} is not a cuda-bindings version such as 13.0.3, a wheel, a checkout, a "
-            "requirement such as triton==3.5.0, or a Python interpreter. Check the path."
+            f"{spec!r} is not a cuda-bindings version such as 13.0.3, a folder, a wheel, a "
+            "requirement such as triton==3.5.0, a Python interpreter or a git revision. "
+            f"{how_to_get(spec, self._root) if self._root and spec else 'Check the path'}."
         )
-    # Bindings on the user's path must not stand in for the release that was asked for.
-    installed = list(python.parents[1].glob("lib/*/site-packages")) if is_ours else []
-    search = [kit_for(python, abi, say), *installed, launch.environment().get("PYTHONPATH")]
-    # Bytecode goes to the cache, so that not even that is written in a user's environment.
-    variables = {
-        **launch.variables,
-        "PYTHONPATH": os.pathsep.join(map(str, filter(None, search))),
-        "PYTHONPYCACHEPREFIX": str(cache_folder() / "bytecode"),
-    }
-    launch = replace(
-        launch, command=(str(python),), variables=variables, prelude=_KIT_FIRST, label=spec
-    )
-    return Environment(launch, abi, facts)
+
+    def environment(self, spec: str, launch: Launch, say: Say) -> Environment:
+        kind = self.kinds[spec]
+        if kind in ("release", "folder") and spec != "." and self._commit(spec):
+            full = git.git(self._project, "rev-parse", "--symbolic-full-name", spec) or f"{spec}^0"
+            say(f"{spec} is taken as a {kind}. For the revision, write {full}.")
+        found = self._make(spec, kind, launch, say).knowing(spec_kind=kind)
+        return replace(found, launch=replace(found.launch, label=spec))
+
+    def _make(self, spec: str, kind: str, launch: Launch, say: Say) -> Environment:
+        path = Path(spec).expanduser()
+        if kind == "release":
+            return with_release(Version(spec), spec, launch, say)
+        if kind == "requirement":
+            return Environment(with_requirements([Requirement(spec)], launch, say))
+        if kind == "interpreter":
+            # Not resolved: a link is what makes it a venv's.
+            python = Path(shutil.which(path) or path).absolute()
+            return under_interpreter(python, _abi_of(python), launch, say, is_ours=False)
+        if kind == "wheel":
+            return from_wheel(path, spec, launch, say)
+        trees = {folder: working_tree(self._within(folder)) for folder in self._folders}
+        if kind == "folder":
+            checkout = trees[path]
+        else:
+            assert self._root
+            checkout = at_revision(self._project, self._root, self._commit(spec) or "")
+        homes = [*(tree.home for tree in trees.values()), *filter(None, [self._root])]
+        return from_checkout(checkout, spec, launch, say, homes)
+
+    def _within(self, folder: Path) -> Path:
+        """`diff main . --project sub` means the project in sub."""
+        is_inside = self._project.resolve().is_relative_to(folder.resolve())
+        return self._project if is_inside and self._project not in self._folders else folder
+
+
+def environment_for(spec: str, launch: Launch, say: Say) -> Environment:
+    return Specs([spec]).environment(spec, launch, say)
 
 
 def _requirement(spec: str) -> Requirement | None:
-    """A bare name is an interpreter's."""
+    """A bare name is an interpreter's or a revision's."""
     with suppress(InvalidRequirement):
         return found if (found := Requirement(spec)).specifier else None
     return None
-
-
-def _with_requirement(wanted: Requirement, launch: Launch, say: Say) -> Environment:
-    """This environment, with the package and its dependencies put before its own."""
-    pins = [
-        f"{name}=={version(name)}"
-        for name in ("numpy", "cuda-bindings")
-        if name != canonicalize_name(wanted.name)
-    ]
-
-    def build(folder: Path) -> None:
-        say(f"Installing {wanted}")
-        folder.with_suffix(".pins").write_text("\n".join(pins))
-        flags = [
-            "-p",
-            sys.executable,
-            "--target",
-            folder,
-            "--overrides",
-            folder.with_suffix(".pins"),
-        ]
-        uv(f"install {wanted}", "pip", "install", *flags, wanted)
-
-    folder = cached("requirements", [str(wanted), pins, sys.version], build)
-    search = os.pathsep.join(filter(None, [str(folder), launch.environment().get("PYTHONPATH")]))
-    prelude = f"import site; site.addsitedir({str(folder)!r}); "  # for its .pth files
-    variables = {**launch.variables, "PYTHONPATH": search}
-    return Environment(replace(launch, variables=variables, prelude=prelude, label=str(wanted)))
 
 
 def _abi_of(python: Path) -> str:
@@ -136,28 +137,3 @@ def _abi_of(python: Path) -> str:
         if match := re.fullmatch(r"True (cpython\S+)\s*", os.fsdecode(done.output)):
             return match[1]
     raise InputError(f"{python} is not CPython 3.10 or later. Name such an interpreter.")
-
-
-def _install_wheel(wheel: Path, label: str, say: Say) -> Path:
-    return _install(str(wheel.absolute()), content_hash({wheel.name: wheel}), label, say)
-
-
-def _install(requirement: str, key: str, label: str, say: Say) -> Path:
-    """Every environment gets this one's Python and NumPy, so that only the bindings differ."""
-    numpy = f"numpy=={version('numpy')}"
-
-    def build(folder: Path) -> None:
-        say(f"Installing {label}")
-        install = ["pip", "install", "-p", folder / "bin" / "python"]
-        uv("make an environment", "venv", "--no-project", "-p", sys.executable, folder)
-        # uv knows a local wheel by its path and time, which a rebuilt one may share.
-        fresh = ["--refresh-package", "cuda-bindings"] if requirement.endswith(".whl") else []
-        uv(f"install {label}", *install, *fresh, requirement, numpy)
-        if not (found := list(folder.glob("lib/*/site-packages/cuda_bindings-*.dist-info"))):
-            raise InstallError(f"{label} is not cuda-bindings. Name a wheel or checkout of it.")
-        major = Version(found[0].stem.split("-")[1]).major
-        # A build from a checkout without tags has a version such as 0.1.dev1.
-        nvrtc = _NVRTC.get(major, f"nvidia-cuda-nvrtc=={max(major, 13)}.*")
-        uv(f"install NVRTC for {label}", *install, nvrtc)
-
-    return cached("environments", [key, numpy, sys.base_prefix, sys.version], build) / "bin/python"

@@ -1,10 +1,18 @@
 """A case as the parent knows it, without importing it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, NamedTuple
 
 from cuda_overhead.model.arms import BINDINGS, LANGUAGES, ArmId, Form, Language
+
+
+class Mark(NamedTuple):
+    """One of pytest's markers."""
+
+    name: str
+    arguments: list[object]
+    keywords: dict[str, object]
 
 
 @dataclass(frozen=True)
@@ -23,6 +31,9 @@ class CaseInfo:
     unavailable: str | None = None  # why it cannot run
     framework: bool = False  # it runs through one, and so needs a host driver that keeps state
     installed: bool = True  # its framework
+    budget: str | None = None
+    marks: list[Mark] = field(default_factory=list, compare=False)
+    line: int = 0
 
     @property
     def form(self) -> Form:

@@ -14,7 +14,7 @@ VERDICTS = ("within", "over", "inconclusive", "no-twin", "skipped", "failed")
 NO_TWIN = "none"  # the `twin` metadata of a case that has none
 # Metadata that only our files hold, with the fields of a Series that they fill.
 SERIES_TEXTS = {
-    key: key for key in ("source_hash", "baseline", "functions", "faster", "calls_made")
+    key: key for key in ("source_hash", "baseline", "functions", "faster", "calls_made", "budget")
 }
 SERIES_TEXTS["case_warning"] = "warning"
 
@@ -52,6 +52,7 @@ class Series:
     hash_version: int = HASH_VERSION
     quantile: float = QUIET_QUANTILE  # of its values, which is its quiet cost
     calls_made: str | None = None  # in an iteration, where the code under test chooses them
+    budget: str | None = None  # its own limit, in place of the target
 
     @property
     def referenced(self) -> list[Round]:
@@ -118,6 +119,8 @@ class Row:
     relative: float | None = None  # the overhead in units of the reference
     depends_on_state: bool = False
     calls_made: str | None = None  # in an iteration, where the code under test chooses them
+    budget: str | None = None  # as the case gives it
+    budget_ns: float | None = None  # what that allows overhead_ns to be
 
     @property
     def form(self) -> Form:

@@ -62,6 +62,11 @@ def cases_count(count: int) -> str:
 
 
 def describe_setting(metadata: Mapping[str, object]) -> str:
-    return ", ".join(
-        f"{label}{metadata[key]}" for key, label in _SETTING.items() if key in metadata
-    )
+    own = []
+    if "project" in metadata:
+        own.append(f"{metadata['project']} {metadata.get('project_version', '')}".strip())
+        if (commit := str(metadata.get("project_commit", "none"))) != "none":
+            edited = " with uncommitted edits" if metadata.get("project_dirty") == "true" else ""
+            own[0] += f" at {commit[:10]}{edited}"
+    others = (f"{label}{metadata[key]}" for key, label in _SETTING.items() if key in metadata)
+    return ", ".join([*own, *others])

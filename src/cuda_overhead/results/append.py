@@ -12,13 +12,14 @@ from cuda_overhead.support.errors import InputError
 _FACTS = (
     "side", "method", "driver", "gpu", "driver_version", "machine_id", "cpu_model_name",
     "cuda_bindings_version", "bindings_commit", "nvrtc_version", "python_version", "cpp_compiler",
-    "cpp_flags",
+    "cpp_flags", "project", "project_commit",
 )  # fmt: skip
 # pyperf moves to the root of a file whatever all its runs share.
 _OF_A_SERIES = (
     "name", "unit", "calls", "source_hash", "source_hash_version", "batch", "twin", "baseline",
     "functions", "calls_made", "faster", "case_warning", "loops", "round", "date",
     "quiet_quantile", "reference_kind", "reference_slices", "watch_slices", "watch_loops",
+    "budget",
 )  # fmt: skip
 
 

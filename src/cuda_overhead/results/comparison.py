@@ -26,13 +26,16 @@ class Comparison:
     functions: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by case
 
 
-def check_failure(verdicts: Sequence[str]) -> str | None:
+def check_failure(verdicts: Sequence[str], limit: str = "the target") -> str | None:
     """Why --check fails, if it does."""
     if over := verdicts.count("over"):
-        return f"{over} of {len(verdicts)} over the target"
+        return f"{over} of {len(verdicts)} over {limit}"
     if failed := verdicts.count("failed"):
         return f"{failed} of {len(verdicts)} failed"
-    return None if "within" in verdicts else "no row was decided"
+    if "within" in verdicts:
+        return None
+    remedy = '. Give a case with no twin a limit: @case(budget="2us")'
+    return f"no row was decided{remedy if 'no-twin' in verdicts else ''}"
 
 
 def compare(cpp: Result | None, python: Result | None, target_ns: float | None) -> Comparison:

@@ -72,11 +72,15 @@ def misses(found: Comparison) -> list[Miss]:
 def headline(found: Comparison) -> str:
     verdicts = [row.verdict for row in found.rows if row.overhead_ns is not None]
     target = f"the target of {format_target(found.target_ns)} a call"
+    if budgets := sum(bool(row.budget) for row in found.rows):
+        target = "their budget" if budgets == len(verdicts) else f"their budget, or else {target}"
     over, undecided = verdicts.count("over"), verdicts.count("inconclusive")
     if len(verdicts) == undecided:
-        return f"No case could be judged against {target}."
+        return f"No case could be judged against {target.replace('their', 'its')}."
     rest = f" {undecided} more {'is' if undecided == 1 else 'are'} undecided." if undecided else ""
     if not over:
-        return f"No case misses {target}: {verdicts.count('within')} within it.{rest}"
-    worst = format_ns(misses(found)[0].overhead_ns)
-    return f"{over} of {len(verdicts)} cases miss {target}. The worst adds {worst}.{rest}"
+        within = verdicts.count("within")
+        return f"No case misses {target.replace('their', 'its')}: {within} within it.{rest}"
+    worst = max((row for row in found.rows if row.verdict == "over"), key=judged_ns)
+    figure = f"{'adds' if worst.baseline else 'takes'} {format_ns(judged_ns(worst))}"
+    return f"{over} of {len(verdicts)} cases miss {target}. The worst {figure}.{rest}"

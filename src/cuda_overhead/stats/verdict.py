@@ -57,3 +57,9 @@ def judge(found: Estimate, calls: int, target_ns: float) -> Verdict:
     return _inconclusive(
         "the overhead is too close to the limit to decide. More rounds (-p) may narrow the interval"
     )
+
+
+def judge_multiple(found: Estimate, baseline_ns: float, times: float) -> Verdict:
+    """Apply a limit of so many times the baseline to the whole time."""
+    interval = found.interval and (found.interval[0] + baseline_ns, found.interval[1] + baseline_ns)
+    return judge(Estimate(0, found.overhead_ns + baseline_ns, interval), 1, times * baseline_ns)

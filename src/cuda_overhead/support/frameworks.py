@@ -7,6 +7,7 @@ from __future__ import annotations
 
 import os
 import sys
+from itertools import dropwhile
 
 TYPE_CHECKING = False  # importing typing would slow the start of every interpreter
 if TYPE_CHECKING:
@@ -75,7 +76,9 @@ class _AfterTorch:
     def find_spec(self, name: str, *where: Any) -> ModuleSpec | None:
         if name != "torch":
             return None
-        others = (each for each in sys.meta_path if each is not self and hasattr(each, "find_spec"))
+        # Only the later ones: two hooks that each asked all the others would never end.
+        later = list(dropwhile(lambda each: each is not self, sys.meta_path))[1:]
+        others = (each for each in later if hasattr(each, "find_spec"))
         spec = next(filter(None, (each.find_spec(name, *where) for each in others)), None)
         if spec and spec.loader:
             usual = spec.loader.exec_module

@@ -9,7 +9,7 @@ import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
@@ -65,6 +65,17 @@ def end(process: Process, grace_seconds: float | None = 0) -> None:
         with suppress(ProcessLookupError, PermissionError):
             os.killpg(process.pid, signal.SIGKILL)
         process.wait()
+
+
+def wait_with_news(process: Process, seconds: float, tell: Callable[[], None]) -> int:
+    """Wait for a long program, and call `tell` every so many seconds."""
+    try:
+        while True:
+            with suppress(subprocess.TimeoutExpired):
+                return process.wait(seconds)
+            tell()
+    finally:
+        end(process)
 
 
 def run_to_end(

@@ -7,7 +7,7 @@ from cuda_overhead import protocol
 from cuda_overhead.cases.catalogue import describe, load_cases, source_of
 from cuda_overhead.cases.declare import Case
 from cuda_overhead.model import Form
-from cuda_overhead.worker import census, compiling, delays, libraries
+from cuda_overhead.worker import census, compiling, delays, libraries, redirect
 from cuda_overhead.worker.calibration import choose_loops
 from cuda_overhead.worker.placement import copy_code
 from cuda_overhead.worker.session import Session
@@ -52,6 +52,8 @@ def _answer_in(session: Session, request: protocol.Request[Any]) -> protocol.Ans
             return request.reply([session.sample(instrument, piece, number) for piece in slices])
         case protocol.Cubins():
             return request.reply(session.device.cubins)
+        case protocol.IsProjectUnused():
+            return request.reply(redirect.is_unused())
         case protocol.CopyCode():
             return request.reply(copy_code())
         case protocol.ListFunctions(route):

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from cuda_overhead.commands import flags, shared
 
 EXAMPLE = "cuda-overhead compare results-cpp.json results-python.json --target 500ns"
+TAKES_SETTINGS = True
 
 
 class Options(NamedTuple):

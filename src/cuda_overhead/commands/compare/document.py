@@ -49,6 +49,16 @@ SUSTAINED = Column(
 _SUSTAINED = SUSTAINED, Column("its interval", _sustained_range, str)
 
 
+def _budget(row: Record) -> str:
+    is_multiple = (row["budget"] or "").endswith("x")
+    return (
+        f"{format_ns(row['budget_ns'])} ({row['budget']})" if is_multiple else row["budget"] or ""
+    )
+
+
+BUDGET = Column("budget", _budget, str)
+
+
 def describe_driver(driver: str | None, metadata: Metadata) -> str:
     if driver == "host":
         why = metadata.get("driver_reason", "no reason is recorded")
@@ -80,6 +90,8 @@ def is_negative(row: Record) -> bool:
 def note(row: Record, timed: Collection[str]) -> str | None:
     """It names a faster case only if that is among those that were `timed`."""
     notes = list(filter(None, [_against_baseline(row)]))
+    if row["baseline"] is None and row["overhead_ns"] is not None:
+        notes.append("it has no baseline, so its whole time is judged")
     if is_negative(row) and row["baseline"] == "cpp":
         notes.append("its overhead is too small to see beside the call's own time")
     if row["pause_ns"] or _pauses(row):
@@ -122,7 +134,7 @@ def _times_alone(records: Sequence[Record], language: Language) -> tuple[Table, 
     return Table(
         [*_NAMES, column],
         shown,
-        note=lambda r: note(r | {"baseline": None, "sustained_ns": None}, ()),
+        note=lambda r: note(r | dict.fromkeys(("baseline", "overhead_ns", "sustained_ns")), ()),
     ), summary
 
 
@@ -148,6 +160,7 @@ def _verdicts(records: Sequence[Record]) -> tuple[Table, str]:
             str,
         ),
         *(_SUSTAINED if any(map(_pauses, records)) else ()),
+        *([BUDGET] if any(record["budget"] for record in records) else ()),
     ]
     timed = timed_cases(records)
 

@@ -22,7 +22,8 @@ def show_verdicts(
     if format_name in ("csv", "json"):  # nobody may be reading standard output
         for warning in found.warnings:
             Messages().warn(warning)
-    failure = check_failure([row.verdict for row in found.rows]) if check else None
+    limit = "the limit" if any(row.budget for row in found.rows) else "the target"
+    failure = check_failure([row.verdict for row in found.rows], limit) if check else None
     return show(
         verdict_document(found, shown, format_name == "table" and sys.stdout.isatty(), only),
         format_name,

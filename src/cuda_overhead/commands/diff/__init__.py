@@ -1,13 +1,15 @@
 """The options of `diff`."""
 
+from pathlib import Path
 from typing import NamedTuple
 
 from cuda_overhead.commands import flags, shared
 
-EXAMPLE = "cuda-overhead diff 13.0.3 ../cuda-python -b core --check --format md"
+EXAMPLE = "cuda-overhead diff main . --check --format md"
+TAKES_SETTINGS = True
 _SPEC = (
-    "a cuda-bindings version, a wheel, a checkout, a requirement, a Python interpreter, "
-    "a result file or a profile"
+    "a git revision, a folder, a cuda-bindings version, a wheel, a requirement, a Python "
+    "interpreter, a result file or a profile"
 )
 METRICS = ("time", "instructions")  # each is the METRIC of a module by_NAME in this package
 
@@ -16,6 +18,12 @@ class Options(NamedTuple):
     base: str = flags.plain(metavar="BASE", help=_SPEC)
     head: str = flags.plain(metavar="HEAD", help="likewise")
     selection: shared.Selection = flags.NESTED
+    project: Path | None = flags.plain(
+        "--project",
+        type=flags.folder,
+        metavar="DIR",
+        help="the folder that revisions are of (default: the one named, else the current one)",
+    )
     via: list[str] = shared.VIA
     hardware: shared.Hardware = flags.NESTED
     metric: str = flags.choice(
@@ -37,5 +45,9 @@ class Options(NamedTuple):
     explain: bool = flags.switch("--explain", help="say why each case changed, by its instructions")
     check: bool = flags.switch("--check", help="exit 1 if a case is slower, or fails in HEAD alone")
     strict: bool = flags.switch("--strict", help="--check, and also on inconclusive")
+    bisect: bool = flags.switch(
+        "--bisect", help="exit as `git bisect run` expects: 1 if slower, 125 if HEAD cannot tell"
+    )
     format: str = shared.FORMAT
     workers: shared.WorkerOptions = flags.NESTED
+    settled: list[str] = flags.SETTLED

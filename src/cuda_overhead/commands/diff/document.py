@@ -10,7 +10,10 @@ from cuda_overhead.output import Column, Document, Table, View, facts_in, phrase
 from cuda_overhead.stats.change import VERDICTS, Change
 from cuda_overhead.support.units import format_ns
 
-_KEPT = ("cuda_bindings_version", "python_version", "bindings_commit", "bindings_dirty")
+_KEPT = (
+    "cuda_bindings_version", "python_version", "bindings_commit", "bindings_dirty", "spec_kind",
+    "project", "project_version", "project_commit", "project_dirty",
+)  # fmt: skip
 
 
 class Diff(NamedTuple):
@@ -29,6 +32,20 @@ def _note(row: Record) -> str | None:
     return "; ".join(filter(None, [sustained, row["reason"], row.get("why")]))
 
 
+def _named(label: str, setting: Record) -> str:
+    """The same name could be a release, a folder or a revision."""
+    return f"{setting['spec_kind']} {label}" if "spec_kind" in setting else label
+
+
+def _state(setting: Record) -> str | None:
+    if name := setting.get("project"):
+        edited = ", edited" if setting.get("project_dirty") == "true" else ""
+        commit = setting.get("project_commit") or "none"
+        at = f"{commit[:10]}{edited}" if commit != "none" else setting.get("project_version")
+        return f"{name} {at or ''}".strip()
+    return setting.get("cuda_bindings_version")
+
+
 def diff_document(diff: Diff, labels: Sequence[str], metric: Metric, threshold: float) -> Document:
     def is_whole(row: Record) -> bool:
         return diff.paired and row["base"] is not None and not row["less_twin"]
@@ -42,7 +59,8 @@ def diff_document(diff: Diff, labels: Sequence[str], metric: Metric, threshold: 
 
     records, heading = [asdict(row) for row in diff.rows], [f"Driver: {diff.driver or 'unknown'}."]
     heading += [
-        f"{role.upper()}: {label} ({phrases.describe_setting(setting) or 'no versions recorded'})"
+        f"{role.upper()}: {_named(label, setting)} "
+        f"({phrases.describe_setting(setting) or 'no versions recorded'})"
         for role, label, setting in zip(ROLES, labels, diff.settings, strict=True)
     ]
     less = ", less the C++ twin's" if diff.paired else ", of the Python side"
@@ -52,7 +70,9 @@ def diff_document(diff: Diff, labels: Sequence[str], metric: Metric, threshold: 
             "Changes are in units of each run's reference, which allows for the machine's state."
         )
     if any(map(is_whole, records)):
-        heading.append("† Nothing is taken off: the sides share no twin, or one does less than it.")
+        heading.append(
+            "† Nothing is taken off: BASE and HEAD share no twin, or one does less than it."
+        )
     heading += [f"Warning: {warning}" for warning in diff.warnings]
     columns = [
         Column("case", lambda row: f"{row['id']} †" if is_whole(row) else row["id"]),
@@ -84,7 +104,7 @@ def diff_document(diff: Diff, labels: Sequence[str], metric: Metric, threshold: 
 
 
 def diff_view(data: Record) -> View:
-    base, head = (data.get(role, {}).get("cuda_bindings_version") or role.upper() for role in ROLES)
+    base, head = (_state(data.get(role, {})) or role.upper() for role in ROLES)
     counts = phrases.tally((row["verdict"] for row in data["cases"]), ())
     columns = [
         Column("case", "id"),

@@ -5,7 +5,7 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from cuda_overhead.engine import read_catalogue
-from cuda_overhead.environments.specs import Environment
+from cuda_overhead.environments.installs import Environment
 from cuda_overhead.model import CaseFailure, CaseInfo, CaseSkipped, Form, Launch, area_of
 from cuda_overhead.protocol import Setup
 from cuda_overhead.support.errors import InputError
@@ -21,7 +21,7 @@ class Listing:
         arm = case.arm("python", role)
         if case.form in self.cases:
             same = self.cases[case.form] == case
-            return None if same else CaseSkipped(arm, "its source differs between the sides")
+            return None if same else CaseSkipped(arm, "its source differs between BASE and HEAD")
         for path, error in self.errors.items():
             if case.id.startswith(f"{area_of(path)}."):
                 return CaseFailure(arm, f"its file does not load: {error.rstrip('.')}")

@@ -1,5 +1,6 @@
 """Two environments that run the same cases, and what a metric makes of them."""
 
+import importlib
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
@@ -7,10 +8,11 @@ from typing import NamedTuple
 from cuda_overhead.commands.diff.listing import list_cases
 from cuda_overhead.commands.diff.scope import Scope
 from cuda_overhead.engine import Effort, Group, Member, Schedule, Timer, Worker, WorkerPool
-from cuda_overhead.environments.specs import Environment
+from cuda_overhead.environments.installs import Environment
 from cuda_overhead.model import ROLES, CaseInfo, Form, Launch, Progress, Unmeasured
 from cuda_overhead.protocol import Setup
 from cuda_overhead.stats.change import Evidence
+from cuda_overhead.support.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,13 @@ class Pair:
         groups = [Group(tuple(map(case.arm, case.languages)), case.slow) for case in self.cases]
         watched = [case.arm() for case in self.cases if watching and case.is_watched]
         (timer := Timer(self.pool, Schedule(groups, effort, ROLES), watched=watched)).calibrate()
+        members = self.pool.members.values()
+        if self.comparable() and all(member.project_unused for member in members):
+            raise InputError(
+                f"the cases import nothing of {self.settings()[-1]['project']}, so BASE and HEAD "
+                "would run the same code. Name other cases, or another --project. Case files "
+                "always come from the working tree."
+            )
         return timer
 
     def comparable(self) -> list[CaseInfo]:
@@ -79,3 +88,8 @@ class Metric(NamedTuple):
     measure: Callable[[Pair, Patience, Progress], dict[Form, Evidence]]
     # Refuse what it cannot compare, before any long work. It is told whether a file is given.
     narrow: Callable[[Scope, bool], Scope] = lambda scope, _: scope
+
+
+def metric_named(name: str) -> Metric:
+    found: Metric = importlib.import_module(f"{__package__}.by_{name}").METRIC
+    return found

@@ -7,7 +7,7 @@ from cuda_overhead.commands.diff.listing import listed_by_any
 from cuda_overhead.commands.shared import Hardware, Selection
 from cuda_overhead.engine import read_catalogue, select
 from cuda_overhead.environments.drivers import Choice, choose_driver
-from cuda_overhead.environments.specs import Environment
+from cuda_overhead.environments.installs import Environment
 from cuda_overhead.model import CaseInfo, Form, Launch, Progress, area_of
 from cuda_overhead.protocol import Setup
 

@@ -1,29 +1,30 @@
 """Choosing how BASE and HEAD are compared."""
 
-import importlib
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
 
 from cuda_overhead.commands.diff import Options
+from cuda_overhead.commands.diff.bisect import Untestable, bisect_status
 from cuda_overhead.commands.diff.document import Diff, diff_document
-from cuda_overhead.commands.diff.pair import Metric, Pair, Patience
+from cuda_overhead.commands.diff.live import diff_live
+from cuda_overhead.commands.diff.pair import Patience, metric_named
 from cuda_overhead.commands.diff.profiles import profiles_document, read_profiles, step_change
 from cuda_overhead.commands.diff.saved import saved_changes, saved_warnings
 from cuda_overhead.commands.diff.scope import Scope
-from cuda_overhead.commands.explain.breakdown import reasons
 from cuda_overhead.commands.run.measurement import Run
 from cuda_overhead.commands.run.plan import Plan
-from cuda_overhead.commands.verify.findings import NO_CALL
 from cuda_overhead.commands.verify.preflight import doubts, users_cases
 from cuda_overhead.engine import Effort, fitted, select
-from cuda_overhead.environments.specs import environment_for, is_result_file
+from cuda_overhead.environments.installs import Environment
+from cuda_overhead.environments.specs import Specs, is_result_file
 from cuda_overhead.model import Progress, Result
 from cuda_overhead.output import Messages, show
+from cuda_overhead.protocol import Setup
 from cuda_overhead.results.caveats import shared_driver
 from cuda_overhead.results.read import load
-from cuda_overhead.stats.change import Change, absent_change, build_change, check_failure
-from cuda_overhead.support.errors import InputError, MeasurementError
+from cuda_overhead.stats.change import Change, check_failure
+from cuda_overhead.support.errors import InputError, MeasurementError, OverheadError
 
 
 def execute(options: Options) -> int:
@@ -31,29 +32,57 @@ def execute(options: Options) -> int:
     files = list(filter(is_result_file, specs))
     if options.explain and files:
         raise InputError("--explain runs both BASE and HEAD. Name no saved file, or drop it.")
+    if files and "metric" in options.settled:
+        options = options._replace(metric="time")
     if profiles := read_profiles(specs, files):
-        if options.metric != "time" or options.via or any(options.selection):
+        typed = [v for k, v in options.selection._asdict().items() if k not in options.settled]
+        if options.metric != "time" or options.via or any(typed):
             raise InputError(
                 "profiles are compared whole, by time. Drop -b, --cases, --via and --metric."
             )
         change = step_change(profiles[0], profiles[1], options.threshold)
         document = profiles_document(profiles, specs, change, options.threshold)
-        return show(document, options.format, _failure([change], options))
+        status = show(document, options.format, _failure([change], options))
+        return bisect_status([change]) if options.bisect else status
     saved = {spec: _load_python_result(spec) for spec in files}
-    metric: Metric = importlib.import_module(f"{__package__}.by_{options.metric}").METRIC
+    metric, live = metric_named(options.metric), [spec for spec in specs if spec not in saved]
     scope = Scope(options.selection, options.hardware, options.workers.launch(), options.via)
-    scope = metric.narrow(scope, bool(saved))
+    scope, known = metric.narrow(scope, bool(saved)), Specs(live, options.project)
     patience = Patience(options.threshold, options.rounds, options.budget)
     with Messages(options.workers.verbosity) as messages:
         if saved:
-            found = _diff_saved(specs, saved, scope, patience, messages)
+            found = _diff_saved(specs, saved, known, scope, patience, messages)
         else:
-            found = _diff_live(specs, metric, scope, patience, messages, options.explain)
+            _, setup = scope.open(messages)
+            environments = _environments(known, scope, setup, options, messages)
+            cases = scope.cases(setup, environments)
+            found = diff_live(
+                environments, cases, setup, metric, patience, messages, options.explain
+            )
     failure = _failure(found.rows, options)
     status = show(diff_document(found, specs, metric, options.threshold), options.format, failure)
+    if options.bisect:
+        return bisect_status(found.rows)
     if not status and any(row.failed_in in ("head", "both") for row in found.rows):
         raise MeasurementError("some cases failed in HEAD. Their rows say why; the others stand.")
     return status
+
+
+def _environments(
+    specs: Specs, scope: Scope, setup: Setup, options: Options, progress: Progress
+) -> list[Environment]:
+    if not setup.case_files:
+        scope.cases(setup)  # refuse a typo before any long build
+    base = specs.environment(options.base, scope.launch, progress.say)
+    if "project" in base.facts and not (any(options.selection) or options.via):
+        raise InputError(
+            f"no built-in case runs {base.facts['project']}. Name your own with --cases FILE.py, "
+            "or with `cases` in [tool.cuda-overhead] of pyproject.toml."
+        )
+    try:
+        return [base, specs.environment(options.head, scope.launch, progress.say)]
+    except OverheadError as error:
+        raise Untestable(str(error)) if options.bisect else error from None
 
 
 def _failure(rows: Sequence[Change], options: Options) -> str | None:
@@ -67,51 +96,10 @@ def _load_python_result(spec: str) -> Result:
     return result
 
 
-def _diff_live(
-    specs: Sequence[str],
-    metric: Metric,
-    scope: Scope,
-    patience: Patience,
-    progress: Progress,
-    explain: bool,
-) -> Diff:
-    choice, setup = scope.open(progress)
-    if not setup.case_files:
-        scope.cases(setup)  # refuse a typo before any long build
-    environments = [environment_for(spec, scope.launch, progress.say) for spec in specs]
-    cases = scope.cases(setup, environments)
-    for environment in environments:
-        setup = fitted(setup, cases, environment.launch)
-    pair = Pair(environments, cases, setup)
-    found = metric.measure(pair, patience, progress)
-    for role, member in pair.pool.members.items():
-        for form, why in doubts(
-            users_cases(pair.comparable(), member.setup, member.launch)
-        ).items():
-            # Either may well have learnt to do without a call: that is a change like any other.
-            if not why.endswith(NO_CALL):
-                found[form] = replace(found[form], invalid=f"in {role.upper()}, {why}")
-    rows = [
-        build_change(form, found[form], patience.threshold)
-        if form in found
-        else absent_change(form, pair.losses(form))
-        for form in (case.form for case in pair.cases)
-    ]
-    changed = [
-        case
-        for case, row in zip(pair.cases, rows, strict=True)
-        if explain and row.verdict in ("slower", "faster")
-    ]
-    causes = reasons(list(pair.pool.members.values()), changed)
-    rows = [
-        replace(row, why=causes.get(case.form)) for case, row in zip(pair.cases, rows, strict=True)
-    ]
-    return Diff(rows, True, choice.kind, pair.settings(), pair.warnings())
-
-
 def _diff_saved(
     specs: Sequence[str],
     saved: dict[str, Result],
+    known: Specs,
     scope: Scope,
     patience: Patience,
     progress: Progress,
@@ -120,7 +108,7 @@ def _diff_saved(
     patterns, files = scope.selection
     if (live := next((spec for spec in specs if spec not in saved), None)) is not None:
         choice, setup = scope.open(progress)
-        environment = environment_for(live, scope.launch, progress.say)
+        environment = known.environment(live, scope.launch, progress.say)
         chosen = scope.cases(setup, [environment], forms)
         cases, launch = [case for case in chosen if case.source_hash], environment.launch
         setup = fitted(setup, cases, launch)

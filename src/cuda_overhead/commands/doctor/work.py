@@ -8,6 +8,7 @@ from importlib.metadata import version
 
 from cuda_overhead.commands.doctor import Options
 from cuda_overhead.engine import Effort, Member, Schedule, Timer, WorkerPool
+from cuda_overhead.environments import cache_limit
 from cuda_overhead.environments.drivers import choose_driver
 from cuda_overhead.model import ARITHMETIC, Launch
 from cuda_overhead.output import Column, Document, Table, show
@@ -15,6 +16,7 @@ from cuda_overhead.protocol import Setup
 from cuda_overhead.stats.estimate import noise, quiet_cost
 from cuda_overhead.stats.verdict import QUIETER
 from cuda_overhead.support.errors import MeasurementError, OverheadError
+from cuda_overhead.support.installation import cache_folder
 from cuda_overhead.support.programs import run_to_end
 from cuda_overhead.support.tools import TOOLS, find_tool
 
@@ -62,9 +64,22 @@ def diagnose(wanted: str, device: int, launch: Launch) -> Iterator[Diagnosis]:
             yield Diagnosis(name, str(path))
         else:
             yield Diagnosis(name, "not found", "note", f"Only for {tool.use}. {tool.remedy}")
+    yield _cache()
     yield from read_tuning(
         run_to_end([sys.executable, "-I", "-m", "pyperf", "system", "show"]).text
     )
+
+
+def _cache() -> Diagnosis:
+    finding = f"{cache_folder()} holds {_size(sum(each.size for each in cache_limit.entries()))}"
+    try:
+        return Diagnosis("cache", f"{finding}, of at most {_size(cache_limit.limit_bytes())}")
+    except OverheadError as error:
+        return Diagnosis("cache", finding, "note", str(error))
+
+
+def _size(count: int) -> str:
+    return f"{count / 1e9:.3g} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"
 
 
 def _measuring(wanted: str, device: int, launch: Launch) -> Iterator[Diagnosis]:

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from cuda_overhead.commands import flags, shared
 
 EXAMPLE = "cuda-overhead explain -b event_record --against 13.1.1"
+TAKES_SETTINGS = True
 
 
 class Options(NamedTuple):

@@ -9,7 +9,8 @@ from cuda_overhead.commands.explain.breakdown import break_down
 from cuda_overhead.commands.explain.document import case_record, explain_document, speedscope
 from cuda_overhead.engine import Member, fitted, read_catalogue, select
 from cuda_overhead.environments.checkout import source_checkout
-from cuda_overhead.environments.specs import Environment, environment_for
+from cuda_overhead.environments.installs import Environment
+from cuda_overhead.environments.specs import environment_for
 from cuda_overhead.model import CaseInfo
 from cuda_overhead.output import Messages, json_bytes, show
 from cuda_overhead.protocol import Setup

@@ -5,6 +5,7 @@ from dataclasses import asdict, fields, replace
 from functools import partial
 
 from cuda_overhead.commands.compare.document import (
+    BUDGET,
     CASE_NAME,
     SUSTAINED,
     describe_driver,
@@ -42,6 +43,7 @@ _COLUMNS = [
         ),
     ),
     SUSTAINED,
+    BUDGET,
     VERDICT,
 ]
 _LAUNCH_SERIES = {

@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 from cuda_overhead.commands import flags, shared
 
 EXAMPLE = "cuda-overhead run --fast -b launch -b event.event_record"
+TAKES_SETTINGS = True
 _GROUP = "effort, as in pyperf"
 
 

@@ -151,6 +151,7 @@ def _described(case: CaseInfo, arm: ArmId, timed: Mapping[ArmId, Series], plan: 
     if arm.form != case.form:  # the twin of a route
         return series
     series = replace(series, source_hash=case.source_hash, baseline=case.baseline)
+    series = replace(series, budget=plan.budget_of(case))
     if not case.from_user:  # a wrapper's cost is not that of the function inside it
         series = replace(series, functions=" ".join(case.calls).strip() or None)
     small = timed.get(arm._replace(variant="small_batches"))

@@ -9,6 +9,7 @@ from cuda_overhead.environments.drivers import Choice
 from cuda_overhead.model import BINDINGS, LANGUAGES, ArmId, CaseInfo, Form, Language, Launch
 from cuda_overhead.protocol import Setup
 from cuda_overhead.stats.verdict import DEFAULT_TARGET_NS
+from cuda_overhead.support.budgets import THE_TARGET
 
 _PRESETS = {
     None: Effort(),
@@ -44,11 +45,19 @@ class Plan:
     launch: Launch = field(default_factory=Launch)
     languages: tuple[Language, ...] = LANGUAGES
     effort: Effort = field(default_factory=Effort)
-    target_ns: float = DEFAULT_TARGET_NS
+    chosen_target_ns: float | None = None
     stock_flags: list[str] | None = None  # if given, pyperf times the arms with these flags
     facts: Mapping[str, str] = field(default_factory=dict)  # for the files' metadata
     doubts: Mapping[Form, str] = field(default_factory=dict)  # why a case can get no verdict
     calls_made: Mapping[Form, str | None] = field(default_factory=dict)
+
+    @property
+    def target_ns(self) -> float:
+        return self.chosen_target_ns or DEFAULT_TARGET_NS
+
+    def budget_of(self, case: CaseInfo) -> str | None:
+        is_alone = case.from_user and not (case.twin or case.baseline)
+        return case.budget or (THE_TARGET if is_alone and self.chosen_target_ns else None)
 
     def _arms(self, case: CaseInfo) -> list[ArmId]:
         if case.unavailable:

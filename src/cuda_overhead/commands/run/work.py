@@ -20,13 +20,13 @@ from cuda_overhead.commands.verify.preflight import (
 from cuda_overhead.engine import absent_routes, fitted, read_catalogue, select
 from cuda_overhead.environments.checkout import source_checkout
 from cuda_overhead.environments.drivers import choose_driver
-from cuda_overhead.environments.specs import Environment, environment_for
+from cuda_overhead.environments.installs import Environment
+from cuda_overhead.environments.specs import environment_for
 from cuda_overhead.model import LANGUAGES, CaseInfo
 from cuda_overhead.output import Messages, show
 from cuda_overhead.protocol import Setup
 from cuda_overhead.results.comparison import Comparison, compare
 from cuda_overhead.results.store import Store
-from cuda_overhead.stats.verdict import DEFAULT_TARGET_NS
 from cuda_overhead.support.errors import InputError, Interrupted, MeasurementError
 from cuda_overhead.support.tools import require_tool
 
@@ -66,7 +66,7 @@ def execute(options: Options) -> int:
         launch,
         languages,
         effort_for(options.effort),
-        options.target or DEFAULT_TARGET_NS,
+        options.target,
         stock_flags(options.effort) if options.effort.isolated else None,
         {**environment.facts, **{f"route_{name}": text for name, text in described.items()}},
     )

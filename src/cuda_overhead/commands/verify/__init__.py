@@ -5,6 +5,7 @@ from typing import NamedTuple
 from cuda_overhead.commands import flags, shared
 
 EXAMPLE = "cuda-overhead verify -b launch"
+TAKES_SETTINGS = True
 
 
 class Options(NamedTuple):

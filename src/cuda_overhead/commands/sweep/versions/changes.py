@@ -9,7 +9,7 @@ from packaging.version import Version
 from cuda_overhead.commands.diff.by_time import time_both
 from cuda_overhead.commands.diff.pair import Pair, Patience
 from cuda_overhead.commands.explain.breakdown import reasons
-from cuda_overhead.environments.specs import Environment
+from cuda_overhead.environments.installs import Environment
 from cuda_overhead.model import CaseInfo, Progress, Record
 from cuda_overhead.protocol import Setup
 from cuda_overhead.stats.change import build_change

@@ -15,8 +15,9 @@ from cuda_overhead.commands.sweep.ending import show_sweep
 from cuda_overhead.commands.sweep.versions import Options
 from cuda_overhead.commands.sweep.versions.changes import time_steps, with_changes
 from cuda_overhead.engine import fitted
+from cuda_overhead.environments.installs import Environment
 from cuda_overhead.environments.releases import releases_between
-from cuda_overhead.environments.specs import Environment, environment_for, release_named
+from cuda_overhead.environments.specs import environment_for, release_named
 from cuda_overhead.model import CaseInfo, Progress, Record
 from cuda_overhead.output import Column, Messages
 from cuda_overhead.protocol import Setup

@@ -6,6 +6,7 @@ from typing import NamedTuple
 from cuda_overhead.commands import flags, shared
 
 EXAMPLE = "cuda-overhead trace cases -b launch_16_args"
+TAKES_SETTINGS = True
 ITERATIONS = 256
 
 

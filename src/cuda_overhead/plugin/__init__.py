@@ -1,0 +1,102 @@
+"""The pytest plugin. pytest loads it in every run, so it imports nothing until it meets a case."""
+
+from __future__ import annotations
+
+from collections.abc import Generator
+from fnmatch import fnmatch
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+from cuda_overhead.support.settings_file import settings_file
+
+if TYPE_CHECKING:
+    from cuda_overhead.plugin.collection import Collection
+
+UNDECIDED = "undecided: "  # starts the reason of such a skip
+FIGURES = "overhead"  # the name of a user property, and of the marker
+_HAS_SETTINGS: Any
+_COLLECTION: Any
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    add = parser.getgroup("cuda-overhead", "launch overhead of @case functions").addoption
+    add("--overhead-base", metavar="REV", help="also fail a case that is slower than at REV")
+    add("--overhead-threshold", metavar="PERCENT", help="the smallest change that counts (5%%)")
+    add("--overhead-target", metavar="TIME", help="the limit of a case with no budget (1us)")
+    add("--overhead-processes", metavar="N", help="rounds, each in a fresh worker")
+    add("--overhead-strict", action="store_true", help="fail a case that is undecided")
+
+
+def _collection(config: pytest.Config) -> Collection:
+    from cuda_overhead.plugin.collection import Collection
+
+    if _COLLECTION not in config.stash:
+        config.stash[_COLLECTION] = Collection(config)
+    found: Collection = config.stash[_COLLECTION]
+    return found
+
+
+def _may_hold_cases(path: Path, parent: pytest.Collector) -> bool:
+    config = parent.config
+    if _HAS_SETTINGS not in config.stash:
+        config.stash[_HAS_SETTINGS] = bool(settings_file(config.rootpath))
+    if config.stash[_HAS_SETTINGS] and str(path) in _collection(config).listed_files:
+        return True
+    patterns = ("bench_*.py", *config.getini("python_files"))
+    is_named = any(fnmatch(path.name, p) for p in patterns) or parent.session.isinitpath(path)
+    try:
+        return is_named and b"cuda_overhead" in path.read_bytes()
+    except OSError:
+        return False
+
+
+if hasattr(pytest, "StashKey"):  # before pytest 7 these hooks differ, and would stop every run
+    _HAS_SETTINGS, _COLLECTION = pytest.StashKey[bool](), pytest.StashKey[object]()
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> Generator[None, Any]:
+        outcome = yield
+        if file_path.suffix == ".py" and not outcome.excinfo and _may_hold_cases(file_path, parent):
+            found = _collection(parent.config).collectors(file_path, parent, outcome.get_result())
+            outcome.force_result(found)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_pycollect_makeitem(obj: object) -> list[pytest.Item] | None:
+        """A case among a file's tests is no test function, whatever its name."""
+        return [] if type(obj).__module__ == "cuda_overhead.cases.declare" else None
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_runtestloop(session: pytest.Session) -> None:
+        if _COLLECTION in session.config.stash:
+            from cuda_overhead.plugin.measuring import measure_items
+
+            measure_items(session)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_report_teststatus(report: pytest.TestReport) -> Any:
+        if report.skipped and _figures(report).startswith(UNDECIDED):
+            return "undecided", "u", ("UNDECIDED", {"yellow": True})
+        return None
+
+
+def _figures(report: object) -> str:
+    is_ours = getattr(report, "when", None) == "call"
+    properties = getattr(report, "user_properties", ()) if is_ours else ()
+    return next((str(value) for name, value in properties if name == f"cuda-{FIGURES}"), "")
+
+
+def pytest_terminal_summary(terminalreporter: Any) -> None:
+    reports = [r for each in terminalreporter.stats.values() for r in each if _figures(r)]
+    if reports:
+        from cuda_overhead.support.escaping import printable
+
+        terminalreporter.section("cuda-overhead")
+        driver = dict(reports[0].user_properties).get("driver")
+        if driver:
+            own = " Times leave out the work of a real driver." if driver == "host" else ""
+            terminalreporter.line(f"Driver: {driver}.{own}")
+        for report in sorted(reports, key=lambda report: report.nodeid):
+            text = printable(f"{report.nodeid}: {_figures(report)}")
+            terminalreporter.line(text, red=report.failed, yellow=report.skipped)

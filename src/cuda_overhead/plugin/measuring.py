@@ -1,0 +1,121 @@
+"""Measuring all the chosen cases together, before the first test runs."""
+
+import fcntl
+import pickle
+import tempfile
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+
+from cuda_overhead.commands.diff.live import diff_live
+from cuda_overhead.commands.diff.pair import Patience, metric_named
+from cuda_overhead.commands.run.measurement import Run
+from cuda_overhead.commands.run.plan import Plan
+from cuda_overhead.commands.verify.preflight import doubts, users_cases
+from cuda_overhead.engine import Effort, fitted, select
+from cuda_overhead.environments.specs import Specs
+from cuda_overhead.model import SILENT, CaseInfo, Progress, area_of
+from cuda_overhead.output import Messages
+from cuda_overhead.plugin.collection import CaseItem, Collection, as_usage_error
+from cuda_overhead.plugin.outcomes import Outcome, outcome_of
+from cuda_overhead.protocol import Setup
+from cuda_overhead.results.comparison import compare
+from cuda_overhead.stats.change import Change
+from cuda_overhead.support.errors import OverheadError
+
+Outcomes = dict[str, Outcome]  # by pytest's ID of the item
+
+
+def measure_items(session: pytest.Session) -> None:
+    config = session.config
+    items = [i for i in session.items if isinstance(i, CaseItem) and not i.is_skipped()]
+    stops = session.testsfailed and not config.option.continue_on_collection_errors
+    is_dry = config.option.collectonly or config.getoption("setuponly", False)
+    if not items or is_dry or (stops and not hasattr(config, "workerinput")):
+        return
+    if hasattr(config, "workerinput"):
+        outcomes = _once_for_all_workers(config, lambda: _measure(items, SILENT))
+    else:
+        with as_usage_error(), Messages(min(config.option.verbose, 0)) as messages:
+            outcomes = _measure(items, messages)
+    for item in items:
+        item.outcome = outcomes.get(item.nodeid) or outcomes.get("", item.outcome)
+
+
+def _once_for_all_workers(config: pytest.Config, measure: Callable[[], Outcomes]) -> Outcomes:
+    """One of xdist's workers measures. The others wait, so that no test disturbs the timings."""
+    own = config.option.basetemp
+    folder = Path(own).parent if own else Path(tempfile.gettempdir())
+    run = vars(config)["workerinput"]["testrunuid"]
+    with (folder / f"cuda-overhead-{run}").open("a+b") as file:
+        fcntl.flock(file, fcntl.LOCK_EX)
+        file.seek(0)
+        if not (data := file.read()):
+            try:
+                outcomes = measure()
+            except OverheadError as error:  # xdist would take an exception here for a crash
+                outcomes = {"": Outcome("failed", str(error))}
+            file.write(data := pickle.dumps(outcomes))
+    found: Outcomes = pickle.loads(data)
+    return found
+
+
+def _measure(items: Sequence[CaseItem], progress: Progress) -> Outcomes:
+    """Files of one name, in several folders, would give their cases the same IDs. They go apart."""
+    namesakes: dict[str, list[Path]] = {}
+    batches: dict[int, list[CaseItem]] = {}
+    for item in items:
+        if item.path not in (same := namesakes.setdefault(area_of(item.path), [])):
+            same.append(item.path)
+        batches.setdefault(same.index(item.path), []).append(item)
+    return {k: v for batch in batches.values() for k, v in _together(batch, progress).items()}
+
+
+def _together(items: Sequence[CaseItem], progress: Progress) -> Outcomes:
+    collection, paths = items[0].collection, list({str(item.path) for item in items})
+    listing, launch = collection.listing(paths), collection.launch()
+    files = [path for path in collection.files_with(paths) if path not in listing.errors]
+    setup, settings = Setup(collection.driver.build, 0, files), collection.settings
+    wanted = {item.case.form for item in items}
+    cases = select(list(listing.cases.values()), [form.case for form in wanted])
+    progress.say(f"cuda-overhead: {collection.driver.announcement}")
+    base = collection.config.option.overhead_base
+    own = [case for case in cases if case.form in wanted]
+    changes = {} if base is None else _changes(base, own, setup, collection, progress)
+    setup = fitted(setup, cases, launch)
+    effort = replace(Effort(), rounds=settings.get("processes", Effort().rounds))
+    plan = Plan(cases, collection.driver, setup, launch, effort=effort)
+    found = doubts(users_cases(cases, setup, launch), progress.warn)
+    run = Run(replace(plan, chosen_target_ns=settings.get("target"), doubts=found), progress)
+    run.measure()
+    judged = compare(run.results()["cpp"], run.results()["python"], None)
+    rows = {row.form: row for row in judged.rows}
+    baselines = {case.baseline for case in listing.cases.values()}
+    return {
+        item.nodeid: outcome_of(
+            rows[item.case.form],
+            judged,
+            changes.get(item.case.id),
+            base,
+            item.case.id in baselines,
+        )
+        for item in items
+    }
+
+
+def _changes(
+    base: str, cases: Sequence[CaseInfo], setup: Setup, collection: Collection, progress: Progress
+) -> dict[str, Change]:
+    settings, usual = collection.settings, Patience()
+    names = [base, str(settings.get("project", collection.config.rootpath))]
+    specs, launch = Specs(names), collection.launch()
+    environments = [specs.environment(name, launch, progress.say) for name in names]
+    patience = Patience(
+        settings.get("threshold", usual.threshold), settings.get("processes", usual.rounds)
+    )
+    metric = metric_named(settings.get("metric", "time"))
+    setup = replace(setup, driver="fast") if metric.name == "instructions" else setup
+    found = diff_live(environments, cases, setup, metric, patience, progress, explain=True)
+    return {row.id: row for row in found.rows}

@@ -1,0 +1,81 @@
+"""From a case's verdicts to the outcome of its test."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from cuda_overhead.model import Row
+from cuda_overhead.output.phrases import percent
+from cuda_overhead.results.comparison import Comparison
+from cuda_overhead.results.misses import judged_ns
+from cuda_overhead.stats.change import Change
+from cuda_overhead.support.units import describe_pause, format_ns, format_range, format_target
+
+_WORST_FIRST = ("failed", "undecided", "passed", "skipped")
+_STATES = {
+    "over": "failed",
+    "slower": "failed",
+    "failed": "failed",
+    "within": "passed",
+    "same": "passed",
+    "faster": "passed",
+    "skipped": "skipped",
+}
+_FIGURES = ("python_ns", "overhead_ns", "low_ns", "high_ns", "sustained_ns", "budget_ns")
+
+
+class Outcome(NamedTuple):
+    state: str  # one of _WORST_FIRST
+    text: str
+    figures: Sequence[tuple[str, object]] = ()  # JUnit XML has them as properties
+
+
+def outcome_of(
+    row: Row, run: Comparison, change: Change | None, base: str | None, is_baseline: bool
+) -> Outcome:
+    parts = [_against_limit(row, run.target_ns, is_baseline or bool(change))]
+    figures = [(key, value) for key in _FIGURES if (value := getattr(row, key)) is not None]
+    if change and row.verdict not in ("failed", "skipped"):
+        parts.append(_against_base(change, base or ""))
+        figures += [("change", change.change)] if change.change is not None else []
+    parts.sort(key=lambda part: _WORST_FIRST.index(part.state))
+    text = " ".join(f"{part.text.rstrip('.')}." for part in parts)
+    return Outcome(parts[0].state, text, [("driver", run.driver), *figures])
+
+
+def _against_limit(row: Row, target_ns: float, needs_no_limit: bool) -> Outcome:
+    if row.verdict == "no-twin":
+        takes = f"It takes {format_ns(row.python_ns)}"
+        if needs_no_limit:
+            return Outcome("passed", takes)
+        return Outcome("undecided", f'{takes}, and has no limit. Give it one: @case(budget="2us")')
+    state = _STATES.get(row.verdict, "undecided")
+    if row.overhead_ns is None:
+        return Outcome(state, row.reason or row.verdict)
+    limit = f"the target of {format_target(target_ns)} a call"
+    if row.budget_ns is not None:
+        limit = f"its budget of {row.budget or format_ns(row.budget_ns)}"
+        limit += f", which allows {format_ns(row.budget_ns)}" if limit.endswith("x") else ""
+    relation = {"over": "over", "within": "within"}.get(row.verdict, "against")
+    interval = format_range(row.low_ns, row.high_ns)
+    if row.sustained_ns is not None:
+        interval = format_range(row.sustained_low_ns, row.sustained_high_ns)
+    figure = format_ns(judged_ns(row)) + (f" (95% interval {interval})" if interval else "")
+    to = "its C++ twin" if row.baseline == "cpp" else row.baseline
+    text = f"It {f'adds {figure} to {to}' if to else f'takes {figure}'}, {relation} {limit}"
+    if row.pause_ns and row.pause_every:
+        text += f". It {describe_pause(row.pause_ns, row.pause_every)}"
+    return Outcome(state, f"{text}: {row.reason}" if row.reason else text)
+
+
+def _against_base(change: Change, base: str) -> Outcome:
+    if change.change is None:
+        state = "failed" if change.failed_in in ("head", "both") else "undecided"
+        return Outcome(state, f"It was not compared with {base}: {change.reason}")
+    figure = percent(change.change)
+    if change.low is not None and change.high is not None:
+        figure += f" (interval {percent(change.low)} to {percent(change.high)})"
+    how = {"slower": "slower than", "faster": "faster than", "same": "as fast as"}
+    if change.verdict not in how:
+        return Outcome("undecided", f"It changed by {figure} since {base}: {change.reason}")
+    text = f"It is {how[change.verdict]} at {base}: {figure}. {change.why or ''}"
+    return Outcome(_STATES[change.verdict], text.strip())
