@@ -80,7 +80,7 @@ def test_a_rehearsal_with_no_pyperf_uv_or_registry(tmp_path):
     uv = [require_tool("uv"), "-q"]
     subprocess.run([*uv, "venv", "--no-project", "-p", base.strip(), python.parents[1]], check=True)
     subprocess.run([*uv, "pip", "install", "-p", python, *INSTALLED], check=True, cwd=tmp_path)
-    subprocess.run([python, SCRIPT, "fetch", wheels, "pyperf", "msgspec"], check=True)
+    subprocess.run([python, SCRIPT, "fetch", wheels, "pyperf", "msgspec", "tomli"], check=True)
     program(python.with_name("nsys"), NSYS_WITHOUT_IMPORTER)
     bare = {"PATH": os.defpath, "HOME": str(tmp_path), "CUDA_OVERHEAD_HOST_CONTEXT_SECONDS": "0"}
     if not shutil.which("c++", path=os.defpath):
