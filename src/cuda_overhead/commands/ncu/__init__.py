@@ -23,7 +23,7 @@ class ModelOptions(NamedTuple):
 
 
 class Options(NamedTuple):
-    input: Path = flags.path(metavar="INPUT", help="an .ncu-rep, or ncu's CSV")
+    input: Path = flags.path(metavar="INPUT", help="an .ncu-rep or .ncu-repz, or ncu's CSV")
     output: Path = flags.path(metavar="OUTPUT.csv", help="with traccc's columns")
     model: ModelOptions = flags.NESTED
     ncu: Path | None = shared.NCU

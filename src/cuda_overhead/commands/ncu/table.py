@@ -1,6 +1,7 @@
-"""Finding the metrics in ncu's CSV, in its long form or its raw one."""
+"""Finding the metrics in ncu's CSV: the long form, the raw one, and those that its window saves."""
 
 import csv
+import io
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
@@ -8,11 +9,16 @@ from dataclasses import dataclass, field
 from cuda_overhead.support.errors import InputError
 from cuda_overhead.support.text_files import delimiter_beside
 
+_KERNEL_TITLES = ("kernel name", "demangled name", "function name", "mangled name")  # best first
+_KERNEL_TITLE = f"(?:{'|'.join(_KERNEL_TITLES)})"
+_TURNED = re.compile(r'(?i)(?:\s*sep=.)?\s*(?="?id"? *([,;\t|]) *"?\d)')
+_Row = dict[str, str]
+
 
 @dataclass
 class RawLaunch:
     kernel: str
-    line: int
+    place: str  # for messages
     metrics: dict[str, tuple[str, str]] = field(default_factory=dict)  # value and unit, by name
 
 
@@ -24,31 +30,35 @@ def _cells(line: str, delimiter: str) -> list[str] | None:
         return None
 
 
-def _header(line: str) -> tuple[str, list[str]] | None:
-    if "kernel name" in line.lower() and (delimiter := delimiter_beside("kernel name", line)):
-        # A program that ends its output with no newline leaves it in front of the header.
-        names = [c.lower() for c in _cells(line[max(0, line.find('"ID"')) :], delimiter) or []]
-        if "id" in names and "kernel name" in names:
+def _header(line: str, origin: str) -> tuple[str, list[str]] | None:
+    if " name" not in line.lower() or not (delimiter := delimiter_beside(_KERNEL_TITLE, line)):
+        return None
+    # A program that ends its output with no newline leaves it in front of the header.
+    for start in 0, max(0, line.find('"ID"')):
+        names = [cell.lower() for cell in _cells(line[start:], delimiter) or []]
+        if {"invocations", "average"} <= set(names):
+            raise InputError(
+                f"cannot read {origin}: it is a summary, and the model needs each launch. Export "
+                "it again without --print-summary."
+            )
+        if "id" in names and set(names) & set(_KERNEL_TITLES):
             return delimiter, names
     return None
 
 
-def _rows(text: str, origin: str) -> Iterator[tuple[int, int, dict[str, str]]]:
-    """Each table's number, each line's number and its cells. Lines are read one by one, since a
+def _rows(lines: list[str], origin: str) -> Iterator[tuple[int, str, _Row]]:
+    """Each table's number, each line's place and its cells. Lines are read one by one, since a
     program's output may hold a stray quote."""
     table, delimiter = 0, ","
     names: list[str] = []
-    lines = text.rstrip().split("\n")
-    if lines[-1].startswith('"') and lines[-1].count('"') % 2:
-        raise InputError(f"cannot read {origin}: it is cut short. Export it again.")
     for number, line in enumerate(lines, 1):
-        if header := _header(line):
+        if header := _header(line, origin):
             table, (delimiter, names) = table + 1, header
         elif names:
             row = dict(zip(names, _cells(line, delimiter) or [], strict=False))
             # `--print-details all` puts small tables of its own between the rows.
-            if ("metric name" if "metric name" in names else "kernel name") in row:
-                yield table, number, row
+            if "metric name" in row if "metric name" in names else row.keys() & _KERNEL_TITLES:
+                yield table, f"at line {number}", row
     if not table:
         said = next(
             (f" ({line[:200]})" for line in lines if line.startswith(("==ERROR", "==WARN"))), ""
@@ -59,30 +69,57 @@ def _rows(text: str, origin: str) -> Iterator[tuple[int, int, dict[str, str]]]:
         )
 
 
+def _turned_rows(text: str, delimiter: str) -> Iterator[tuple[int, str, _Row]]:
+    """The window can save a line for each metric, and a column or a block for each launch."""
+    blocks: list[list[_Row]] = []
+    for line in io.StringIO(text):
+        title, *cells = _cells(line.rstrip("\n"), delimiter) or [""]
+        if title.lower() == "id":
+            blocks.append([{} for _ in cells])
+        for row, cell in zip(blocks[-1] if blocks else [], cells, strict=False):
+            row[title.lower()] = cell
+    for table, block in enumerate(blocks):
+        yield from ((table, f"with the ID {row['id']}", row) for row in block)
+
+
+def _wide_metrics(row: _Row, units: _Row) -> Iterator[tuple[str, tuple[str, str]]]:
+    for title, cell in row.items():
+        name, _, unit = title.partition("[")
+        if "__" in name or unit or name in ("duration", "theoretical occupancy"):
+            # The window adds the number of a metric's instances, or its change from a baseline.
+            value = re.sub(r"(?<=\d) +(?:\{\d+\}|\(.*\)).*", "", cell)
+            yield name.strip(), (value, unit.rstrip("]") or units.get(title, ""))
+
+
 def read_launches(text: str, origin: str) -> list[RawLaunch]:
+    lines = text.rstrip().split("\n")
+    if lines[-1].startswith('"') and lines[-1].count('"') % 2:
+        raise InputError(f"cannot read {origin}: it is cut short. Export it again.")
+    turned = _TURNED.match(text)
+    rows = _turned_rows(text[turned.end() :], turned[1]) if turned else _rows(lines, origin)
     launches: dict[tuple[int, str, int], RawLaunch] = {}
-    units: dict[int, dict[str, str]] = {}
-    for table, line, row in _rows(text, origin):
-        if not (number := re.fullmatch(r"(\d+)(?:[.,]0+)?", row.get("id", ""))):
-            if not row["kernel name"] and any(row.values()):
+    units: dict[int, _Row] = {}
+    for table, place, row in rows:
+        kernel = next(filter(None, map(row.get, _KERNEL_TITLES)), "")
+        if not (
+            number := re.fullmatch(r"(\d+|\d{1,3}(?:\W\d{3})+)(?:[.,]00?)?", row.get("id", ""))
+        ):
+            if not kernel and any(row.values()):
                 units.setdefault(table, row)
             continue
-        key = table, row.get("process id", ""), int(number[1])
-        launch = launches.setdefault(key, RawLaunch(row["kernel name"], line))
-        launch.metrics |= {
-            f"{n} column": (row[n], "") for n in ("block size", "grid size") if n in row
-        }
+        if turned and not kernel:
+            raise InputError(f"cannot read {origin}: it has no Function Name. Export it again.")
+        key = table, row.get("process id", ""), int(re.sub(r"\D", "", number[1]))
+        launch = launches.setdefault(key, RawLaunch(kernel, place))
+        for title in row.keys() & ("block size", "block size [block]", "grid size"):
+            launch.metrics[f"{title.split()[0]} size column"] = row[title], ""
         if "metric name" in row:
             launch.metrics.setdefault(
                 re.sub(r" \(\w+__[\w.]+\)$", "", row["metric name"].lower()),
                 (row.get("metric value", ""), row.get("metric unit", "")),
             )
         else:
-            launch.metrics |= {
-                name: (cell, units.get(table, {}).get(name, ""))
-                for name, cell in row.items()
-                if "__" in name
-            }
+            launch.metrics.update(_wide_metrics(row, units.get(table, {})))
     if not launches:
         raise InputError(
             f"cannot read {origin}: it holds no kernel launch. Profile the program again."

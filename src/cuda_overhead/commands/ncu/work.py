@@ -8,6 +8,7 @@ from dataclasses import asdict, astuple
 from cuda_overhead.commands.kernels.document import LATENCY, RATE, RECIPROCAL
 from cuda_overhead.commands.ncu import DEFAULT_LAUNCH, Options
 from cuda_overhead.commands.ncu.profile import read_profile
+from cuda_overhead.commands.ncu.report import REPORT_SUFFIXES
 from cuda_overhead.output import Column, Document, Messages, Table, show
 from cuda_overhead.output.phrases import seconds, times
 from cuda_overhead.results.costs import read_costs
@@ -51,7 +52,7 @@ def _document(rows: Sequence[Throughput], warnings: list[str], launch: Measured 
 
 
 def execute(options: Options) -> int:
-    if options.output.suffix == ".ncu-rep":
+    if options.output.suffix in REPORT_SUFFIXES.values():
         raise InputError(
             f"the output would replace the profile {options.output}. Name a .csv file."
         )
