@@ -97,8 +97,8 @@ class DescribeNvrtc(Request[tuple[str, list[int]]]):
 
 
 @dataclass(frozen=True)
-class Compile(Request[tuple[bool, str]]):
-    """Whether NVRTC fails on a source, and its log."""
+class Compile(Request[tuple[str, str | None]]):
+    """NVRTC's log for a source, and the PTX unless it fails."""
 
     text: str
     name: str

@@ -16,7 +16,7 @@ def describe_nvrtc() -> tuple[str, list[int]]:
     return version, list(checked("nvrtcGetSupportedArchs"))
 
 
-def compile_for_log(text: str, name: str, flags: Sequence[str]) -> tuple[bool, str]:
+def compile_for_log(text: str, name: str, flags: Sequence[str]) -> tuple[str, str | None]:
     from cuda.pathfinder import find_nvidia_header_directory  # old releases' workers lack it
 
     folders = [*map(find_nvidia_header_directory, ("cudart", "cccl", "nvcc"))]
@@ -24,4 +24,8 @@ def compile_for_log(text: str, name: str, flags: Sequence[str]) -> tuple[bool, s
     options = list(map(os.fsencode, [*flags, *(f"-I{folder}" for folder in folders if folder)]))
     program = checked("nvrtcCreateProgram", text.encode(), os.fsencode(name), 0, [], [])
     (status,) = nvrtc.nvrtcCompileProgram(program, len(options), options)
-    return status != 0, fetch("ProgramLog", program).rstrip(b"\0").decode(errors="replace")
+
+    def output(kind: str) -> str:
+        return fetch(kind, program).rstrip(b"\0").decode(errors="replace")
+
+    return output("ProgramLog"), None if status else output("PTX")

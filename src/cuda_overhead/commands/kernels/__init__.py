@@ -23,8 +23,10 @@ class CompileOptions(NamedTuple):
     )
     includes: list[Path] = flags.repeated("-I", type=Path, metavar="DIR")
     defines: list[str] = flags.repeated("-D", metavar="NAME[=VALUE]")
-    block_size: int = flags.number(
-        "--block-size", most=1024, default=256, help="for occupancy (default: 256)"
+    block_size: int | None = flags.number(
+        "--block-size",
+        most=1024,
+        help="for occupancy (default: 256, or a kernel's launch bounds if they are lower)",
     )
     compiler: str = flags.choice(
         "--compiler",
@@ -40,7 +42,7 @@ class Options(NamedTuple):
     arch: list[str] = flags.repeated(
         "--arch", type=architecture, help="default: sm_90; may be repeated"
     )
-    log: Path | None = flags.path("--log", help="read a saved `ptxas -v` log instead")
+    log: Path | None = flags.path("--log", help="read a saved log of ptxas and nvlink instead")
     format: str = shared.FORMAT
     occupancy_file: Path | None = flags.path("--occupancy-file", help="write it", group=_MACSIM)
     trace_path: Path = flags.path(

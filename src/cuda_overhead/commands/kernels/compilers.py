@@ -1,4 +1,4 @@
-"""Compiling a file for one architecture, for the sake of the compiler's log."""
+"""Compiling a file for one architecture, for the compiler's log and the PTX."""
 
 import math
 import re
@@ -27,14 +27,14 @@ class Compiler:
     architectures: Sequence[int]
     flags: Sequence[str]
 
-    def log(self, source: Path, arch: str) -> str:
-        """The `ptxas -v` output. An error holds the compiler's own words."""
+    def compile(self, source: Path, arch: str) -> tuple[str, str]:
+        """The `ptxas -v` output, and the PTX. An error holds the compiler's own words."""
         text = read_text(source)
         if int(re.sub(r"\D", "", arch)) not in self.architectures:
             known = ", ".join(f"sm_{number}" for number in self.architectures)
             raise InputError(f"{self.name} cannot compile for {arch}. Choose from {known}.")
-        failed, log = self._nvcc(source, arch) if self.nvcc else self._nvrtc(source, text, arch)
-        if failed:
+        log, ptx = self._nvcc(source, arch) if self.nvcc else self._nvrtc(source, text, arch)
+        if ptx is None:
             remedy = (
                 "Correct it" if self.nvcc else "Correct it, or install nvcc if it has host code"
             )
@@ -43,7 +43,7 @@ class Compiler:
             raise InputError(
                 f"{self.name} cannot compile {source} for {arch}. {remedy}.", log.strip()
             )
-        return log
+        return log, ptx
 
     def texts(self, source: Path) -> list[str]:
         """The source, and the headers beside it or under -I that it may include."""
@@ -58,7 +58,7 @@ class Compiler:
                 ]
         return texts
 
-    def _nvcc(self, source: Path, arch: str) -> tuple[bool, str]:
+    def _nvcc(self, source: Path, arch: str) -> tuple[str, str | None]:
         # nvcc gives its arguments to a shell, which would expand these characters.
         if risky := [a for a in (str(source.absolute()), *self.flags) if re.search(r'[$`"\\]', a)]:
             raise InputError(
@@ -66,11 +66,12 @@ class Compiler:
             )
         with tempfile.TemporaryDirectory(prefix="cuda-overhead-") as folder:
             flags = ["-cubin", "-x", "cu", f"-arch={arch}", "-Xptxas=-v", *self.flags]
-            done = run_to_end([self.nvcc, *flags, "-o", f"{folder}/out.cubin", source.absolute()])
-        return done.status != 0, done.text
+            flags += ["--keep", "--keep-dir", folder, "-o", f"{folder}/out.cubin"]
+            done = run_to_end([self.nvcc, *flags, source.absolute()])
+            ptx = "".join(file.read_text("latin-1") for file in Path(folder).glob("*.ptx"))
+        return done.text, None if done.status else ptx
 
-    def _nvrtc(self, source: Path, text: str, arch: str) -> tuple[bool, str]:
-
+    def _nvrtc(self, source: Path, text: str, arch: str) -> tuple[str, str | None]:
         flags = [f"-arch={arch}", "--ptxas-options=-v", "--no-cache", *self.flags]
         flags.append(f"-I{source.parent}")
         return ask(_COMPILING, Compile(text, source.name, flags))

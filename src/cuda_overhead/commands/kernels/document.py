@@ -6,7 +6,7 @@ from dataclasses import asdict
 from cuda_overhead.commands.kernels.figures import Kernel
 from cuda_overhead.model import Record
 from cuda_overhead.output import Column, Document, Table, View
-from cuda_overhead.output.phrases import REASON, count, seconds, share
+from cuda_overhead.output.phrases import REASON, count, seconds
 
 _NAMES = [Column("kernel", "name"), Column("arch", "arch")]
 SIZES = {
@@ -16,7 +16,7 @@ SIZES = {
     "spill stores": "spill_store_bytes",
     "spill loads": "spill_load_bytes",
 }
-OCCUPANCY = Column("occupancy", "occupancy", share)
+OCCUPANCY = Column("occupancy", "occupancy", lambda value: f"{100 * value:.3g}%")
 
 
 RATE = Column("events a second", "throughput", count)
@@ -26,7 +26,10 @@ RECIPROCAL, LATENCY = (
 )
 
 
-def kernels_document(kernels: Sequence[Kernel], compiler: str, block_size: int) -> Document:
+def kernels_document(
+    kernels: Sequence[Kernel], compiler: str | None, block_size: int, warnings: Sequence[str]
+) -> Document:
+    """With no compiler, the figures are from a log."""
     records = [asdict(kernel) for kernel in kernels]
     columns = [*_NAMES, *(Column(title, key, str) for title, key in SIZES.items()), OCCUPANCY]
     columns.append(Column("limited by", lambda record: ", ".join(record["limited_by"])))
@@ -36,11 +39,17 @@ def kernels_document(kernels: Sequence[Kernel], compiler: str, block_size: int) 
         state=lambda r: "note" if r["spill_store_bytes"] or r["reason"] else "ok",
     )
     spilling = sum(bool(kernel.spill_store_bytes or kernel.callee_spills) for kernel in kernels)
+    origin = compiler or "a saved log"
+    heading = [
+        f"From {origin}. Sizes are in bytes. Occupancy is for blocks of {block_size} threads."
+    ]
+    if not compiler:
+        heading.append("A log does not show __launch_bounds__. Keep --block-size within them.")
     return Document(
-        [f"From {compiler}. Sizes are in bytes. Occupancy is for blocks of {block_size} threads."],
+        heading,
         [table],
         f"Kernels: {len(kernels)}. With spills: {spilling}.",
-        {"compiler": compiler, "block_size": block_size},
+        {"compiler": origin, "block_size": block_size, "warnings": warnings},
         "kernels",
         records,
     )

@@ -4,19 +4,41 @@ import shutil
 from pathlib import Path
 
 from cuda_overhead.commands.kernels import Options, simulator
+from cuda_overhead.commands.kernels.bounds import DEFAULT_BLOCK_SIZE
 from cuda_overhead.commands.kernels.document import kernels_document
-from cuda_overhead.commands.kernels.figures import Kernel, kernels_in, sources_from
+from cuda_overhead.commands.kernels.figures import (
+    Kernel,
+    in_order,
+    kernels_from,
+    require_whole,
+    sources_from,
+)
+from cuda_overhead.commands.kernels.ptxas import demangle, parse_log
 from cuda_overhead.output import Messages, show
 from cuda_overhead.results.safe import require_writable
 from cuda_overhead.support.errors import InputError
 from cuda_overhead.support.text_files import read_text
 
 
-def _from_log(log: Path, archs: list[str], block_size: int) -> list[Kernel]:
-    kernels = kernels_in(read_text(log), str(log), block_size, next(iter(archs), None))
-    if not (chosen := [kernel for kernel in kernels if not archs or kernel.arch in archs]):
+def _from_log(log: Path, options: Options) -> tuple[list[Kernel], list[str]]:
+    """The kernels, and a warning of any that the log leaves in doubt."""
+    archs, arch = options.arch, next(iter(options.arch), None)
+    require_whole(found := parse_log(read_text(log), arch), str(log))
+    if not (found := [each for each in found if not archs or (each.arch or arch) in archs]):
         raise InputError(f"{log} holds no kernel for {', '.join(archs)}. Drop --arch.")
-    return chosen
+    kernels = kernels_from((f for f in found if not f.mixed), arch, options.compiling.block_size)
+    known = {(kernel.mangled_name, kernel.arch) for kernel in kernels}
+    lost = {f.mangled_name: None for f in found if (f.mangled_name, f.arch or arch) not in known}
+    if not lost:
+        return in_order(kernels), []
+    names = ", ".join(map(demangle, list(lost)[:5])) + f" and {len(lost) - 5} more" * (
+        len(lost) > 5
+    )
+    problem = f"in {log}, a parallel build has mixed up the lines of {names}"
+    remedy = "Build with `make -O` or Ninja, and without nvcc's --threads."
+    if not kernels or options.occupancy_file or options.rest:
+        raise InputError(f"{problem}. {remedy}")
+    return in_order(kernels), [f"{problem}, so those are left out. {remedy}"]
 
 
 def execute(options: Options) -> int:
@@ -26,18 +48,21 @@ def execute(options: Options) -> int:
     if options.log and files:
         raise InputError("--log takes the place of source files. Give one or the other.")
     if options.log:
-        kernels, origin = _from_log(options.log, options.arch, block_size), "a saved log"
+        (kernels, warnings), compiler = _from_log(options.log, options), None
     else:
         sources, archs = sources_from(options.compiling), dict.fromkeys(options.arch or ["sm_90"])
-        kernels, origin = (
-            [k for arch in archs for k in sources.kernels(arch)],
-            sources.compiler.name,
-        )
+        kernels = [kernel for arch in archs for kernel in sources.kernels(arch)]
+        warnings, compiler = [], sources.compiler.name
+    for warning in warnings:
+        Messages().warn(warning)
     file = options.occupancy_file or Path("occupancy.txt")
     if options.occupancy_file or options.rest:
         require_writable(file, [options.log] if options.log else files)
         simulator.write_occupancy_file(file, kernels)
-    show(kernels_document(kernels, origin, block_size), options.format)
+    show(
+        kernels_document(kernels, compiler, block_size or DEFAULT_BLOCK_SIZE, warnings),
+        options.format,
+    )
     if not options.rest:
         return 0
     if not (arch := kernels[0].arch):

@@ -1,11 +1,13 @@
 """Kernels' resources, or their measured throughput, for each compute capability."""
 
 import hashlib
+import re
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
+from cuda_overhead.commands.kernels.bounds import DEFAULT_BLOCK_SIZE
 from cuda_overhead.commands.kernels.figures import Sources
 from cuda_overhead.commands.sweep.arch.profiling import Profiler
 from cuda_overhead.model import Progress, Record
@@ -39,10 +41,13 @@ def _setting(*parts: object) -> str:
 def compiling(sources: Sources, capabilities: Sequence[int]) -> Steps:
     def take(cc: int) -> list[Record]:
         kernels = sources.kernels(f"sm_{cc}")
-        return [asdict(k) | {"kernel": k.name, "block_size": sources.block_size} for k in kernels]
+        return [asdict(k) | {"kernel": k.name} for k in kernels]
 
     texts, compiler = [sources.compiler.texts(file) for file in sources.files], sources.compiler
-    setting = _setting(texts, compiler.name, compiler.flags, sources.block_size)
+    size = sources.block_size
+    # A database may hold rows that ignore launch bounds. They get another setting than these.
+    bounded = [size] if re.search("__launch_bounds__|__block_size__", repr(texts)) else []
+    setting = _setting(texts, compiler.name, compiler.flags, size or DEFAULT_BLOCK_SIZE, *bounded)
     return Steps("compiled", setting, capabilities, take)
 
 
