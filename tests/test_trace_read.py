@@ -11,8 +11,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from cuda_overhead.commands.trace.coverage import covered_within, fresh_time
 from cuda_overhead.commands.trace.export import read_export
-from cuda_overhead.commands.trace.projection import fresh_time, project
+from cuda_overhead.commands.trace.projection import project
 from fakes import series, write_pair
 from nsys_files import Export, thread
 
@@ -192,6 +193,10 @@ def test_the_union_equals_a_count_of_covered_moments(spans):
         (group, time) for group, first, count in spans for time in range(first, first + count)
     }
     assert fresh_time(start, start + length, groups).sum() == len(covered)
+    moments, since = {time for _, time in covered}, np.arange(-25, 75, 7)
+    assert covered_within(start, start + length, since, since + 12).tolist() == [
+        len(moments & set(range(first, first + 12))) for first in since
+    ]
 
 
 @pytest.mark.parametrize("name", ["power_iteration", "saxpy_mpi"])

@@ -5,6 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from cuda_overhead.commands.trace.events import Events, Ints, Trace
+from cuda_overhead.commands.trace.export import without_counters
 from cuda_overhead.commands.trace.projection import launching_calls, outermost
 from cuda_overhead.support.errors import InputError
 
@@ -14,22 +15,23 @@ def with_batches(trace: Trace, name: str | None, needed: bool) -> Trace:
     batches and none is marked, the repeated range that takes the most time."""
     ranges = trace.ranges
     if name is None and needed and not ranges.size.any():
-        times = np.bincount(ranges.name, ranges.end - ranges.start, 1)
-        times[np.bincount(ranges.name, minlength=1) < 2] = 0
-        own = [index for index in np.flatnonzero(times) if ":" not in trace.names[index]]
-        if not own:  # a library's ranges, in its own domain, are no batches of the program
+        own = ranges.take(ranges.in_domain == 0)  # a library's are no batches of the program
+        times = np.bincount(own.name, own.end - own.start, 1)
+        times[np.bincount(own.name, minlength=1) < 2] = 0
+        if not times.any():
             raise InputError(
                 "the trace marks no batch, and none of the program's ranges repeats. Name one with "
                 "--batch-range, or drop --warmup-batches."
             )
-        name = trace.names[max(own, key=lambda index: times[index])]
+        name = trace.names[times.argmax()]
     size = ranges.size.copy()
     if name is not None:
+        name = without_counters(name)
         chosen = ranges.name == (trace.names.index(name) if name in trace.names else -1)
         if not chosen.any():
             raise InputError(f"the trace has no range named {name!r}. Check --batch-range.")
         size = chosen * np.maximum(size, 1)
-    batches = np.flatnonzero(size)
+    batches = np.flatnonzero(size * (1 - ranges.is_loose))
     size[batches[~outermost(ranges.take(batches))]] = 0  # its items are the outer batch's too
     return replace(trace, ranges=replace(ranges, size=size), batch_range=name)
 

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
-from cuda_overhead.commands.trace.summary import DeviceSummary, Summary
+from cuda_overhead.commands.trace.conclusion import conclusions
+from cuda_overhead.commands.trace.summary import Summary
 from cuda_overhead.model import Record
 from cuda_overhead.output import Column, Document, Table, View, facts_in
 from cuda_overhead.output.phrases import count, share, times
@@ -20,11 +21,18 @@ ESTIMATE = (
 _RANGE_FIGURES = [
     *times(("CPU", "cpu_ns"), ("GPU", "gpu_ns"), ("GPU busy", "gpu_busy_ns")),
     Column("idle", "idle_share", share),
-    *times(("median kernel", "median_kernel_ns")),
+    *times(("other threads", "other_threads_ns"), ("median kernel", "median_kernel_ns")),
 ]
 _TOTALS = times(("total", "total_ns"), ("median", "median_ns"))
 _COUNT = Column("count", "count", str)
 _WAITS = {True: "waits for the CPU", False: "kept busy", None: ""}
+_WORK = {"kernels": "Kernels", "graphs": "Graph launches", "copies": "Copies and memsets"}
+_RANGE_NOTES = {
+    "unclosed": "never closed, so it lasted at least this long",
+    "concurrent": "it runs beside other ranges, so work that begins during several counts in each",
+    "other_threads_ns": "another thread launched GPU work during it, as PyTorch's backward pass "
+    "does. That work is under `other threads`, and not under `GPU busy`",
+}
 
 
 def _record(row: Any) -> dict[str, Any]:
@@ -44,11 +52,13 @@ def _ranges_table(ranges: Sequence[Record]) -> Table:
     longest = sorted(ranges, key=lambda r: (-max(r["cpu_ns"], r["gpu_ns"] or 0), len(r["path"])))
     kept = {r["path"][:n] for r in longest[:_SHOWN] for n in range(1, len(r["path"]) + 1)}
     name = Column("range", lambda r: "· " * (len(r["path"]) - 1) + _short(r["path"][-1]))
+    threaded = any(row["other_threads_ns"] for row in ranges)
+    figures = [column for column in _RANGE_FIGURES if threaded or column.title != "other threads"]
     return Table(
-        [name, _COUNT, *_RANGE_FIGURES, Column("the GPU", lambda r: _WAITS[r["waits_for_cpu"]])],
+        [name, _COUNT, *figures, Column("the GPU", lambda r: _WAITS[r["waits_for_cpu"]])],
         [row for row in ranges if row["path"] in kept],
         state=lambda r: "note" if r["waits_for_cpu"] else "ok",
-        note=lambda r: r["unclosed"] and "never closed, so it lasted at least this long",
+        note=lambda r: "; ".join(text for key, text in _RANGE_NOTES.items() if r[key]),
     )
 
 
@@ -67,55 +77,34 @@ def _estimate(cost: Record) -> str:
     return f"{low} to {high}" if high else f"from {low}"
 
 
-def _device_sentence(device: DeviceSummary, several_traces: bool) -> str:
-    name = f"GPU {device.device}" + (f" of process {device.trace}" if several_traces else "")
-    worked = f"Over {format_ns(device.span_ns)}, {name} worked for {format_ns(device.busy_ns)}"
-    verdict = "It is launch-bound" if device.launch_bound else "It is not launch-bound"
-    if device.waits_for_cpu and not device.launch_bound:
-        verdict += ": its work averages over 100 µs a piece, so look at what else the CPU does"
-    return f"{worked} and waited for the CPU {share(device.waiting_share)} of the time. {verdict}."
-
-
-def _conclusion(summary: Summary) -> str:
-    several = any(device.trace for device in summary.devices)
-    endings = [_device_sentence(device, several) for device in summary.devices]
-    endings = endings or ["The trace holds no GPU work."]
-    endings += [] if summary.ranges else ["It holds no NVTX range."]
-    if rate := summary.items_per_second:
-        endings.append(
-            f"Batches: {summary.batches}. Items: {summary.items}, at {rate:,.1f} a second."
-        )
-    return " ".join(endings)
-
-
 def trace_document(summary: Summary, costs: Sequence[Cost] | None) -> Document:
     on_gpu = "gpu" if summary.calls or summary.devices else None
     facts: dict[str, Any] = {"driver": "host" if summary.host_driver else on_gpu}
     for key in ("processes", "batches", "batch_range", "items", "items_per_second"):
         facts[key] = getattr(summary, key)
-    facts["conclusion"] = _conclusion(summary)
+    facts["conclusion"] = " ".join(found := conclusions(summary))
     facts |= {
-        key: list(map(_record, getattr(summary, key))) for key in ("devices", "calls", "kernels")
+        key: list(map(_record, getattr(summary, key))) for key in ("devices", "calls", *_WORK)
     }
     ranges = list(map(_record, summary.ranges))
     tables = [
         _ranges_table(ranges),
         _totals_table("API calls", "call", facts["calls"]),
-        _totals_table("Kernels", "kernel", facts["kernels"]),
+        *(_totals_table(title, "name", facts[key]) for key, title in _WORK.items()),
     ]
     if costs is not None:
         facts["binding_cost"] = {"note": ESTIMATE, "calls": (calls := list(map(_record, costs)))}
         columns = [Column("driver call", "name"), _COUNT, Column("estimate", _estimate, str)]
         columns.append(Column("from", "source"))
         tables.append(Table(columns, calls, ESTIMATE, lambda cost: cost["source"] and "ok"))
-    heading = ["Times are totals, and include what tracing adds to each call."]
+    heading = [*found, "Times are totals, and include what tracing adds to each call."]
     if summary.host_driver:
         heading.append("The calls went to the host driver. No time here is a GPU's.")
     if summary.batch_range:
         heading.append(f"Each range named {summary.batch_range} is a batch. See --batch-range.")
     if len(tables[0].records) < len(ranges):
         heading.append(_title("Ranges", len(tables[0].records), len(ranges)))
-    return Document(heading, tables, facts["conclusion"], facts, "ranges", ranges)
+    return Document(heading, tables, "", facts, "ranges", ranges)
 
 
 def trace_view(data: Record) -> View:
@@ -131,7 +120,7 @@ def trace_view(data: Record) -> View:
     tables = [
         Table(ranges, sorted(data["ranges"], key=lambda row: -row["cpu_ns"]), "Ranges"),
         Table(totals, data["calls"], "API calls"),
-        Table(totals, data["kernels"], "Kernels"),
+        *(Table(totals, data.get(key, []), title) for key, title in _WORK.items()),
         Table(
             [*costs, Column("source", "source")],
             data.get("binding_cost", {}).get("calls", []),

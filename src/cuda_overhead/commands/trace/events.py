@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 Ints = NDArray[np.int64]
+KERNEL, COPY, GRAPH = range(3)  # a memset counts as a copy
 _Table = TypeVar("_Table", bound="Events")
 
 
@@ -37,6 +38,8 @@ class Events:
 class Ranges(Events):
     size: Ints  # the items in a batch; 0 for any other range
     unclosed: Ints
+    is_loose: Ints  # made by NVTX's start and end, and not by push and pop
+    in_domain: Ints
 
 
 @dataclass(frozen=True)
@@ -51,7 +54,7 @@ class Work(Events):
 
     correlation: Ints
     device: Ints
-    is_kernel: Ints
+    kind: Ints  # KERNEL, COPY or GRAPH
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 import re
 import sqlite3
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import closing
 from dataclasses import replace
 from functools import cache, reduce
@@ -11,7 +11,16 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from cuda_overhead.commands.trace.events import Calls, Ints, Ranges, Trace, Work
+from cuda_overhead.commands.trace.events import (
+    COPY,
+    GRAPH,
+    KERNEL,
+    Calls,
+    Ints,
+    Ranges,
+    Trace,
+    Work,
+)
 from cuda_overhead.support.errors import InputError
 
 SQLITE_MAGIC = b"SQLite format 3\0"
@@ -19,7 +28,11 @@ _HOST_DRIVER_DOMAIN = "cuda-overhead host driver"
 _BATCH_CATEGORY = 0xC0DA
 _RANGE_TYPES, _DOMAIN_TYPE = "(59, 60, 70, 71)", 75
 _OPEN = -(2**62)
-_WORK_TABLES = ("KERNEL", "MEMCPY", "MEMSET", "GRAPH_TRACE")
+_LOOSE_TYPES = "(60, 71)"
+_COPY_KINDS = {1: "host to device", 2: "device to host", 8: "device to device", 10: "peer to peer"}
+_COUNTERS = re.compile(
+    r"(?s), (?:(?:stashed )?seq|op_id) ?= ?-?\d+(?:,.*)?$|(?<=^ProfilerStep)#\d+.*"
+)
 _SIGNS = {
     "NVTX_EVENTS",
     "StringIds",
@@ -29,6 +42,15 @@ _SIGNS = {
     "EXPORT_META_DATA",
 }
 _EXPORT_AGAIN = "Copy it again, or export it again from the .nsys-rep"
+
+
+def without_counters(name: str) -> str:
+    """PyTorch numbers each instance of a range, and may add its shapes after that."""
+    return _COUNTERS.sub("", name)
+
+
+def _copy_name(kind: int) -> str:
+    return f"copy, {_COPY_KINDS[kind]}" if kind in _COPY_KINDS else "copy"
 
 
 def read_export(path: Path) -> Trace:
@@ -93,9 +115,9 @@ class _Reader:
     def _index(self, name: str) -> int:
         return self._names.setdefault(name, len(self._names))
 
-    def _named(self, identifiers: Ints, suffix: str = "$^") -> Ints:
+    def _named(self, identifiers: Ints, spell: Callable[[int], str]) -> Ints:
         distinct, where = np.unique(identifiers, return_inverse=True)
-        indexes = [self._index(re.sub(suffix, "", self._string(i))) for i in distinct.tolist()]
+        indexes = [self._index(spell(i)) for i in distinct.tolist()]
         return np.array(indexes, np.int64)[where]
 
     def _calls(self) -> Calls:
@@ -105,24 +127,31 @@ class _Reader:
         columns = ["start", "end", "nameId", self._optional(table, "globalTid"), correlation, kind]
         # Class 0 is the runtime and 1 the driver. Rows of class 67 repeat others.
         start, end, name, *rest = self._arrays(table, columns, f"{kind} IN (0, 1) AND end >= start")
-        names = self._named(name, r"_v\d{4}$")  # as `nsys stats` has them
+        # The names are those of `nsys stats`.
+        names = self._named(name, lambda number: re.sub(r"_v\d{4}$", "", self._string(number)))
         return Calls(start, end, names, *rest)
 
     def _work(self) -> Work:
         tables = []
-        for kind in _WORK_TABLES:
-            table = f"CUPTI_ACTIVITY_KIND_{kind}"
+        sources: list[tuple[str, int, tuple[str, ...], Callable[[int], str]]] = [
+            ("KERNEL", KERNEL, ("demangledName", "shortName"), self._string),
+            ("MEMCPY", COPY, ("copyKind",), _copy_name),
+            ("MEMSET", COPY, (), lambda _: "memset"),
+            ("GRAPH_TRACE", GRAPH, ("graphId",), lambda n: f"graph {n}" if n >= 0 else "graph"),
+        ]
+        for suffix, kind, naming, spell in sources:
+            table = f"CUPTI_ACTIVITY_KIND_{suffix}"
             columns = [
                 "start",
                 "end",
-                self._optional(table, "demangledName", "shortName", otherwise=-1),
+                self._optional(table, *naming, otherwise=-1),
                 self._optional(table, "globalPid"),
                 self._optional(table, "correlationId", otherwise=-2),
                 self._optional(table, "deviceId"),
-                str(int(kind == "KERNEL")),
+                str(kind),
             ]
             start, end, name, *rest = self._arrays(table, columns, "end >= start")
-            tables.append(Work(start, end, self._named(name), *rest))
+            tables.append(Work(start, end, self._named(name, spell), *rest))
         return reduce(Work.joined, tables)
 
     def _ranges(self) -> tuple[Ranges, NDArray[np.bool_]]:
@@ -131,7 +160,9 @@ class _Reader:
         have = self._columns(table)
         texts: dict[str, int] = {}
         self._database.create_function(
-            "numbered", 1, lambda text: -2 - texts.setdefault(str(text), len(texts))
+            "numbered",
+            1,
+            lambda text: -2 - texts.setdefault(without_counters(str(text)), len(texts)),
         )
         text = self._optional(table, "textId", otherwise=-1)
         if "text" in have:
@@ -142,8 +173,8 @@ class _Reader:
         )
         thread, domain = self._optional(table, "globalTid"), self._optional(table, "domainId")
         columns = ["start", f"COALESCE(end, {_OPEN})", text, thread, domain, size]
-        start, end, label, threads, domains, sizes = self._arrays(
-            table, columns, f"eventType IN {_RANGE_TYPES}"
+        start, end, label, threads, domains, sizes, loose = self._arrays(
+            table, [*columns, f"eventType IN {_LOOSE_TYPES}"], f"eventType IN {_RANGE_TYPES}"
         )
         created = self._arrays(
             table, [f"{thread} >> 24", domain, text], f"eventType = {_DOMAIN_TYPE}"
@@ -152,7 +183,7 @@ class _Reader:
 
         @cache
         def spelled(number: int) -> str:
-            return by_number[-2 - number] if number < -1 else self._string(number)
+            return by_number[-2 - number] if number < -1 else without_counters(self._string(number))
 
         titles = {
             (p, d): spelled(t) for p, d, t in zip(*(a.tolist() for a in created), strict=True)
@@ -169,7 +200,8 @@ class _Reader:
         keys = (column.data for column in (threads >> 24, domains, label))
         names = np.fromiter(map(name_of, *keys), np.int64, len(start))
         start, end, unclosed = self._mend_unclosed(start, end)
-        return Ranges(start, end, np.maximum(names, ~names), threads, sizes, unclosed), names < 0
+        rest = threads, sizes, unclosed, loose, np.sign(domains)
+        return Ranges(start, end, np.maximum(names, ~names), *rest), names < 0
 
     def _mend_unclosed(self, start: Ints, end: Ints) -> tuple[Ints, Ints, Ints]:
         """Some versions give an unclosed range no end. Others give it times on the raw clock."""

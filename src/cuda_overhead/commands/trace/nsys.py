@@ -13,6 +13,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from pathlib import Path
 
+from cuda_overhead.commands.ncu.report import REPORT_SUFFIXES
 from cuda_overhead.commands.trace.events import Trace
 from cuda_overhead.commands.trace.export import SQLITE_MAGIC, read_export
 from cuda_overhead.commands.trace.secrets import LOADER_VARIABLES, allowed_environment, screen
@@ -154,7 +155,7 @@ def open_trace(path: Path, nsys: Path | None = None) -> Trace:
 def _what_else(start: bytes) -> str:
     if not start:
         return "it is empty. Record the trace again"
-    if start.startswith(b"NVR\0"):
+    if start[:4] in REPORT_SUFFIXES:
         return "it is a report of Nsight Compute. Use `cuda-overhead ncu`"
     if start.startswith((b"\x1f\x8b", b"PK")):
         return "it is compressed. Unpack it first"

@@ -1,18 +1,19 @@
-"""Each range's place in the nesting, and the calls and GPU work that belong to it.
+"""The calls and GPU work that belong to each range.
 
 GPU work belongs to a range if the API call that started it lies inside the range, on its thread.
 """
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cuda_overhead.commands.trace.events import Calls, Events, Ints, Ranges, Trace, Work
+from cuda_overhead.commands.trace.coverage import covered_before, covered_within, firsts, fresh_time
+from cuda_overhead.commands.trace.events import KERNEL, Calls, Events, Ints, Ranges, Trace, Work
+from cuda_overhead.commands.trace.nesting import Path, concurrent_ranges, nest
 
 _PAIRS_AT_ONCE = 500_000
-Path = tuple[str, ...]
 
 
 @dataclass(frozen=True)
@@ -28,6 +29,9 @@ class Instances:
     gpu_ns: Ints
     busy_ns: Ints
     starved_ns: Ints
+    idle_ns: Ints  # of gpu_ns, in which its devices had no work of any range or thread
+    other_threads_ns: Ints  # GPU work that the process's other threads launched during it
+    concurrent: NDArray[np.bool_]
     kernel_paths: Ints  # with kernel_ns, a row for each kernel in each range
     kernel_ns: Ints
 
@@ -48,28 +52,6 @@ class Timeline:
         """By thread and start, with the enclosing event first."""
         start, end = self.of(table)
         return np.lexsort((-end, start))
-
-
-def _covered_before(end: Ints, groups: Ints) -> Ints:
-    """The latest end among the earlier rows of the same group. Rows are sorted by group."""
-    if not len(end):
-        return end
-    span = int(end.max()) - int(end.min()) + 1
-    if span * (int(groups[-1]) + 1) > 2**62:  # the shifted times would overflow, so use their ranks
-        values, ranks = np.unique(end, return_inverse=True)
-        return values[_covered_before(ranks, groups)]
-    running = np.maximum.accumulate(end + groups * span) - groups * span
-    return np.append(running[:1], running[:-1])
-
-
-def _firsts(groups: Ints) -> NDArray[np.bool_]:
-    return np.diff(groups, prepend=-1).astype(bool)
-
-
-def fresh_time(start: Ints, end: Ints, groups: Ints) -> Ints:
-    """What each row adds to the union of its group. Rows are sorted by group, then by start."""
-    covered = np.where(_firsts(groups), start, _covered_before(end, groups))
-    return np.maximum(0, end - np.maximum(start, covered))
 
 
 def outermost(calls: Events) -> NDArray[np.bool_]:
@@ -96,39 +78,16 @@ def launching_calls(calls: Calls, work: Work) -> Ints:
     return np.where(have[found] == want, found, -1)
 
 
-def starvation(work: Work, submitted: Ints) -> Ints:
-    """How long the device stood idle before each piece of work, which was yet to be submitted."""
+def starvation(work: Work, submitted: Ints) -> tuple[Ints, Ints]:
+    """From when, and for how long, the device stood idle until each piece of work was submitted."""
     order = np.lexsort((work.start, work.device))
     devices = np.unique(work.device, return_inverse=True)[1][order]
     start = work.start[order]
-    idle_from = np.where(_firsts(devices), start, _covered_before(work.end[order], devices))
-    starved = np.empty(len(work), np.int64)
+    idle_from = np.where(firsts(devices), start, covered_before(work.end[order], devices))
+    since, starved = np.empty((2, len(work)), np.int64)
+    since[order] = idle_from
     starved[order] = np.maximum(0, np.minimum(start, submitted[order]) - idle_from)
-    return starved
-
-
-def _nest(
-    ranges: Ranges, start: Ints, end: Ints, names: list[str]
-) -> tuple[list[Path], Ints, Ints]:
-    """Give each range a path, and the items of its batch. A range only overlapped is no parent."""
-    known: dict[tuple[int, int], int] = {}
-    paths: list[Path] = []
-    path, items = np.empty(len(ranges), np.int64), np.empty(len(ranges), np.int64)
-    stack: list[tuple[int, int, int]] = []  # each open range's end, path and batch
-    counted: dict[int, int] = {}  # by path, the last batch whose items it has
-    rows = zip(start.data, end.data, ranges.name.data, ranges.size.data, strict=True)
-    for index, (begins, ends, name, size) in enumerate(rows):
-        while stack and (stack[-1][0] < ends or stack[-1][0] == begins):
-            stack.pop()
-        _, parent, batch = stack[-1] if stack else (0, -1, -1)
-        if (own := known.setdefault((parent, name), len(paths))) == len(paths):
-            paths.append((*(paths[parent] if stack else ()), names[name]))
-        batch = index if size else batch
-        path[index] = own
-        items[index] = ranges.size[batch] if counted.get(own, -1) != batch and batch >= 0 else 0
-        counted[own] = batch
-        stack.append((ends, own, batch))
-    return paths, path, items
+    return since, starved
 
 
 def _pairs(first: Ints, last: Ints) -> Iterator[tuple[Ints, Ints]]:
@@ -150,21 +109,37 @@ def _api_time(calls: Calls, timeline: Timeline, start: Ints, end: Ints) -> Ints:
     return inside
 
 
+def _launched_during(ranges: Events, launches: Events, durations: Ints) -> Ints:
+    timeline = Timeline(ranges, launches)
+    order = np.argsort(moments := timeline.of(launches)[0])
+    totals, (start, end) = np.append(0, np.cumsum(durations[order])), timeline.of(ranges)
+    first, last = (np.searchsorted(moments[order], time) for time in (start, end))
+    during: Ints = totals[last] - totals[first]
+    return during
+
+
+def _from_other_threads(ranges: Ranges, launches: Calls, durations: Ints) -> Ints:
+    whole = replace(ranges, thread=ranges.process), replace(launches, thread=launches.process)
+    return _launched_during(*whole, durations) - _launched_during(ranges, launches, durations)
+
+
 def project(trace: Trace) -> Instances:
     timeline = Timeline(trace.ranges, trace.calls)
     ranges = trace.ranges.take(timeline.ordered(trace.ranges))
     start, end = timeline.of(ranges)
-    paths, path, items = _nest(ranges, start, end, trace.names)
+    concurrent = concurrent_ranges(ranges, start, end)
+    paths, path, items = nest(ranges, start, end, concurrent, trace.names)
 
     launcher = launching_calls(trace.calls, trace.work)
-    starved = starvation(trace.work, submission_times(trace, launcher))
+    since, waited = starvation(trace.work, submission_times(trace, launcher))
+    bits = 1 << np.unique(trace.work.device, return_inverse=True)[1] % 63
     call_start, call_end = timeline.of(trace.calls)
     known = np.flatnonzero(launcher >= 0)
     known = known[np.argsort(call_start[launcher[known]], kind="stable")]
-    work, starved = trace.work.take(known), starved[known]
+    work, starved, own_bits = trace.work.take(known), waited[known], bits[known]
     call_start, call_end = call_start[launcher[known]], call_end[launcher[known]]
 
-    gpu_end, gpu_ns, busy_ns, starved_ns = np.zeros((4, len(ranges)), np.int64)
+    gpu_end, gpu_ns, busy_ns, starved_ns, devices, idle_ns = np.zeros((6, len(ranges)), np.int64)
     kernel_paths, kernel_ns = [], []
     for owner, piece in _pairs(
         np.searchsorted(call_start, start), np.searchsorted(call_start, end, "right")
@@ -172,7 +147,7 @@ def project(trace: Trace) -> Instances:
         inside = call_end[piece] <= end[owner]
         order = np.lexsort((work.start[piece[inside]], owner[inside]))
         owner, piece = owner[inside][order], piece[inside][order]
-        own, heads = work.take(piece), np.flatnonzero(_firsts(owner))
+        own, heads = work.take(piece), np.flatnonzero(firsts(owner))
         if len(own):
             filled = owner[heads]
             gpu_end[filled] = np.maximum.reduceat(own.end, heads)
@@ -180,13 +155,25 @@ def project(trace: Trace) -> Instances:
             busy_ns[filled] = np.add.reduceat(
                 fresh_time(own.start, own.end, owner - owner[0]), heads
             )
+            devices[filled] = np.bitwise_or.reduceat(own_bits[piece], heads)
             waits = np.clip(own.start - ranges.start[owner], 0, starved[piece])
             starved_ns[filled] = np.add.reduceat(waits, heads)
-        kernel_paths.append(path[owner][own.is_kernel > 0])
-        kernel_ns.append((own.end - own.start)[own.is_kernel > 0])
+        kernel_paths.append(path[owner][own.kind == KERNEL])
+        kernel_ns.append((own.end - own.start)[own.kind == KERNEL])
+    # Work from elsewhere may fill a range's gaps, or be what the device waits for in them.
+    for used in np.unique(devices[devices > 0]):
+        there, rows = bits & used > 0, devices == used
+        span = gpu_end[rows] - gpu_ns[rows], gpu_end[rows]
+        idle_ns[rows] = gpu_ns[rows] - covered_within(
+            trace.work.start[there], trace.work.end[there], *span
+        )
+        waits = covered_within(since[there], (since + waited)[there], *span)
+        starved_ns[rows] = np.maximum(starved_ns[rows], waits)
+    others = _from_other_threads(ranges, trace.calls.take(launcher[known]), work.end - work.start)
     return Instances(
         ranges, paths, path, items, _api_time(trace.calls, timeline, start, end), gpu_end, gpu_ns,
-        busy_ns, starved_ns, np.concatenate(kernel_paths), np.concatenate(kernel_ns),
+        busy_ns, starved_ns, idle_ns, others, concurrent, np.concatenate(kernel_paths),
+        np.concatenate(kernel_ns),
     )  # fmt: skip
 
 

@@ -9,13 +9,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from cuda_overhead.commands.trace import projection
-from cuda_overhead.commands.trace.events import Events, Ints, Trace
-from cuda_overhead.commands.trace.projection import Instances, Path
+from cuda_overhead.commands.trace.coverage import fresh_time
+from cuda_overhead.commands.trace.devices import WAITING_SHARE, DeviceSummary, device_summaries
+from cuda_overhead.commands.trace.events import COPY, GRAPH, KERNEL, Events, Ints, Trace
+from cuda_overhead.commands.trace.nesting import Path
+from cuda_overhead.commands.trace.projection import Instances
 
-# The GPU is said to wait for the CPU when it does so for this share of the time.
-WAITING_SHARE = 0.25
-# Beside longer work, no launch is slow enough to matter: the GPU waits for something else.
-SHORT_WORK_NS = 100_000
 _Key = TypeVar("_Key")
 
 
@@ -39,6 +38,8 @@ class RangeSummary:
     waits_for_cpu: bool | None
     items: int | None
     unclosed: int
+    other_threads_ns: int | None
+    concurrent: bool
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,21 +57,12 @@ class CallTotal(Total):
 
 
 @dataclass(frozen=True)
-class DeviceSummary:
-    trace: int
-    device: int
-    span_ns: int
-    busy_ns: int
-    waiting_share: float
-    waits_for_cpu: bool
-    launch_bound: bool
-
-
-@dataclass(frozen=True)
 class Summary:
     ranges: list[RangeSummary]
     calls: list[CallTotal]
     kernels: list[Total]
+    copies: list[Total]
+    graphs: list[Total]
     devices: list[DeviceSummary]
     batches: int
     items: int
@@ -123,9 +115,10 @@ def _ranges(found: Sequence[Instances]) -> list[RangeSummary]:
     gpu, busy, starved = column("gpu_ns"), column("busy_ns"), column("starved_ns")
     api, items = column("api_ns"), column("items")
     summed = (np.ones_like(cpu), cpu, api, gpu, busy, starved, items, unclosed)
+    more = column("idle_ns"), column("other_threads_ns"), column("concurrent").astype(np.int64)
     rows = zip(
         numbers,
-        np.stack([_sums(path, values, size) for values in summed], axis=1).tolist(),
+        np.stack([_sums(path, values, size) for values in (*summed, *more)], axis=1).tolist(),
         *(_deviations(path, values, size).tolist() for values in (cpu, gpu)),
         _medians(kernel_paths, column("kernel_ns"), size).tolist(),
         np.bincount(kernel_paths, minlength=size).tolist(),
@@ -141,7 +134,7 @@ def _ranges(found: Sequence[Instances]) -> list[RangeSummary]:
 def _range(
     path: Path, sums: list[int], cpu_std: float, gpu_std: float, median: float | None
 ) -> RangeSummary:
-    count, cpu, api, gpu, busy, starved, items, unclosed = sums
+    count, cpu, api, gpu, busy, starved, items, unclosed, idle, other_threads, concurrent = sums
     waiting = starved / max(gpu, busy + starved) if gpu else None
     return RangeSummary(
         path=path,
@@ -156,12 +149,14 @@ def _range(
         gpu_std_ns=gpu_std if gpu else None,
         gpu_per_item_ns=gpu / items if gpu and items else None,
         gpu_busy_ns=busy if gpu else None,
-        idle_share=1 - busy / gpu if gpu else None,
+        idle_share=idle / gpu if gpu else None,
         waiting_share=waiting,
         median_kernel_ns=median,
         waits_for_cpu=None if waiting is None else waiting >= WAITING_SHARE,
         items=items or None,
         unclosed=unclosed,
+        other_threads_ns=other_threads or None,
+        concurrent=concurrent > 0,
     )
 
 
@@ -196,21 +191,6 @@ def _calls(traces: Sequence[Trace]) -> list[CallTotal]:
     ]
 
 
-def _devices(number: int, trace: Trace) -> list[DeviceSummary]:
-    launcher = projection.launching_calls(trace.calls, trace.work)
-    starved = projection.starvation(trace.work, projection.submission_times(trace, launcher))
-    found = []
-    for device in np.unique(trace.work.device).tolist():
-        chosen = np.flatnonzero(trace.work.device == device)
-        work = trace.work.take(chosen[np.argsort(trace.work.start[chosen])])
-        span = int(work.end.max() - work.start[0])
-        busy = int(projection.fresh_time(work.start, work.end, np.zeros_like(work.start)).sum())
-        waiting = int(starved[chosen].sum()) / max(span, 1)
-        waits, short = waiting >= WAITING_SHARE, busy < SHORT_WORK_NS * len(work)
-        found.append(DeviceSummary(number, device, span, busy, waiting, waits, waits and short))
-    return found
-
-
 def _throughput(trace: Trace, found: Instances) -> float:
     """The items over the time in which any process was between its first batch and its last."""
     ranges, spans = found.ranges, []
@@ -223,17 +203,27 @@ def _throughput(trace: Trace, found: Instances) -> float:
     if not spans:
         return 0
     start, end = np.array(sorted(spans)).T
-    time = projection.fresh_time(start, end, np.zeros_like(start)).sum()
+    time = fresh_time(start, end, np.zeros_like(start)).sum()
     return float(ranges.size.sum() / max(time, 1) * 1e9)
 
 
 def summarise(traces: Sequence[Trace]) -> Summary:
     found = [projection.project(trace) for trace in traces]
+
+    def work_of(kind: int) -> list[Total]:
+        return _totals([(trace, trace.work.take(trace.work.kind == kind)) for trace in traces])
+
     return Summary(
         _ranges(found),
         _calls(traces),
-        _totals([(trace, trace.work.take(trace.work.is_kernel > 0)) for trace in traces]),
-        [device for number, trace in enumerate(traces) for device in _devices(number, trace)],
+        work_of(KERNEL),
+        work_of(COPY),
+        work_of(GRAPH),
+        [
+            device
+            for number, trace in enumerate(traces)
+            for device in device_summaries(number, trace)
+        ],
         sum(int(np.count_nonzero(trace.ranges.size)) for trace in traces),
         sum(int(trace.ranges.size.sum()) for trace in traces),
         sum(map(_throughput, traces, found)) or None,

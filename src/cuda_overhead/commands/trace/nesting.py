@@ -1,0 +1,44 @@
+"""Each range's place in the tree of ranges."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from cuda_overhead.commands.trace.events import Ints, Ranges
+
+Path = tuple[str, ...]
+
+
+def concurrent_ranges(ranges: Ranges, start: Ints, end: Ints) -> NDArray[np.bool_]:
+    """NVTX's start/end ranges are on no stack. If one overlaps another, neither is part of the
+    other, and all of its name stand apart. Rows are in the order of a Timeline."""
+    loose = np.flatnonzero(ranges.is_loose)
+    first, last = start[loose], end[loose]
+    overlaps = np.zeros(len(loose), bool)
+    overlaps[1:] = first[1:] < np.maximum.accumulate(last)[:-1]
+    overlaps[:-1] |= last[:-1] > first[1:]
+    return (ranges.is_loose > 0) & np.isin(ranges.name, ranges.name[loose[overlaps]])
+
+
+def nest(
+    ranges: Ranges, start: Ints, end: Ints, apart: NDArray[np.bool_], names: list[str]
+) -> tuple[list[Path], Ints, Ints]:
+    """Give each range a path, and the items of its batch. A range only overlapped is no parent."""
+    known: dict[tuple[int, int], int] = {}
+    paths: list[Path] = []
+    path, items = np.empty(len(ranges), np.int64), np.empty(len(ranges), np.int64)
+    shared: list[tuple[int, int, int]] = []  # each open range's end, path and batch
+    counted: dict[int, int] = {}  # by path, the last batch whose items it has
+    rows = zip(start.data, end.data, ranges.name.data, ranges.size.data, apart.data, strict=True)
+    for index, (begins, ends, name, size, is_apart) in enumerate(rows):
+        stack = [] if is_apart else shared
+        while stack and (stack[-1][0] < ends or stack[-1][0] == begins):
+            stack.pop()
+        _, parent, batch = stack[-1] if stack else (0, -1, -1)
+        if (own := known.setdefault((parent, name), len(paths))) == len(paths):
+            paths.append((*(paths[parent] if stack else ()), names[name]))
+        batch = index if size else batch
+        path[index] = own
+        items[index] = ranges.size[batch] if counted.get(own, -1) != batch and batch >= 0 else 0
+        counted[own] = batch
+        stack.append((ends, own, batch))
+    return paths, path, items
