@@ -84,3 +84,12 @@ install(TARGETS _native _via_pybind11 _via_capi marks environment profiler LIBRA
 # Source hashes are taken from these copies, so that they describe what was compiled. `diff`
 # also builds from them, for another version of Python.
 install(DIRECTORY ./ DESTINATION cuda_overhead/cpp PATTERN __pycache__ EXCLUDE)
+
+# pytest rewrites the modules of a package that has a plugin, and warns of one that is loaded
+# already, as the editable install's own is. This text in a docstring exempts a module.
+if(SKBUILD_STATE STREQUAL "editable")
+  file(WRITE "${CMAKE_BINARY_DIR}/cuda_overhead_editable.pth"
+       "import sys; [setattr(m, '__doc__', 'PYTEST_DONT_REWRITE') for n, m in sys.modules.items()"
+       " if 'editable' in n and 'cuda_overhead' in n]\n")
+  install(FILES "${CMAKE_BINARY_DIR}/cuda_overhead_editable.pth" DESTINATION .)
+endif()

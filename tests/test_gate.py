@@ -110,3 +110,4 @@ def test_an_unrelated_pytest_run_does_not_load_the_engine(tmp_path_factory, monk
     )
     done, tests = run_pytest()
     assert (done.returncode, list(tests)) == (0, ["test_it"]), done.stdout
+    assert "warning" not in done.stdout

@@ -38,7 +38,7 @@ def build_wheel(checkout: Checkout, label: str, say: Say) -> Path:
             if checkout.commit:
                 lend_history(checkout.home, checkout.commit, workspace.source)
             job = _Build(folder, workspace.source / checkout.place, settings, label, say)
-            say(f"Building {label}{', where it has changed' if kept else ''}. Log: {job.log}")
+            say(f"{'Rebuilding' if kept else 'Building'} {label} (log: {job.log})")
             with workspace.building():
                 job.run(output, kept)
             if next(output.glob("*.whl")).name.endswith("-none-any.whl"):
@@ -102,7 +102,7 @@ class _Build:
     def _tell(self) -> None:
         minutes, seconds = divmod(round(time.monotonic() - self._started), 60)
         steps = _STEP.findall(self._text())
-        self._say(f"  {minutes}:{seconds:02} {steps[-1][:100] if steps else 'building'}")
+        self._say(f"  {minutes}:{seconds:02} latest step: {steps[-1][:100] if steps else 'none'}")
 
     def _text(self) -> str:
         with suppress(OSError):
