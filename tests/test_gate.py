@@ -111,3 +111,72 @@ def test_an_unrelated_pytest_run_does_not_load_the_engine(tmp_path_factory, monk
     done, tests = run_pytest()
     assert (done.returncode, list(tests)) == (0, ["test_it"]), done.stdout
     assert "warning" not in done.stdout
+
+
+SLOWER = LINE + "        sorted(range(100))\n"
+PACKAGE = """
+[build-system]
+requires = ["setuptools>=68"]
+build-backend = "setuptools.build_meta"
+[project]
+name = "launchlib"
+version = "1.0"
+"""
+
+
+def count_instructions():
+    edit("pyproject.toml", "threshold", 'metric = "instructions"\nthreshold')
+
+
+def test_git_bisect_finds_the_slower_commit():
+    count_instructions()
+    git("commit", "-qam", "Count")
+    git("tag", "v1.2")
+    git("commit", "-qm", "Nothing", "--allow-empty")
+    edit("launchlib.py", LINE, SLOWER)
+    git("commit", "-qam", "The culprit")
+    git("commit", "-qm", "Later", "--allow-empty")
+    git("bisect", "start", "HEAD", "v1.2")
+    command = [sys.executable, "-m", "cuda_overhead", "diff", "v1.2", ".", "--bisect", "-b", "plain"]
+    output = git("bisect", "run", *command)
+    assert git("log", "-1", "--format=%s", "refs/bisect/bad") == "The culprit\n"
+    assert "BASE: revision v1.2" in output
+
+
+def test_pytest_fails_a_slower_case_with_the_reason():
+    count_instructions()
+    edit("launchlib.py", LINE, SLOWER)
+    done, tests = run_pytest("-k", "plain", "--overhead-base", "main", "--overhead-processes", "1")
+    message = tests["plain"].find("failure").get("message")
+    assert (done.returncode, "slower than at main" in message) == (1, True), message
+    assert "instructions" in message
+
+
+def test_a_case_with_no_twin_is_judged_by_its_budget_or_the_target(cli):
+    edit("bench_launch.py", '"20us"', '"1ns"')
+    done, tests = run_pytest("-k", "plain", "--overhead-processes", "8")
+    message = tests["plain"].find("failure").get("message")
+    assert "95% interval" in message and "over its budget of 1" in message, done.stdout
+    edit("bench_launch.py", '(budget="1ns")', "")
+    assert cli("run", "-b", "plain", "--fast", "--target", "1s", "--check").status == 0
+    assert cli("run", "-b", "plain", "--fast", "--target", "1ns", "--check").status == 1
+
+
+@pytest.mark.parametrize("installable", [False, pytest.param(True, marks=pytest.mark.index)])
+def test_a_project_in_a_subfolder_is_named_and_each_state_runs_its_own_code(cli, installable):
+    Path("sub/src").mkdir(parents=True)
+    git("mv", "pyproject.toml", "bench_launch.py", "sub")
+    git("mv", "launchlib.py", "sub/src")
+    edit("sub/pyproject.toml", "[tool", PACKAGE * installable + "[tool")
+    git("commit", "-qam", "Move")
+    edit("sub/src/launchlib.py", LINE, "        raise ValueError('planted')\n")
+    # An editable install would put the working tree on the path in the same way.
+    flags = ["--project", "sub", "--format", "json"]
+    done = cli("diff", "main", ".", *flags, PYTHONPATH=Path("sub/src").absolute())
+    assert {row["failed_in"] for row in done.rows.values()} == {"head"}, done.err
+    assert done.json["base"]["project"] == ("launchlib" if installable else "sub")
+    assert git("status", "--porcelain") == " M sub/src/launchlib.py\n"
+
+
+def test_doctor_shows_the_cache(cli, tmp_path):
+    assert "elsewhere" in cli("doctor", CUDA_OVERHEAD_CACHE=tmp_path / "elsewhere").out
