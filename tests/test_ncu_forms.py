@@ -45,12 +45,13 @@ def ncu(cli):
         GERMAN.replace("1.536", "1.536,00"),
         as_csv((row[::-1] for row in cells(GERMAN)), quoting=csv.QUOTE_ALL),
         WINDOW,
+        "A title\n\n" + WINDOW.lstrip("\ufeff"),
         WINDOW.replace("[%],100", "[%],100 {40}").replace("15360", '"15,360"'),
         as_csv(cells(WINDOW), delimiter=";"),
         as_csv(zip(*cells(WINDOW), strict=True), quoting=csv.QUOTE_ALL),
         WINDOW.replace("launch__grid_size,60", 'Grid Size,"  30,    2,    1"'),
     ],
-    ids=range(9),
+    ids=range(10),
 )
 def test_each_form_gives_a_quarter_of_a_wave(ncu, text):
     (row,) = ncu(text).json["kernels"]

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from threading import Event
 
-from cuda_overhead.commands.explain.parts import Part, function_part, parts_of
+from cuda_overhead.commands.explain.parts import UNNAMED, Part, function_part, parts_of
 from cuda_overhead.commands.explain.stacks import Cost, Stack, stacks_of
 from cuda_overhead.commands.verify.findings import Finding, verify
 from cuda_overhead.engine import (
@@ -133,16 +133,20 @@ def why_changed(base: Breakdown, head: Breakdown) -> str:
     }
     name = max(changes, key=lambda name: changes[name] * (new - old))
     what = f"{name.removeprefix('Python: ')} in Python" if name.startswith("Python: ") else name
+    if name == UNNAMED:  # that says little, so name the function in it that changed most
+        before, after = (each.parts.get(name, Part()).symbols for each in (base, head))
+        moved = after - before if new > old else before - after
+        what += "".join(f", such as {symbol}" for symbol, _ in moved.most_common(1))
     verb = "runs" if name.startswith("Python: ") else "spends time on"
     if name not in base.parts:
         return f"It now {verb} {what}: about {changes[name]:,.0f} of its {new:,.0f} instructions."
     if name not in head.parts:
         took = f"about {-changes[name]:,.0f} of its {old:,.0f} instructions"
         return f"It no longer {verb} {what}, which took {took}."
-    before, after = (each.parts[name].instructions for each in (base, head))
+    spent, spends = (each.parts[name].instructions for each in (base, head))
     return (
-        f"It spends about {after:,.0f} of its {new:,.0f} instructions on {what}, where it spent "
-        f"{before:,.0f} of {old:,.0f}."
+        f"It spends about {spends:,.0f} of its {new:,.0f} instructions on {what}, where it spent "
+        f"{spent:,.0f} of {old:,.0f}."
     )
 
 

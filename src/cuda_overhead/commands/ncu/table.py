@@ -11,7 +11,7 @@ from cuda_overhead.support.text_files import delimiter_beside
 
 _KERNEL_TITLES = ("kernel name", "demangled name", "function name", "mangled name")  # best first
 _KERNEL_TITLE = f"(?:{'|'.join(_KERNEL_TITLES)})"
-_TURNED = re.compile(r'(?i)(?:\s*sep=.)?\s*(?="?id"? *([,;\t|]) *"?\d)')
+_TURNED = re.compile(r'(?im)^[ "]*id[ "]*([,;\t|])[ "]*\d[\d",;\t| ]*$')
 _Row = dict[str, str]
 
 
@@ -95,8 +95,8 @@ def read_launches(text: str, origin: str) -> list[RawLaunch]:
     lines = text.rstrip().split("\n")
     if lines[-1].startswith('"') and lines[-1].count('"') % 2:
         raise InputError(f"cannot read {origin}: it is cut short. Export it again.")
-    turned = _TURNED.match(text)
-    rows = _turned_rows(text[turned.end() :], turned[1]) if turned else _rows(lines, origin)
+    turned = re.search(f'(?im)^[ "]*{_KERNEL_TITLE}', text) and _TURNED.search(text)
+    rows = _turned_rows(text[turned.start() :], turned[1]) if turned else _rows(lines, origin)
     launches: dict[tuple[int, str, int], RawLaunch] = {}
     units: dict[int, _Row] = {}
     for table, place, row in rows:
