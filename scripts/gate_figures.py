@@ -73,12 +73,14 @@ def example(runs: int) -> None:
 def plugin(runs: int) -> None:
     for number in range(20):
         Path(f"test_{number}.py").write_text("def test_it():\n    assert True\n")
-    command = [sys.executable, "-m", "pytest", "-q"]
-    without = [*command, "-p", "no:cuda_overhead"]
+    os.environ["PYTEST_DISABLE_PLUGIN_AUTOLOAD"] = "1"  # other plugins only add noise
+    without = [sys.executable, "-m", "pytest", "-q"]
+    command = [*without, "-p", "cuda_overhead"]
     timed(*command)
-    added = [timed(*command)[0] - timed(*without)[0] for _ in range(runs)]
-    low, middle, high = (1e3 * each for each in statistics.quantiles(added))
-    print(f"the plugin adds {middle:.1f} ms (quartiles {low:.1f} and {high:.1f})")
+    pairs = [(timed(*command)[0], timed(*without)[0]) for _ in range(runs)]
+    loaded, plain = (1e3 * statistics.quantiles(own, n=10)[0] for own in zip(*pairs, strict=True))
+    print(f"10th percentiles: {loaded:.0f} ms with the plugin, and {plain:.0f} ms without")
+    print(f"median difference in a pair: {1e3 * statistics.median(a - b for a, b in pairs):.0f} ms")
 
 
 def rebuild(tree: Path) -> None:

@@ -132,6 +132,14 @@ def test_a_live_diff_sees_pauses(roles, verdict):
     assert (row.verdict, row.pauses.count("pauses for 10.")) == (verdict, len(roles))
 
 
+@pytest.mark.parametrize(("roles", "watched"), [((), 6), (("head",), 16)])
+def test_a_live_diff_stops_watching_a_case_that_is_steady_in_both(roles, watched):
+    machine = Machine(pause=lambda arm, _: arm.environment in roles and (10e6, 5_000))
+    pair = Pair([Environment(Launch())] * 2, OWN, Setup("fast"), machine)
+    ((_, times),) = time_both(pair, Patience(budget_seconds=0), SILENT).values()
+    assert sum(bool(each.watch) for each in times["base", "python"].rounds) == watched
+
+
 def test_a_saved_diff_sees_pauses(cli):
     files = save("a", Machine()), save("b", Machine(pause=lambda *_: (2e6, 5_000)))
     row = cli("diff", *files, "--format", "json").rows["own.x"]

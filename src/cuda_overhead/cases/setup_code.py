@@ -2,7 +2,7 @@
 
 import ast
 import builtins
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from functools import cache
 from importlib.util import decode_source
 from pathlib import Path
@@ -103,6 +103,13 @@ class _File:
         return found - self._defined.keys()
 
 
+def segment(lines: Sequence[str], node: ast.stmt) -> str:
+    """As ast.get_source_segment, which splits the whole text again for each node."""
+    own = [line.encode() for line in lines[node.lineno - 1 : node.end_lineno]]
+    own[-1] = own[-1][: node.end_col_offset]
+    return b"\n".join(own)[node.col_offset :].decode()
+
+
 def _is_main_guard(node: ast.stmt) -> bool:
     is_plain = isinstance(node, ast.If) and not node.orelse
     return is_plain and ast.unparse(node).startswith("if __name__ == '__main__':")
@@ -118,7 +125,7 @@ def _statements(path: Path) -> list[_Statement]:
     for node in tree.body:
         start = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
         if not _is_main_guard(node):
-            own = ast.get_source_segment(text, node) if start == node.lineno else None
+            own = segment(lines, node) if start == node.lineno else None
             whole = own or "\n".join(lines[start - 1 : node.end_lineno])
             found.append(_Statement(whole, _names(node), file.changes(node, set())))
     return found

@@ -9,10 +9,11 @@ from importlib.util import decode_source
 from pathlib import Path
 from typing import Any
 
-from cuda_overhead.cases.setup_code import setup_code
+from cuda_overhead.cases.setup_code import segment, setup_code
 from cuda_overhead.support.installation import built_file
 
 TwinPlace = tuple[str, int]  # its file and line, as it registered them
+_LINE_END = re.compile(r" *(?:#.*)?(?:\n|$)")
 
 
 def _with_helpers(name: str, definitions: Mapping[str, str]) -> str:
@@ -48,11 +49,11 @@ def _python_definitions(path: Path) -> dict[str, str]:
         elif isinstance(node, ast.Assign | ast.AnnAssign):
             target = node.targets[0] if isinstance(node, ast.Assign) else node.target
             for name in re.findall(r"\w+", ast.unparse(target)):
-                definitions[name] = ast.get_source_segment(text, node) or ""
+                definitions[name] = segment(lines, node)
         elif isinstance(node, ast.ImportFrom) and node.level and node.module:
             definitions |= _python_definitions(path.parents[node.level - 1] / f"{node.module}.py")
         elif not isinstance(node, ast.Import | ast.ImportFrom):
-            block = ast.get_source_segment(text, node) or ""
+            block = segment(lines, node)
             if not block.startswith("if __name__"):
                 for name in _bound_names(node) or [f"line {node.lineno}"]:
                     definitions[name] = f"{definitions.get(name, '')}\n{block}".lstrip()
@@ -71,7 +72,7 @@ def further_source(function: Callable[..., Any]) -> str:
     statements = setup_code(Path(function.__code__.co_filename), function.__name__)
     held = f"\n{python_source(function)}\n"
     missed = any(
-        len(re.findall(rf"\n{re.escape(text)}(?= *(?:#.*)?\n)", held)) < count
+        sum(bool(_LINE_END.match(rest)) for rest in held.split(f"\n{text}")[1:]) < count
         for text, count in Counter(statements).items()
     )
     return "\n".join(statements) if missed else ""

@@ -28,8 +28,11 @@ from cuda_overhead.model import (
 )
 from cuda_overhead.protocol import Calibrate, Measure
 from cuda_overhead.stats.estimate import quiet_cost, quiet_quantile
+from cuda_overhead.stats.pauses import Search
 from cuda_overhead.worker.instruments.clock import Clock
 from cuda_overhead.worker.instruments.watch import Watch
+
+_ROUNDS_TO_SETTLE = 6
 
 
 class Timer(Sampler[Timing]):
@@ -79,6 +82,8 @@ class Timer(Sampler[Timing]):
 
     def _round(self, number: int, chosen: Collection[Form] | None) -> list[Sample[Timing]]:
         """Times are compared within a process, so a failure starts the round again."""
+        if len(self.finished) == _ROUNDS_TO_SETTLE and len(self.schedule.environments) > 1:
+            self._stop_watching_the_steady()
 
         def work(workers: Workers) -> list[Sample[Timing]]:
             live, samples = self.live(chosen), []
@@ -97,6 +102,15 @@ class Timer(Sampler[Timing]):
             return samples
 
         return self.pool.run(work)
+
+    def _stop_watching_the_steady(self) -> None:
+        """A watch is most of a diff's time. A case that pauses does so in nearly every round."""
+        series = self.series() if self._watched else {}
+        self._watched = {
+            arm._replace(environment="")
+            for arm, own in series.items()
+            if arm._replace(environment="") in self._watched and not Search(own, 0).is_steady()
+        }
 
     def _tell(self, progress: Progress) -> None:
         if ARITHMETIC in self.finished[-1]:

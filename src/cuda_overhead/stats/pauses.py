@@ -46,6 +46,7 @@ class _Kind(NamedTuple):
     """Long pauses, or short ones."""
 
     recur: bool
+    suspected: bool  # half of the rounds have it
     slices_ns: list[Floats]  # each round's slices' excess, per iteration
 
 
@@ -67,6 +68,7 @@ class Search:
 
     def __init__(self, series: Series, stalls: float) -> None:
         rounds = [r for r in series.referenced if len(r.watch or r.values) >= 5]
+        rounds = [r for r in rounds if r.watch] or rounds  # a diff stops watching a steady case
         self.kinds: list[_Kind] = []
         self.quiet_ns = 0.0
         if len(rounds) < LEAST_ROUNDS_SEEN:
@@ -94,7 +96,8 @@ class Search:
 
         def kind(excess: list[Floats], least: float, levels: Sequence[float]) -> _Kind:
             shares = [own.mean() / level for own, level in zip(excess, levels, strict=True)]
-            return _Kind(_spread(shares)[0] >= least + 2 * stalls, excess)
+            recur = _spread(shares)[0] >= least + 2 * stalls
+            return _Kind(recur, statistics.median_high(shares) >= least, excess)
 
         self.kinds = [
             kind([own - stalls * u for own, u in zip(long, usual, strict=True)], LEAST_LONG, usual),
@@ -107,6 +110,9 @@ class Search:
         self._fastest = order[: max(LEAST_ROUNDS_SEEN, len(rounds) // 3)]
         # The quiet cost is above the watch's if the values are long, or missed the fast state.
         self._held = max(0, series_cost(series) - quiet)
+
+    def is_steady(self) -> bool:
+        return bool(self.kinds) and not any(kind.suspected for kind in self.kinds)
 
     def pauses(self, counted: Sequence[bool]) -> Pauses:
         if not (kinds := list(itertools.compress(self.kinds, counted))):
