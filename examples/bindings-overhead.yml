@@ -16,12 +16,7 @@ jobs:
         with:
           repository: ${{ vars.CUDA_OVERHEAD_REPOSITORY }}
           path: tool
-      # The bindings take their version from the tags, so both checkouts need their history.
-      - uses: actions/checkout@v4
-        with:
-          ref: ${{ github.event.pull_request.base.sha }}
-          path: base
-          fetch-depth: 0
+      # The bindings take their version from the tags, so the checkout needs its history.
       - uses: actions/checkout@v4
         with:
           path: head
@@ -33,5 +28,5 @@ jobs:
         working-directory: tool
         shell: bash # which sets pipefail, so that tee does not hide the exit status
         run: |
-          pixi run -e source cuda-overhead diff ../base ../head -b core --check --format md |
-            tee -a "$GITHUB_STEP_SUMMARY"
+          pixi run -e source cuda-overhead diff "origin/$GITHUB_BASE_REF" ../head \
+            -b core --check --format md | tee -a "$GITHUB_STEP_SUMMARY"

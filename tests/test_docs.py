@@ -21,7 +21,7 @@ from nsys_files import Export
 from test_kernels import NEW_LOG
 
 ROOT = Path(__file__).parents[1]
-PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]
 BLOCKS = "".join(
     block for page in PAGES for block in re.findall(r"```sh\n(.*?)```", page.read_text(), re.S)
 )
@@ -33,6 +33,7 @@ NAMES = [
     "trace cases", "trace script", "trace read", "kernels", "ncu", "report", "verify", "selftest",
     "doctor", "exec", "profile", "explain",
 ]  # fmt: skip
+PAGE_OF = "import json, runpy, sys; print(json.dumps(runpy.run_path(sys.argv[1])['page']()))"
 LITTLE = {
     "run": "--debug-single-value",
     "census": "-p 1",
@@ -145,9 +146,12 @@ print(json.dumps([name for name in heavy if name in sys.modules]))
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\(([^)#:]+)(?:#[^)]*)?\)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
-    assert page.name == "README.md" or f"docs/{page.name}" in PAGES[0].read_text()
+    for name, part in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text()):
+        assert (target := page.parent / name if name else page).exists(), name
+        titles = re.findall(r"(?m)^#+ (.*)", target.read_text()) if part else []
+        slugs = [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
+        assert not part or part in slugs, f"{name}#{part}"
+    assert page.name == "README.md" or str(page.relative_to(ROOT)) in PAGES[0].read_text()
 
 
 def test_the_architecture_pages_examples_are_real():
@@ -157,10 +161,15 @@ def test_the_architecture_pages_examples_are_real():
     assert [path for path, code in examples if code not in (ROOT / "docs" / path).read_text()] == []
 
 
+def test_the_list_of_cases_is_up_to_date(python):
+    assert (
+        python(PAGE_OF, ROOT / "scripts/list_cases.py") == (ROOT / "docs/case-list.md").read_text()
+    )
+
+
 def test_the_list_of_unsupported_functions_is_up_to_date(python):
-    code = "import json, runpy, sys; print(json.dumps(runpy.run_path(sys.argv[1])['page']()))"
     made, kept = (
-        python(code, ROOT / "scripts/list_unsupported.py"),
+        python(PAGE_OF, ROOT / "scripts/list_unsupported.py"),
         (ROOT / "docs/unsupported.md").read_text(),
     )
     if len({re.findall(r"CUDA [\d.]+\n", text)[0] for text in (made, kept)}) > 1:

@@ -137,7 +137,17 @@ def test_git_bisect_finds_the_slower_commit():
     git("commit", "-qam", "The culprit")
     git("commit", "-qm", "Later", "--allow-empty")
     git("bisect", "start", "HEAD", "v1.2")
-    command = [sys.executable, "-m", "cuda_overhead", "diff", "v1.2", ".", "--bisect", "-b", "plain"]
+    command = [
+        sys.executable,
+        "-m",
+        "cuda_overhead",
+        "diff",
+        "v1.2",
+        ".",
+        "--bisect",
+        "-b",
+        "plain",
+    ]
     output = git("bisect", "run", *command)
     assert git("log", "-1", "--format=%s", "refs/bisect/bad") == "The culprit\n"
     assert "BASE: revision v1.2" in output

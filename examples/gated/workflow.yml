@@ -18,6 +18,8 @@ jobs:
       - uses: actions/setup-python@v5
         with:
           python-version: "3.12"
+      # With valgrind, a failure says which part of the case grew.
+      - run: sudo apt-get update && sudo apt-get install -y valgrind
       - run: pip install pytest "git+https://github.com/$TOOL"
         env:
           TOOL: ${{ vars.CUDA_OVERHEAD_REPOSITORY }}

@@ -52,7 +52,9 @@ def loops_to_count(case: CaseInfo, in_a_slice: int) -> int:
 
 def _time(member: Member, cases: Sequence[CaseInfo]) -> dict[Form, float]:
     groups = [Group((case.arm(),), case.slow) for case in cases]
-    timer = Timer(WorkerPool({"": member}), Schedule(groups, Effort(rounds=1, values=30)))
+    # A second in all, even for one case: a shorter timing may lie wholly in the slow state.
+    effort = Effort(rounds=1, values=max(30, 1200 // max(len(groups), 1)))
+    timer = Timer(WorkerPool({"": member}), Schedule(groups, effort))
     timer.calibrate()
     timer.run()
     return {arm.form: series_cost(series) for arm, series in timer.series().items()}
