@@ -6,17 +6,13 @@ wrong number, so whatever they could miss is handled here, or starts the build a
 
 import json
 import os
-import re
 import shutil
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
 from cuda_overhead.environments.cache import InstallError, content_hash
-
-_COMPILED = re.compile(r"\.(c|cc|cpp|cxx|cu|cuh|h|hh|hpp|hxx|inc|inl|pyx|pxd|pxi|rs)(\.in)?$")
-_RECIPE = re.compile(r".*\.(py|toml|cfg)|MANIFEST\.in|Makefile")  # beside pyproject.toml
-_RECIPE_ANYWHERE = re.compile(r"CMakeLists\.txt|.*\.cmake|meson\.build")
+from cuda_overhead.environments.influence import Influence
 
 
 class Workspace:
@@ -30,8 +26,9 @@ class Workspace:
         new = {name: content_hash({"": path}) for name, path in files.items()}
         changed = {name for name in new if old.get(name) != new[name]}
         self._manifest.unlink(missing_ok=True)
-        if kept := bool(old) and self._may_keep(old, changed, old.keys() - new.keys()):
+        if old:
             self._drop_unfinished(old)
+        if kept := bool(old) and self._may_keep(old, changed, old.keys() - new.keys()):
             for name in old.keys() - new.keys():
                 (self.source / name).unlink(missing_ok=True)
             # A build may have rewritten or removed a source file, as when it stamps a version.
@@ -42,8 +39,9 @@ class Workspace:
             (copy := self.source / name).parent.mkdir(parents=True, exist_ok=True)
             copy.unlink(missing_ok=True)
             shutil.copy(files[name], copy, follow_symlinks=files[name].is_file())
-        if kept:
-            self._touch_includers({Path(name).name.removesuffix(".in") for name in changed})
+        if kept and changed:  # setuptools does not compile a file again for a header's sake
+            for path in self._influence(new).includers(map(Path, changed)):
+                path.touch()
         self._manifest.write_text(json.dumps(new))
         return kept
 
@@ -74,20 +72,21 @@ class Workspace:
     def _products(self, sources: Mapping[str, str]) -> list[Path]:
         return [p for p in self._present() if str(p.relative_to(self.source)) not in sources]
 
+    def _influence(self, sources: Mapping[str, str]) -> Influence:
+        own = {self.source / name for name in sources}
+        return Influence(self._present(), own, self.source / self._place)
+
     def _may_keep(self, old: Mapping[str, str], changed: set[str], removed: set[str]) -> bool:
-        products = {path.name for path in self._products(old)}
-        for path in map(Path, changed | removed):
-            if path.is_relative_to(self._place) and _RECIPE_ANYWHERE.fullmatch(path.name):
-                return False
-            if path.parent == self._place and _RECIPE.fullmatch(path.name):
-                return False
+        products, influence = {path.name for path in self._products(old)}, self._influence(old)
+        for name in changed | removed:
+            path = Path(name)
             if (self.source / path).is_dir() or any(str(above) in old for above in path.parents):
                 return False  # a file has become a folder, or the other way round
-        return not any(
-            path.name in products or _COMPILED.search(path.name)
-            for path in map(Path, removed)
-            if path.is_relative_to(self._place)
-        )
+            if name in removed and path.is_relative_to(self._place) and path.name in products:
+                return False  # the build has a copy of it
+            if not influence.is_followed(self.source / path, name in removed):
+                return False
+        return True
 
     def _drop_unfinished(self, sources: Mapping[str, str]) -> None:
         if self._unfinished.exists():
@@ -95,19 +94,3 @@ class Workspace:
             for path in self._products(sources):
                 if path.stat().st_mtime >= since:
                     path.unlink()
-
-    def _touch_includers(self, names: set[str]) -> None:
-        """setuptools does not compile a file again when only a header of it has changed."""
-        if not (names := set(filter(_COMPILED.search, names))):
-            return
-        include = re.compile(rb'(?m)^[ \t]*#[ \t]*include[ \t]*["<](?:.*/)?([^/\n">]+)[">]')
-        waiting = {
-            path: set(map(os.fsdecode, include.findall(path.read_bytes())))
-            for path in self._present()
-            if _COMPILED.search(path.name)
-        }
-        while found := [path for path, included in waiting.items() if included & names]:
-            for path in found:
-                del waiting[path]
-                path.touch()
-            names = {path.name for path in found}

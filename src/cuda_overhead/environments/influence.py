@@ -1,0 +1,89 @@
+"""Which changes of a project's files a build tool can be trusted to follow by itself."""
+
+import os
+import re
+from collections.abc import Collection, Iterable
+from functools import cached_property
+from pathlib import Path
+
+_UNIT = re.compile(r".*\.(c|cc|cpp|cxx|cu|pyx|pxd|pxi|rs)(\.in)?")  # the tools track these
+_HEADER = re.compile(r".*\.(cuh|h|hh|hpp|hxx)(\.in)?")
+_RECIPE = re.compile(r".*\.(py|toml|cfg)|MANIFEST\.in|Makefile")  # beside pyproject.toml
+_RECIPE_ANYWHERE = re.compile(r"CMakeLists\.txt|.*\.cmake|meson\.build")
+_PROSE = re.compile(r".*\.(md|rst|pyi|png|svg)|LICENSE.*|\.git.*")
+_NOT_BUILT = {"docs", "doc", "tests", "test", "examples", "benchmarks", ".github"}
+_INCLUDE = re.compile(rb'(?m)^[ \t]*#[ \t]*include[ \t]*["<](?:.*/)?([^/\n">]+)[">]')
+_IMPORT = re.compile(r"(?:\bfrom\s+[\w.]+\s+)?\bimport(?:_module)?\b\s*(?:\([^)]*\)|.*)")
+
+
+def _included_as(path: Path) -> str:
+    return path.name.removesuffix(".in")
+
+
+class Influence:
+    """`files` are all those of a tree that was built, its products too. `project` lies in it."""
+
+    def __init__(self, files: Iterable[Path], sources: Collection[Path], project: Path) -> None:
+        self._files, self._sources, self._project = list(files), sources, project
+
+    def is_followed(self, path: Path, is_removed: bool) -> bool:
+        if _PROSE.fullmatch(path.name):
+            return True
+        if self._is_recipe(path):
+            return False
+        is_inside = path.is_relative_to(self._project)
+        is_included = any(_included_as(path) in names for names in self._includes.values())
+        if _UNIT.fullmatch(path.name):
+            return not (is_removed and (is_inside or is_included))
+        if _is_named(path, *self._recipe):
+            return False
+        if is_included:
+            return not is_removed
+        if not is_inside or path.suffix == ".py":
+            return True
+        return not _NOT_BUILT.isdisjoint(path.relative_to(self._project).parts[:-1])
+
+    def includers(self, changed: Iterable[Path]) -> list[Path]:
+        """Those that include any of them, directly or not."""
+        names, waiting, every = set(map(_included_as, changed)), dict(self._includes), []
+        while found := [path for path, included in waiting.items() if included & names]:
+            every += found
+            waiting = {path: waiting[path] for path in waiting.keys() - found}
+            names = set(map(_included_as, found))
+        return every
+
+    def _is_recipe(self, path: Path) -> bool:
+        is_beside = path.parent == self._project and _RECIPE.fullmatch(path.name)
+        is_below = path.is_relative_to(self._project) and _RECIPE_ANYWHERE.fullmatch(path.name)
+        return bool(is_beside or is_below)
+
+    @cached_property
+    def _includes(self) -> dict[Path, set[str]]:
+        """What each compiled file includes. An included one may have any suffix."""
+        known: dict[Path, set[str]] = {}
+        found = [p for p in self._files if _UNIT.fullmatch(p.name) or _HEADER.fullmatch(p.name)]
+        while found:
+            known |= {p: set(map(os.fsdecode, _INCLUDE.findall(p.read_bytes()))) for p in found}
+            names = {name for path in found for name in known[path]}
+            found = [p for p in self._files if p not in known and _included_as(p) in names]
+        return known
+
+    @cached_property
+    def _recipe(self) -> tuple[set[str], set[str]]:
+        """The words and the imports of the build's scripts, and of the scripts that they name."""
+        words: set[str] = set()
+        modules: set[str] = set()
+        waiting = {path for path in self._files if path in self._sources}
+        found = set(filter(self._is_recipe, waiting))
+        while found:
+            for text in (os.fsdecode(path.read_bytes()) for path in found):
+                words.update(re.findall(r"[\w.+-]+", text))
+                modules.update(re.findall(r"\w+", " ".join(_IMPORT.findall(text))))
+            waiting -= found
+            found = {p for p in waiting if p.suffix == ".py" and _is_named(p, words, modules)}
+        return words, modules
+
+
+def _is_named(path: Path, words: set[str], modules: set[str]) -> bool:
+    module = path.parent.name if path.stem == "__init__" else path.stem
+    return path.name in words or (path.suffix == ".py" and module in modules)
