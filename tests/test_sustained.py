@@ -203,13 +203,13 @@ def test_an_instruction_counts_interval_follows_its_tries():
     def width(base):
         counts = {
             ArmId("a.x", environment="base"): base,
-            ArmId("a.x", environment="head"): [2000] * 3,
+            ArmId("a.x", environment="head"): [2000] * 5,
         }
         low, high = weigh_counts(info("a.x"), counts, False).interval
         return high - low
 
-    assert (width([2000] * 3), width([1980, 2000, 2020])) == pytest.approx(
-        (0.001, 0.0507), abs=1e-4
+    assert (width([2000] * 5), width([1980, 1980, 2000, 2020, 2020])) == pytest.approx(
+        (0.001, 0.0258), abs=1e-4
     )
 
 

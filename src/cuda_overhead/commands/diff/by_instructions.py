@@ -20,7 +20,7 @@ from cuda_overhead.support.errors import InputError
 from cuda_overhead.support.tools import require_tool
 from cuda_overhead.worker.instruments.callgrind import Callgrind, Counts
 
-_T = 4.303  # Student's, for a 95% interval from three tries
+_T = 2.776  # Student's, for a 95% interval from five tries
 
 
 def _narrow(scope: Scope, has_saved: bool) -> Scope:

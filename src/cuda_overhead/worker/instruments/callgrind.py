@@ -23,7 +23,7 @@ _REPEATABLE = {"PYTHONHASHSEED": "0", "PYTHONMALLOC": "malloc"}
 
 
 Counts = list[float]  # of an iteration, in each of several tries
-_TRIES = 3
+_TRIES = 5  # one in a few is 2% off, which three would turn into an interval of 3%
 _Found = TypeVar("_Found")
 
 
