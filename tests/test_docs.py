@@ -147,7 +147,8 @@ print(json.dumps([name for name in heavy if name in sys.modules]))
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
     for name, part in re.findall(r"\]\(([^)#:]*)(?:#([^)]*))?\)", page.read_text()):
-        assert (target := page.parent / name if name else page).exists(), name
+        target = page.parent / name if name else page
+        assert target.exists(), name
         titles = re.findall(r"(?m)^#+ (.*)", target.read_text()) if part else []
         slugs = [re.sub(r"[^\w -]", "", title).lower().replace(" ", "-") for title in titles]
         assert not part or part in slugs, f"{name}#{part}"

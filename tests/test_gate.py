@@ -72,12 +72,21 @@ def test_a_name_is_a_release_then_a_folder_then_a_revision():
     }
 
 
-def test_a_shallow_clone_gets_the_command_that_fetches(tmp_path, monkeypatch):
+@pytest.mark.parametrize(
+    "name", ["HEAD~1", "work~1", "main", "main~1", "origin/main", "origin/main~1", "v2.x", "v1.2"]
+)
+def test_a_shallow_clone_gets_the_command_that_fetches(tmp_path, monkeypatch, name):
+    git("tag", "v1.2")
+    git("branch", "v2.x")
     git("commit", "-qm", "Next", "--allow-empty")
+    git("checkout", "-qb", "work")
+    git("commit", "-qm", "Last", "--allow-empty")
     git("clone", "-q", "--depth=1", tmp_path.as_uri(), "shallow")
     monkeypatch.chdir("shallow")
-    with pytest.raises(InputError, match="git fetch"):
-        Specs(["HEAD~1", "."])
+    with pytest.raises(InputError, match="git fetch") as error:
+        Specs([name, "."])
+    subprocess.check_call(str(error.value).split("`")[1], shell=True)
+    assert Specs([name, "."]).kinds[name] == "revision"
 
 
 def test_a_misspelt_setting_names_the_nearest(smoke):
@@ -190,3 +199,45 @@ def test_a_project_in_a_subfolder_is_named_and_each_state_runs_its_own_code(cli,
 
 def test_doctor_shows_the_cache(cli, tmp_path):
     assert "elsewhere" in cli("doctor", CUDA_OVERHEAD_CACHE=tmp_path / "elsewhere").out
+
+
+def test_bad_settings_stop_pytest_though_it_finds_no_case_without_them():
+    git("mv", "bench_launch.py", "gate.py")
+    edit("pyproject.toml", "cases", "casse")
+    Path("test_other.py").write_text("def test_it(): pass")
+    done = subprocess.run([sys.executable, "-m", "pytest"], capture_output=True, text=True)
+    assert (done.returncode, "Did you mean cases?" in done.stderr) == (4, True), done.stdout
+
+
+def test_pytest_fails_when_the_base_runs_no_case():
+    edit("launchlib.py", "\nclass ", "\nNEW = 1\nclass ")
+    edit("bench_launch.py", "\nfrom launchlib import ", "\nfrom launchlib import NEW, ")
+    done, _ = run_pytest("--overhead-base", "main", "--overhead-processes", "1")
+    assert (done.returncode, "No case could be compared" in done.stdout) == (1, True), done.stdout
+    assert "bench_launch.py differs between BASE and HEAD" in done.stdout
+    assert "Correct the file" not in done.stdout
+
+
+def test_a_file_that_skips_itself_skips_its_cases():
+    skip = "\nimport pytest\npytest.importorskip('absent')"
+    edit("bench_launch.py", "\nfrom launchlib", skip + "\nfrom launchlib")
+    done, tests = run_pytest("--overhead-processes", "1")
+    assert done.returncode == 0, done.stdout
+    assert "absent" in tests["plain"].find("skipped").get("message")
+
+
+def test_an_installed_copy_is_not_taken_for_the_project(cli, tmp_path, tmp_path_factory):
+    (record := tmp_path_factory.mktemp("env") / "site-packages" / "lib-1.dist-info").mkdir(
+        parents=True
+    )
+    shutil.copy("launchlib.py", record.parent)
+    (record / "RECORD").write_text("launchlib.py,,\n")
+    (record / "direct_url.json").write_text(f'{{"url": "{(tmp_path / "sub").as_uri()}"}}')
+    Path("sub").mkdir()
+    git("mv", "launchlib.py", "sub")
+    Path("helper.py").touch()
+    edit("bench_launch.py", "\nfrom launchlib", "\nimport helper\nfrom launchlib")
+    git("add", ".")
+    git("commit", "-qm", "Move")
+    done = cli("diff", "main", ".", PYTHONPATH=record.parent)
+    assert (done.status, "an installed copy of" in done.err) == (2, True), done.err

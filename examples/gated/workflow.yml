@@ -20,6 +20,7 @@ jobs:
           python-version: "3.12"
       # With valgrind, a failure says which part of the case grew.
       - run: sudo apt-get update && sudo apt-get install -y valgrind
+      # If your project is a package, install it here too: pytest imports the cases.
       - run: pip install pytest "git+https://github.com/$TOOL"
         env:
           TOOL: ${{ vars.CUDA_OVERHEAD_REPOSITORY }}

@@ -149,8 +149,14 @@ class Cubins(Request[Mapping[str, bytes]]):
     """Those compiled so far, by the hash of their source."""
 
 
-class IsProjectUnused(Request[bool]):
-    """Whether the worker was given a user's project, and has imported nothing of it."""
+class ProjectUse(NamedTuple):
+    unused: bool = False  # the worker was given a user's project, and has imported nothing of it
+    has_package: bool = False  # it has imported a package of the project's wheel
+    copies: tuple[str, ...] = ()  # folders of the working tree, whose installed copies it imported
+
+
+class AskProjectUse(Request[ProjectUse]):
+    """Where the cases found their code."""
 
 
 class CopyCode(Request[int]):

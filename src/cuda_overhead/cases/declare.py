@@ -45,6 +45,7 @@ class Case:
     constants: Mapping[str, Any] = field(default_factory=dict)  # what its twin can read
     user_file: str | None = None
     why_gpu: str | None = None
+    skipped: str | None = None  # why its file would not be imported
     raises: bool = False  # its calls raise on an error, so it returns no status
     twin_at: TwinPlace | None = None
     framework: str | None = None  # the module of the one that it runs through

@@ -55,6 +55,11 @@ def _load(path: Path, why_not: WhyNot) -> dict[str, Case]:
             name: Case(lambda _: None, needs_gpu=True, why_gpu=why, framework=UNNAMED)
             for name in runtime.case_names(tree)
         }
+    except BaseException as error:  # pytest.importorskip raises one that is no Exception
+        if not (tree and type(error).__name__ == "Skipped"):
+            raise
+        why = f"its file skips itself: {error}"
+        cases = {name: Case(lambda _: None, skipped=why) for name in runtime.case_names(tree)}
     if not cases:
         raise InputError(f"{path} declares no case. Put @case on a function: see docs/cases.md.")
     names = runtime.imported_names(tree)

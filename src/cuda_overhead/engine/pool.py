@@ -10,7 +10,16 @@ from packaging.version import InvalidVersion, Version
 
 from cuda_overhead.engine.client import Worker
 from cuda_overhead.model import ArmId, CaseFailure, CaseSkipped, Form, Launch
-from cuda_overhead.protocol import Close, CopyCode, Cubins, Instrument, IsProjectUnused, Open, Setup
+from cuda_overhead.protocol import (
+    AskProjectUse,
+    Close,
+    CopyCode,
+    Cubins,
+    Instrument,
+    Open,
+    ProjectUse,
+    Setup,
+)
 from cuda_overhead.support.errors import MeasurementError
 from cuda_overhead.support.units import dotted
 
@@ -27,7 +36,7 @@ class Member:
     setup: Setup
     facts: dict[str, str] = field(default_factory=dict)
     lost: dict[Form, CaseFailure] = field(default_factory=dict)
-    project_unused: bool = False  # it has a user's project, which no case imports
+    project_use: ProjectUse = field(default_factory=ProjectUse)
 
 
 @dataclass
@@ -80,7 +89,7 @@ class WorkerPool:
                         self.lose(skip)
             for name, member in self.members.items():  # so that a run compiles each kernel once
                 member.setup = replace(member.setup, cubins=workers[name].request(Cubins()))
-                member.project_unused = workers[name].request(IsProjectUnused())
+                member.project_use = workers[name].request(AskProjectUse())
 
         self.run(go_on, instrument)
         return done

@@ -46,9 +46,9 @@ def _locked(kind: str, key: Iterable[object]) -> Iterator[Path]:
 
 def cached(kind: str, key: Iterable[object], build: Callable[[Path], None]) -> Path:
     """A folder that an interrupted or failed build left is never taken for a whole one."""
+    limit = cache_limit.limit_bytes()
     with _locked(kind, key) as folder:
         if not (folder / "complete").exists():
-            limit = cache_limit.limit_bytes()
             shutil.rmtree(folder, ignore_errors=True)
             build(folder)
             (folder / "complete").touch()

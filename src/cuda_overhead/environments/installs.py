@@ -12,6 +12,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from cuda_overhead.environments.cache import InstallError, cached, content_hash, uv
+from cuda_overhead.environments.checkout import Checkout
 from cuda_overhead.environments.kit import OWN_ABI, kit_for
 from cuda_overhead.model import Launch
 from cuda_overhead.support.installation import cache_folder
@@ -29,6 +30,7 @@ class Environment:
     launch: Launch
     abi: str = OWN_ABI
     facts: Mapping[str, str] = field(default_factory=dict)
+    checkout: Checkout | None = None  # the source of its project
 
     def knowing(self, **facts: str) -> "Environment":
         return replace(self, facts={**self.facts, **facts})

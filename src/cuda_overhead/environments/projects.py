@@ -60,7 +60,7 @@ def from_checkout(
         found = Environment(launch, facts={"project": (checkout.home / checkout.place).name})
     prefix = "project" if "project" in found.facts else "bindings"
     dirty = "unknown" if checkout.dirty is None else str(checkout.dirty).lower()
-    return found.knowing(
+    return replace(found, checkout=checkout).knowing(
         **{f"{prefix}_commit": checkout.commit or "none", f"{prefix}_dirty": dirty}
     )
 

@@ -25,22 +25,28 @@ def how_to_get(name: str, root: Path) -> str:
     shallow = git(root, "rev-parse", "--is-shallow-repository") == "true"
     if not remotes:
         return "Check the name"
+    start = re.split("[~^]", name)[0]
+    if start != name and commit_named(start, root):  # only its history is missing
+        name = "HEAD~1"
     command = shlex.join(["git", "fetch", *_fetch_arguments(name, remotes, shallow)])
     return f"{'This clone is shallow. ' if shallow else ''}If it is a revision, run `{command}`"
 
 
 def _fetch_arguments(name: str, remotes: list[str], shallow: bool) -> list[str]:
-    remote, depth = "origin" if "origin" in remotes else remotes[0], ["--depth=1"] * shallow
-    first, _, branch = name.partition("/")
-    if re.search("[~^]", name) or re.fullmatch("[0-9a-f]{7,39}", name):
-        return [*["--unshallow"] * shallow, remote]  # only the whole history resolves these
-    if re.fullmatch("[0-9a-f]{40,64}", name):
-        return [*depth, remote, name]
+    remote, whole = "origin" if "origin" in remotes else remotes[0], ["--unshallow"] * shallow
+    start = re.split("[~^]", name)[0]
+    depth = ["--depth=1"] * shallow if start == name else whole
+    first, _, branch = start.partition("/")
+    if start in ("HEAD", "@", "") or re.fullmatch("[0-9a-f]{7,39}", start):
+        return [*whole, remote]  # only the whole history resolves these
+    if re.fullmatch("[0-9a-f]{40,64}", start):
+        return [*depth, remote, start]
     if first in remotes and branch:
-        return [*depth, first, f"+{branch}:refs/remotes/{name}"]
-    if first == "tags" or re.match(r"v?\d+\.", name):
-        return [*depth, remote, "tag", name.removeprefix("tags/")]
-    return [*depth, remote, f"{name}:{name}"]
+        return [*depth, first, f"+{branch}:refs/remotes/{start}"]
+    if (tag := re.sub("^(refs/)?tags/", "", start)) != start:
+        return [*depth, remote, "tag", tag]
+    # A pattern that matches nothing is no error, so this fetches either a tag or a branch.
+    return [*depth, remote, *(f"refs/{k}/{start}*:refs/{k}/{start}*" for k in ("tags", "heads"))]
 
 
 def exported(root: Path, commit: str) -> Path:

@@ -16,7 +16,6 @@ if TYPE_CHECKING:
 
 UNDECIDED = "undecided: "  # starts the reason of such a skip
 FIGURES = "overhead"  # the name of a user property, and of the marker
-_HAS_SETTINGS: Any
 _COLLECTION: Any
 
 
@@ -40,9 +39,7 @@ def _collection(config: pytest.Config) -> Collection:
 
 def _may_hold_cases(path: Path, parent: pytest.Collector) -> bool:
     config = parent.config
-    if _HAS_SETTINGS not in config.stash:
-        config.stash[_HAS_SETTINGS] = bool(settings_file(config.rootpath))
-    if config.stash[_HAS_SETTINGS] and str(path) in _collection(config).listed_files:
+    if _COLLECTION in config.stash and str(path) in _collection(config).listed_files:
         return True
     patterns = ("bench_*.py", *config.getini("python_files"))
     is_named = any(fnmatch(path.name, p) for p in patterns) or parent.session.isinitpath(path)
@@ -53,7 +50,15 @@ def _may_hold_cases(path: Path, parent: pytest.Collector) -> bool:
 
 
 if hasattr(pytest, "StashKey"):  # before pytest 7 these hooks differ, and would stop every run
-    _HAS_SETTINGS, _COLLECTION = pytest.StashKey[bool](), pytest.StashKey[object]()
+    _COLLECTION = pytest.StashKey[object]()
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_sessionstart(session: pytest.Session) -> None:
+        """Bad settings stop the run: without their list of files, the gate would be skipped."""
+        config = session.config
+        given = (v for name, v in vars(config.option).items() if name.startswith("overhead_"))
+        if any(given) or settings_file(config.rootpath):
+            _collection(config)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_collect_file(file_path: Path, parent: pytest.Collector) -> Generator[None, Any]:
@@ -89,6 +94,9 @@ def _figures(report: object) -> str:
 
 def pytest_terminal_summary(terminalreporter: Any) -> None:
     reports = [r for each in terminalreporter.stats.values() for r in each if _figures(r)]
+    option = terminalreporter.config.option
+    if not reports and option.overhead_base is not None and not option.collectonly:
+        terminalreporter.line("Warning: no case ran, so --overhead-base did nothing.", yellow=True)
     if reports:
         from cuda_overhead.support.escaping import printable
 
@@ -97,6 +105,9 @@ def pytest_terminal_summary(terminalreporter: Any) -> None:
         if driver:
             own = " Times leave out the work of a real driver." if driver == "host" else ""
             terminalreporter.line(f"Driver: {driver}.{own}")
+        properties = (each for report in reports for each in report.user_properties)
+        for warning in dict.fromkeys(value for name, value in properties if name == "warning"):
+            terminalreporter.line(printable(f"Warning: {warning}"), yellow=True)
         for report in sorted(reports, key=lambda report: report.nodeid):
             text = printable(f"{report.nodeid}: {_figures(report)}")
             terminalreporter.line(text, red=report.failed, yellow=report.skipped)

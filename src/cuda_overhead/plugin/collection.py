@@ -43,15 +43,13 @@ class Collection:
     """What all the case files of one pytest run share."""
 
     def __init__(self, config: pytest.Config) -> None:
-        self.config, self.problem = config, None
+        self.config = config
         self.settings: dict[str, Any] = {}
-        try:
+        with as_usage_error():
             self.settings |= read_settings(config.rootpath).values
             for name, read in _OPTIONS.items():
                 if (given := config.getoption(f"overhead_{name}")) is not None:
                     self.settings[name] = read(given)
-        except (OverheadError, argparse.ArgumentTypeError) as error:
-            self.problem = str(error)
         self.listed_files: list[str] = self.settings.get("cases", [])
         self._listings: dict[tuple[str, ...], Listing] = {}
         config.addinivalue_line("markers", f"{FIGURES}: a @case function of cuda-overhead")
@@ -155,15 +153,18 @@ class CaseFile(pytest.File):
 
     def collect(self) -> Iterator["CaseItem"]:
         try:
-            problem = self.collection.problem
-            listing = Listing({}, {}) if problem else self.collection.listing([str(self.path)])
+            listing = self.collection.listing([str(self.path)])
         except OverheadError as error:
             raise self.CollectError(str(error)) from None
-        if problem := problem or listing.errors.get(str(self.path)):
+        if problem := listing.errors.get(str(self.path)):
             raise self.CollectError(problem)
         for case in listing.cases.values():
             area, _, name = case.id.partition(".")
             if case.from_user and area == area_of(self.path):
+                if any(mark.name == "parametrize" for mark in case.marks):
+                    raise self.CollectError(
+                        f"{case.id} cannot be parametrized. Declare a case for each value."
+                    )
                 yield CaseItem.from_parent(self, name=name, case=case, collection=self.collection)
 
 

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from cuda_overhead.commands.diff.document import Diff
 from cuda_overhead.commands.diff.live import diff_live
 from cuda_overhead.commands.diff.pair import Patience, metric_named
 from cuda_overhead.commands.run.measurement import Run
@@ -22,7 +23,6 @@ from cuda_overhead.plugin.collection import CaseItem, Collection, as_usage_error
 from cuda_overhead.plugin.outcomes import Outcome, outcome_of
 from cuda_overhead.protocol import Setup
 from cuda_overhead.results.comparison import compare
-from cuda_overhead.stats.change import Change
 from cuda_overhead.support.errors import OverheadError
 
 Outcomes = dict[str, Outcome]  # by pytest's ID of the item
@@ -83,7 +83,7 @@ def _together(items: Sequence[CaseItem], progress: Progress) -> Outcomes:
     progress.say(f"cuda-overhead: {collection.driver.announcement}")
     base = collection.config.option.overhead_base
     own = [case for case in cases if case.form in wanted]
-    changes = {} if base is None else _changes(base, own, setup, collection, progress)
+    diff = None if base is None else _diff(base, own, setup, collection, progress)
     setup = fitted(setup, cases, launch)
     effort = replace(Effort(), rounds=settings.get("processes", Effort().rounds))
     plan = Plan(cases, collection.driver, setup, launch, effort=effort)
@@ -94,20 +94,14 @@ def _together(items: Sequence[CaseItem], progress: Progress) -> Outcomes:
     rows = {row.form: row for row in judged.rows}
     baselines = {case.baseline for case in listing.cases.values()}
     return {
-        item.nodeid: outcome_of(
-            rows[item.case.form],
-            judged,
-            changes.get(item.case.id),
-            base,
-            item.case.id in baselines,
-        )
+        item.nodeid: outcome_of(rows[item.case.form], judged, diff, base, item.case.id in baselines)
         for item in items
     }
 
 
-def _changes(
+def _diff(
     base: str, cases: Sequence[CaseInfo], setup: Setup, collection: Collection, progress: Progress
-) -> dict[str, Change]:
+) -> Diff:
     settings, usual = collection.settings, Patience()
     names = [base, str(settings.get("project", collection.config.rootpath))]
     specs, launch = Specs(names), collection.launch()
@@ -117,5 +111,4 @@ def _changes(
     )
     metric = metric_named(settings.get("metric", "time"))
     setup = replace(setup, driver="fast") if metric.name == "instructions" else setup
-    found = diff_live(environments, cases, setup, metric, patience, progress, explain=True)
-    return {row.id: row for row in found.rows}
+    return diff_live(environments, cases, setup, metric, patience, progress, explain=True)

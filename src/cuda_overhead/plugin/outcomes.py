@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from cuda_overhead.commands.diff.document import Diff
 from cuda_overhead.model import Row
 from cuda_overhead.output.phrases import percent
 from cuda_overhead.results.comparison import Comparison
@@ -30,13 +31,17 @@ class Outcome(NamedTuple):
 
 
 def outcome_of(
-    row: Row, run: Comparison, change: Change | None, base: str | None, is_baseline: bool
+    row: Row, run: Comparison, diff: Diff | None, base: str | None, is_baseline: bool
 ) -> Outcome:
+    changes = diff.rows if diff else []
+    change = next((each for each in changes if each.id == row.id), None)
     parts = [_against_limit(row, run.target_ns, is_baseline or bool(change))]
     figures = [(key, value) for key in _FIGURES if (value := getattr(row, key)) is not None]
     if change and row.verdict not in ("failed", "skipped"):
-        parts.append(_against_base(change, base or ""))
+        none_compared = all(each.change is None for each in changes)
+        parts.append(_against_base(change, base or "", none_compared))
         figures += [("change", change.change)] if change.change is not None else []
+    figures += [("warning", warning) for warning in diff.warnings] if diff else []
     parts.sort(key=lambda part: _WORST_FIRST.index(part.state))
     text = " ".join(f"{part.text.rstrip('.')}." for part in parts)
     return Outcome(parts[0].state, text, [("driver", run.driver), *figures])
@@ -67,7 +72,9 @@ def _against_limit(row: Row, target_ns: float, needs_no_limit: bool) -> Outcome:
     return Outcome(state, f"{text}: {row.reason}" if row.reason else text)
 
 
-def _against_base(change: Change, base: str) -> Outcome:
+def _against_base(change: Change, base: str, none_compared: bool) -> Outcome:
+    if change.change is None and none_compared and change.failed_in == "base":
+        return Outcome("failed", f"No case could be compared with {base}: {change.reason}")
     if change.change is None:
         state = "failed" if change.failed_in in ("head", "both") else "undecided"
         return Outcome(state, f"It was not compared with {base}: {change.reason}")

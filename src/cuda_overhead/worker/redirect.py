@@ -4,11 +4,15 @@ They may reach the working tree through an editable install, PYTHONPATH, their o
 change to sys.path. Both halves of a diff would then run the same code, and report no change.
 """
 
+import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from pathlib import Path
+from urllib.parse import unquote
+
+from cuda_overhead.protocol import ProjectUse
 
 _INSTALLED = {"site-packages", "dist-packages"}
 
@@ -27,6 +31,7 @@ class Redirect:
     homes: Sequence[str]  # working trees. What is imported from one comes from `tree`
     cache: str
     used: bool = False
+    has_package: bool = False
 
     def install(self) -> None:
         after_python = (n for n, entry in enumerate(sys.path) if Path(entry).name == "lib-dynload")
@@ -40,6 +45,7 @@ class Redirect:
         if name.startswith("cuda_overhead"):
             return None
         if any(f"{name}.".startswith(f"{package}.") for package in self.packages):
+            self.has_package = True
             parent = str(Path(self.folders[0], *name.split(".")[:-1]))
             return self._own(name, [parent] if name in self.packages else path or [])
         later = sys.meta_path[sys.meta_path.index(self) + 1 :]  # an earlier one may be asking
@@ -75,7 +81,28 @@ class Redirect:
         self.used = True
         return spec
 
+    def copies(self) -> Iterator[str]:
+        """`pip install ./sub` leaves a copy, which no revision changes. It records its origin."""
+        records = (r for entry in sys.path for r in Path(entry).glob("*.dist-info/direct_url.json"))
+        for record in records:
+            origin, site = json.loads(record.read_bytes()), record.parents[1]
+            folder = Path(unquote(origin["url"].removeprefix("file://"))).resolve()
+            is_copy = origin["url"].startswith("file:") and not (
+                origin.get("dir_info", {}).get("editable")
+                or site.is_relative_to(self.cache)
+                or record.parent.name.startswith("cuda_overhead")
+            )
+            if is_copy and any(map(folder.is_relative_to, self.homes)):
+                from importlib.metadata import PathDistribution  # it is slow to import
 
-def is_unused() -> bool:
-    """Whether this worker was given a project, and has imported nothing of it."""
-    return any(isinstance(finder, Redirect) and not finder.used for finder in sys.meta_path)
+                own = {str(site / file) for file in PathDistribution(record.parent).files or ()}
+                modules = (getattr(m, "__dict__", {}) for m in list(sys.modules.values()))
+                if any(module.get("__file__") in own for module in modules):
+                    yield str(folder)
+
+
+def project_use() -> ProjectUse:
+    found = next((finder for finder in sys.meta_path if isinstance(finder, Redirect)), None)
+    if not found:
+        return ProjectUse()
+    return ProjectUse(not found.used, found.has_package, tuple(found.copies()))

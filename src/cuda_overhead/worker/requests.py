@@ -52,8 +52,8 @@ def _answer_in(session: Session, request: protocol.Request[Any]) -> protocol.Ans
             return request.reply([session.sample(instrument, piece, number) for piece in slices])
         case protocol.Cubins():
             return request.reply(session.device.cubins)
-        case protocol.IsProjectUnused():
-            return request.reply(redirect.is_unused())
+        case protocol.AskProjectUse():
+            return request.reply(redirect.project_use())
         case protocol.CopyCode():
             return request.reply(copy_code())
         case protocol.ListFunctions(route):

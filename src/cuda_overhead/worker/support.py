@@ -24,6 +24,8 @@ class Support:
 
     def require(self, case: Case) -> None:
         version = dotted(self.driver_version)
+        if case.skipped:
+            raise Unsupported(case.skipped)
         if case.needs_gpu and self.on_host:
             raise Unsupported(case.why_gpu or "it needs a GPU")
         # The host driver also takes the calls of later GPUs, unless it is told which one to be.

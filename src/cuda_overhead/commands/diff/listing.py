@@ -24,7 +24,8 @@ class Listing:
             return None if same else CaseSkipped(arm, "its source differs between BASE and HEAD")
         for path, error in self.errors.items():
             if case.id.startswith(f"{area_of(path)}."):
-                return CaseFailure(arm, f"its file does not load: {error.rstrip('.')}")
+                cause = error.rpartition(". ")[0] or error  # the remedy does not fit a revision
+                return CaseFailure(arm, f"its file does not load: {cause}")
         return CaseSkipped(arm, "its file does not declare it there")
 
 

@@ -6,13 +6,13 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from cuda_overhead.commands.diff.listing import list_cases
+from cuda_overhead.commands.diff.sameness import refuse_same_code, shared_code
 from cuda_overhead.commands.diff.scope import Scope
 from cuda_overhead.engine import Effort, Group, Member, Schedule, Timer, Worker, WorkerPool
 from cuda_overhead.environments.installs import Environment
 from cuda_overhead.model import ROLES, CaseInfo, Form, Launch, Progress, Unmeasured
-from cuda_overhead.protocol import Setup
+from cuda_overhead.protocol import ProjectUse, Setup
 from cuda_overhead.stats.change import Evidence
-from cuda_overhead.support.errors import InputError
 
 
 @dataclass(frozen=True)
@@ -32,7 +32,7 @@ class Pair:
     ) -> None:
         self.environments, self.cases = dict(zip(ROLES, environments, strict=True)), cases
         members = {role: Member(own.launch, setup) for role, own in self.environments.items()}
-        self.pool = WorkerPool(members, spawn)
+        self.pool, self._case_files = WorkerPool(members, spawn), setup.case_files
         for role, member in members.items() if setup.case_files else ():
             # A user's file may declare other cases in this environment, or fail to import there.
             listing = list_cases(member.launch, setup)
@@ -46,14 +46,12 @@ class Pair:
         groups = [Group(tuple(map(case.arm, case.languages)), case.slow) for case in self.cases]
         watched = [case.arm() for case in self.cases if watching and case.is_watched]
         (timer := Timer(self.pool, Schedule(groups, effort, ROLES), watched=watched)).calibrate()
-        members = self.pool.members.values()
-        if self.comparable() and all(member.project_unused for member in members):
-            raise InputError(
-                f"the cases import nothing of {self.settings()[-1]['project']}, so BASE and HEAD "
-                "would run the same code. Name other cases, or another --project. Case files "
-                "always come from the working tree."
-            )
+        if self.comparable():
+            refuse_same_code(self._uses(), self.settings()[-1].get("project", "the project"))
         return timer
+
+    def _uses(self) -> list[ProjectUse]:
+        return [member.project_use for member in self.pool.members.values()]
 
     def comparable(self) -> list[CaseInfo]:
         return [case for case in self.cases if not self.pool.is_lost(case.form)]
@@ -77,7 +75,9 @@ class Pair:
         return [{**members[role].facts, **own.facts} for role, own in self.environments.items()]
 
     def warnings(self) -> list[str]:
-        return list(dict.fromkeys(s["warning"] for s in self.settings() if "warning" in s))
+        own = dict.fromkeys(s["warning"] for s in self.settings() if "warning" in s)
+        environments = list(self.environments.values())
+        return [*own, *shared_code(self._uses(), environments, self._case_files)]
 
 
 class Metric(NamedTuple):
