@@ -18,6 +18,8 @@ from typing import Any
 from busy import other_core_busy
 
 from cuda_overhead.commands.selftest.pauses import PAUSES, PLANTED_FILE
+from cuda_overhead.results.read import load
+from cuda_overhead.stats.estimate import quiet_cost
 
 CYCLES = """
 from cuda.bindings import driver
@@ -67,6 +69,12 @@ def run(folder: str, *flags: object) -> dict[str, Any]:
     return {row["id"]: row for row in json.loads(output)["cases"]}
 
 
+def quiet_reference_ns(path: Path) -> float:
+    every = list(load(path).series.values())
+    references = [value for series in every for r in series.rounds for value in r.references]
+    return quiet_cost(references, every[0].quantile) * 1e9
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--runs", type=int, default=3, help="of the planted pauses")
@@ -80,7 +88,7 @@ def main() -> None:
             plain = float(subprocess.check_output([sys.executable, "-c", PLAINLY, cycles]))
             rows = run(scratch, "--cases", PLANTED_FILE, "--cases", cycles, *options.flags)
             steady = rows["planted.steady"]["overhead_ns"]
-            plain *= steady / rows["planted.steady"]["relative"]
+            plain *= quiet_reference_ns(Path(scratch, "results-python.json"))
             means = {f"planted.pause_{ms}_ms_in_{n}": steady + ms * 1e6 / n for ms, n in PAUSES}
             for name, mean in (means | {"cycles.launcher": plain}).items():
                 quiet, found, verdict = map(

@@ -22,7 +22,7 @@ from cuda_overhead.model import (
     Slice,
     Timing,
 )
-from cuda_overhead.protocol import Calibrate, Measure, Open, Setup
+from cuda_overhead.protocol import AskProjectUse, Calibrate, Measure, Open, ProjectUse, Setup
 from cuda_overhead.results.comparison import compare
 from cuda_overhead.results.write import to_json
 from cuda_overhead.worker.instruments.watch import Watch
@@ -73,6 +73,8 @@ class FakeWorkers:
             return [replace(samples[0], value=samples)]
         if isinstance(request, Measure):
             return [self._sample(piece, request.round) for piece in request.slices]
+        if isinstance(request, AskProjectUse):
+            return ProjectUse()
         if isinstance(request, Calibrate):
             return request.loops or self.loops
         return {"cuda_bindings_version": "13.5.1"} if isinstance(request, Open) else {}

@@ -12,8 +12,9 @@ import pytest
 from cuda_overhead.commands.diff.by_instructions import weigh_counts
 from cuda_overhead.commands.diff.by_time import time_both
 from cuda_overhead.commands.diff.pair import Pair, Patience
+from cuda_overhead.commands.diff.saved import saved_changes
 from cuda_overhead.environments.installs import Environment
-from cuda_overhead.model import ROLES, SILENT, ArmId, Form, Launch
+from cuda_overhead.model import ROLES, SILENT, ArmId, Form, Launch, Round
 from cuda_overhead.protocol import Setup
 from cuda_overhead.results.read import load
 from cuda_overhead.results.write import to_json
@@ -73,6 +74,12 @@ def test_a_pause_that_recurs_is_counted(pause, verdict, effort):
         (mean, *pause), rel=0.1
     )
     assert row.sustained_low_ns < mean < row.sustained_high_ns
+
+
+@pytest.mark.parametrize("every", [830, 860, 900, 960, 1100])
+def test_a_pause_that_nearly_every_slice_holds_is_counted(every):
+    row = measure(OWN, Machine(pause=lambda *_: (150e3, every)), **FAST)[0].rows[0]
+    assert row.sustained_ns == pytest.approx(240 + 150e3 / every, rel=0.12)
 
 
 def test_short_pauses_in_most_slices_are_counted():
@@ -167,6 +174,19 @@ def test_saved_files_from_one_machine_are_compared_by_the_reference(cli):
             "inconclusive",
             False,
         )
+
+
+def test_a_slice_far_longer_than_the_reference_is_not_judged_by_it_alone():
+    def result(seconds, reference):
+        rounds = tuple(Round((seconds,) * 2, n, references=(reference,) * 2) for n in range(20))
+        own = replace(template.series[Form("own.x")], rounds=rounds)
+        return replace(template, series={Form("own.x"): own})
+
+    template = load(Path(save("a", Machine())))
+    files = result(0.027, 100e-9), result(0.031, 100e-9)
+    assert saved_changes([Form("own.x")], files, 0.05)[0].verdict == "inconclusive"
+    files = result(0.027, 100e-9), result(0.054, 100e-9)
+    assert saved_changes([Form("own.x")], files, 0.05)[0].verdict == "slower"
 
 
 def test_verdicts_that_depend_on_the_state_are_named():

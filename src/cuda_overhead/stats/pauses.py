@@ -13,11 +13,12 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from cuda_overhead.model import ROLES, Series
 from cuda_overhead.stats.change import Evidence, median_interval
-from cuda_overhead.stats.estimate import Estimate, series_cost
+from cuda_overhead.stats.estimate import NEAR_QUIET, Estimate, series_cost
 from cuda_overhead.support.units import describe_pause
 
 # The least shares of a case's time. The machine's state alone gives short ones up to 10%.
@@ -25,6 +26,7 @@ LEAST_LONG, LEAST_SHORT = 0.03, 0.15
 _LEAST_OF_DEAREST = 0.01  # a twin of a nanosecond easily varies by more than those
 LEAST_ROUNDS_SEEN = 3
 _BASE_QUANTILE = 0.2
+_LEAST_DIPS, _LEAST_DIP_SHARE = 8, 0.02
 _STALL = 2.5  # a slice that takes so many times the usual was held up, and not just in a slow state
 Floats = NDArray[np.float64]
 
@@ -63,6 +65,21 @@ def _spread(values: Sequence[float]) -> tuple[float, float]:
     return median_interval(values, 1) or (min(values), max(values))
 
 
+def _dip_ns(values: Sequence[Floats], beside: Sequence[Floats], unit: float) -> float | None:
+    """The cost of a watch's slices with no pause, where so few have none that no quantile shows it.
+
+    Such a slice is far quicker than both of its neighbours, though the machine was fast throughout.
+    """
+    dips, looked = [], 0
+    for own, references in zip(values, beside, strict=True):
+        fast = sliding_window_view(references < NEAR_QUIET * unit, 4).all(axis=1)
+        before, middle, after = sliding_window_view(own, 3)[:-1][fast].T
+        dips += list(middle[middle * (1 + LEAST_SHORT) < np.minimum(before, after)])
+        looked += len(middle)
+    is_common = len(dips) >= max(_LEAST_DIPS, _LEAST_DIP_SHARE * looked)
+    return float(np.median(dips)) if is_common else None
+
+
 class Search:
     """One series' slices: those of its watch if it has one. `stalls` is its run's stall_share()."""
 
@@ -79,12 +96,15 @@ class Search:
         ]
         beside = [np.minimum(own, _STALL * np.median(own)) for own in beside]
         quiet, unit = (
-            np.quantile(np.concatenate(own), series.quantile) for own in (values, beside)
+            float(np.quantile(np.concatenate(own), series.quantile)) for own in (values, beside)
         )
         # The first is too low if slices outlast the state that their reference saw, and the second
         # if the fast state was rare.
         ratios = np.concatenate(values) / np.concatenate(beside)
         base = max(np.quantile(ratios, _BASE_QUANTILE), quiet / unit)
+        dip = _dip_ns(values, beside, unit) if rounds[0].watch else None
+        if dip and dip * NEAR_QUIET < base * unit:
+            quiet, base = dip, dip / unit
         usual = [np.median(own) for own in values]
         long = [(own > _STALL * u) * (own - u) for own, u in zip(values, usual, strict=True)]
         short = [v - own - base * b for v, own, b in zip(values, long, beside, strict=True)]
@@ -103,7 +123,7 @@ class Search:
             kind([own - stalls * u for own, u in zip(long, usual, strict=True)], LEAST_LONG, usual),
             kind(list(map(np.subtract, short, slowed)), LEAST_SHORT, [base * unit] * len(rounds)),
         ]
-        self.quiet_ns, self._watched, self._usual = float(quiet), bool(rounds[0].watch), usual
+        self.quiet_ns, self._watched, self._usual = quiet, bool(rounds[0].watch), usual
         self._loops = [r.watch_loops or r.loops for r in rounds]
         # A slow state lengthens a pause that is work, so the figure is from the fastest rounds.
         order = np.argsort([own.mean() for own in beside])

@@ -17,6 +17,7 @@ from cuda_overhead.stats.pauses import (
 from cuda_overhead.stats.relative import Ratios, relative_change
 
 _SAME_REFERENCE = ("machine_id", "cpu_model_name", "python_version", "python_compiler")
+_LONG_NS = 2e6  # such an iteration meets states that the reference before it does not show
 _UNPAIRED = (
     "A saved result cannot be interleaved, so the intervals are widened for drift between runs."
 )
@@ -37,7 +38,9 @@ def _weigh(base: Series, head: Series, by_reference: bool, stalls: Sequence[floa
         return replace(evidence, undecided="an interval needs 8 rounds on each side")
     change, (low, high) = found.overhead_ns / quiet, (end / quiet for end in found.interval)
     if by_reference:
-        change, (low, high) = relative_change(Ratios(base), Ratios(head))
+        change, ends = relative_change(Ratios(base), Ratios(head))
+        is_long = min(quiet, found.arm_ns) > _LONG_NS
+        low, high = (min(low, ends[0]), max(high, ends[1])) if is_long else ends
     if base.referenced and head.referenced:  # else one of them cannot show pauses
         old, new = find_pauses(*map(Search, (base, head), stalls))
         if (evidence := noting_pauses(evidence, old, new)).pauses:
