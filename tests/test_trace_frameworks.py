@@ -125,6 +125,95 @@ def test_start_up_is_told_from_the_launches_after_it(read, count, bound):
     export = Export()
     launch_often(export, 0, 1)
     launch_often(export, 30_000_000, count)
+    assert "--warmup-batches" not in read(export)["conclusion"]  # it needs a range
+    for start in 0, 30_000_000:
+        export.range("step", start, start + 9000)
     report = read(export)
     assert report["devices"][0]["launch_bound"] == bound
     assert ("--warmup-batches" in report["conclusion"]) != bound
+
+
+def steps(count, each):
+    """Steps of 1 ms, of which `each` adds the events."""
+    export = Export()
+    for number in range(count):
+        each(export, number * 1_000_000, number)
+    return export
+
+
+def test_throughput_waits_for_another_threads_work(read):
+    def step(export, at, number):
+        export.range("step", at, at + 990_000)
+        on_gpu = 10 * at
+        export.call("cudaLaunchKernel", at, at + 1, work=[(on_gpu + 1, on_gpu + 10**6)])
+        backward = [(on_gpu + 10**6, on_gpu + 10**7)]
+        export.call("cudaLaunchKernel", at + 9, at + 10, on=thread(1, 2), work=backward)
+
+    assert read(steps(5, step), "--warmup-batches", "2")["items_per_second"] == pytest.approx(100)
+
+
+@pytest.mark.parametrize(
+    ("filler", "said"),
+    [
+        (
+            "cudaMalloc",
+            "not launch-bound: only 1% of the waiting is for launches",
+        ),
+        (None, "look at what else the CPU does"),
+    ],
+)
+def test_waiting_for_other_work_is_not_launch_bound(read, filler, said):
+    def step(export, at, _):
+        if filler:
+            export.call(filler, at, at + 900_000)
+        export.call(
+            "cudaLaunchKernel", at + 900_000, at + 909_000, work=[(at + 910_000, at + 10**6)]
+        )
+
+    conclusion = read(steps(20, step))["conclusion"]
+    assert said in conclusion and (filler or "") in conclusion
+
+
+def test_slow_launches_are_launch_bound_whatever_the_size_of_the_work(read):
+    def graph(export, at, _):
+        work = [(3 * at + 2 * 10**6, 3 * at + 3 * 10**6)]
+        export.call("cudaGraphLaunch", 3 * at, work[0][0], work=work, table="GRAPH_TRACE")
+
+    assert read(steps(10, graph))["conclusion"].count("It is launch-bound.") == 1
+    launch_often(export := Export(), 0, 100)
+    export.call("cudaLaunchKernel", 10**6, 10**6 + 1, work=[(10**6 + 2, 2 * 10**6)])
+    assert read(export)["devices"][0]["launch_bound"]
+
+
+def test_a_trace_without_launch_calls_gets_no_verdict(read):
+    launch_often(export := Export(), 0, 20)
+    del export.tables["CUPTI_ACTIVITY_KIND_RUNTIME"]
+    conclusion = read(export)["conclusion"]
+    assert "lacks the launch calls" in conclusion and "launch-bound" not in conclusion
+
+
+def numbered_step(export, at, number):
+    export.range(f"step {number}", at, at + 10**6)
+    export.range("load", at, at + 10**6, on=thread(1, 2))
+    export.range("load", at, at + 10**6, on=thread(1, 3))
+    for layer in range(10):
+        export.range(f"layer {layer}", at + 20_000 * layer + 1, at + 20_000 * layer + 19_000)
+        launch_often(export, at + 20_000 * layer + 2, 1)
+
+
+def test_numbers_that_count_instances_are_merged_and_those_of_layers_are_not(read):
+    found = ranges(read(steps(10, numbered_step)), "count")
+    assert (found["step #"], found["step #/layer 7"], len(found)) == ((10,), (10,), 12)
+
+
+@pytest.mark.parametrize("count", [3, 10])
+@pytest.mark.parametrize("flags", [[], ["--batch-range", "step"], ["--batch-range", "step #"]])
+def test_a_numbered_range_that_launches_is_the_batch(read, count, flags):
+    report = read(steps(count, numbered_step), "--warmup-batches", "1", *flags)
+    assert (report["batches"], report["items_per_second"]) == (count - 1, pytest.approx(1000))
+
+
+@pytest.mark.parametrize("flags", [["--warmup-batches", "1"], ["--batch-range", "step"]])
+def test_a_refusal_names_the_range_in_a_domain(cli, flags):
+    file = steps(3, lambda export, at, _: export.range("step", at, at + 9, domain=1)).save()
+    assert "'domain 1:step'" in cli("trace", "read", file, *flags).err

@@ -1,6 +1,11 @@
 """What a trace comes to, in a few sentences."""
 
-from cuda_overhead.commands.trace.devices import LONG_WAIT_NS, SHORT_WORK_NS, DeviceSummary
+from cuda_overhead.commands.trace.devices import (
+    LONG_WAIT_NS,
+    SHORT_WAIT_NS,
+    WAITING_SHARE,
+    DeviceSummary,
+)
 from cuda_overhead.commands.trace.summary import Summary
 from cuda_overhead.output.phrases import share
 from cuda_overhead.support.units import format_ns, format_target
@@ -17,39 +22,50 @@ def _long_waits(device: DeviceSummary) -> str:
             f"{device.long_waits} waits of over {format_target(LONG_WAIT_NS)} are {part} of the "
             f"waiting. The longest is {longest}, {where}"
         )
-    if call and "Launch" in call:
+    if call and "Launch" in call and device.longest_wait_is_first:
         text += ". A launch takes that long when it loads its module"
-    if device.launch_bound_between_waits:
-        text += ". The rest of the time it waits for launches: if that was start-up, leave it out "
-        text += "with --warmup-batches"
     return text
 
 
-def _verdict(device: DeviceSummary) -> str:
+def _other_waits(device: DeviceSummary) -> str:
+    waiting = device.waiting_share * device.span_ns
+    if device.long_waits_ns > waiting / 2:
+        return _long_waits(device)
+    part = f"only {share(device.launch_waits_ns / waiting)} of the waiting is for launches"
+    if device.launch_waits_ns >= WAITING_SHARE * device.span_ns:
+        return "it waited too few times to say so"
+    if device.other_call:
+        return f"{part}. Most of the rest is in calls of {device.other_call}"
+    return (
+        f"{part}. The rest is in other calls, or in gaps of over {format_target(SHORT_WAIT_NS)} "
+        "between calls, so look at what else the CPU does"
+    )
+
+
+def _verdict(device: DeviceSummary, has_ranges: bool) -> str:
     if device.launch_bound:
         return "It is launch-bound"
     if not device.waits_for_cpu:
         return "It is not launch-bound"
-    if device.long_waits_ns > device.waiting_share * device.span_ns / 2:
-        why = _long_waits(device)
-    elif device.busy_ns >= SHORT_WORK_NS * device.pieces:
-        why = f"its work averages over {format_target(SHORT_WORK_NS)} a piece, so look at what "
-        why += "else the CPU does"
-    else:
-        why = _long_waits(device) if device.long_waits else "it waited too few times to say so"
-    return f"It is not launch-bound: {why}"
+    if not device.launch_bound_between_waits:
+        return f"It is not launch-bound: {_other_waits(device)}"
+    text = f"It is launch-bound only between its long waits: {_long_waits(device)}"
+    return text + ". If that was start-up, leave it out with --warmup-batches" * has_ranges
 
 
-def _device_sentence(device: DeviceSummary, several_traces: bool) -> str:
+def _device_sentence(device: DeviceSummary, several_traces: bool, has_ranges: bool) -> str:
     name = f"GPU {device.device}" + (f" of process {device.trace}" if several_traces else "")
     worked = f"Over {format_ns(device.span_ns)}, {name} worked for {format_ns(device.busy_ns)}"
+    if not device.launches_known:
+        return f"{worked}. The trace lacks the launch calls, so it cannot show why the GPU waits."
     waited = f"waited for the CPU {share(device.waiting_share)} of the time"
-    return f"{worked} and {waited}. {_verdict(device)}."
+    return f"{worked} and {waited}. {_verdict(device, has_ranges)}."
 
 
 def conclusions(summary: Summary) -> list[str]:
     several = any(device.trace for device in summary.devices)
-    texts = [_device_sentence(device, several) for device in summary.devices]
+    repeats = any(row.count > 1 for row in summary.ranges)
+    texts = [_device_sentence(device, several, repeats) for device in summary.devices]
     texts = texts or ["The trace holds no GPU work."]
     texts += [] if summary.ranges else ["It holds no NVTX range."]
     if rate := summary.items_per_second:

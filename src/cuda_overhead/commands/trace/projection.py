@@ -109,7 +109,7 @@ def _api_time(calls: Calls, timeline: Timeline, start: Ints, end: Ints) -> Ints:
     return inside
 
 
-def _launched_during(ranges: Events, launches: Events, durations: Ints) -> Ints:
+def launched_during(ranges: Events, launches: Events, durations: Ints) -> Ints:
     timeline = Timeline(ranges, launches)
     order = np.argsort(moments := timeline.of(launches)[0])
     totals, (start, end) = np.append(0, np.cumsum(durations[order])), timeline.of(ranges)
@@ -120,7 +120,7 @@ def _launched_during(ranges: Events, launches: Events, durations: Ints) -> Ints:
 
 def _from_other_threads(ranges: Ranges, launches: Calls, durations: Ints) -> Ints:
     whole = replace(ranges, thread=ranges.process), replace(launches, thread=launches.process)
-    return _launched_during(*whole, durations) - _launched_during(ranges, launches, durations)
+    return launched_during(*whole, durations) - launched_during(ranges, launches, durations)
 
 
 def project(trace: Trace) -> Instances:

@@ -6,6 +6,7 @@ from cuda_overhead.commands.trace import SummaryOptions
 from cuda_overhead.commands.trace.batches import with_batches, without_warmup
 from cuda_overhead.commands.trace.document import trace_document
 from cuda_overhead.commands.trace.events import Trace
+from cuda_overhead.commands.trace.numbered import merged
 from cuda_overhead.commands.trace.summary import summarise
 from cuda_overhead.output import Document
 from cuda_overhead.results.costs import read_costs
@@ -19,7 +20,7 @@ class Summariser:
 
     def document(self, traces: Sequence[Trace]) -> Document:
         warmup, batch_range, _, launch_case = self._options
-        marked = (with_batches(trace, batch_range, warmup > 0) for trace in traces)
+        marked = (merged(with_batches(trace, batch_range, warmup > 0)) for trace in traces)
         summary = summarise([without_warmup(trace, warmup) for trace in marked])
         if self._measured is None:
             return trace_document(summary, None)

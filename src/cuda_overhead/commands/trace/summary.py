@@ -193,15 +193,20 @@ def _calls(traces: Sequence[Trace]) -> list[CallTotal]:
 
 def _throughput(trace: Trace, found: Instances) -> float:
     """The items over the time in which any process was between its first batch and its last."""
-    ranges, spans = found.ranges, []
+    ranges, spans, work = found.ranges, [], trace.work
+    if not ranges.size.any():
+        return 0
+    launcher = projection.launching_calls(trace.calls, work)
+    launched = np.append(trace.calls.start, np.iinfo(np.int64).max)[launcher]
     for process in np.unique(ranges.process[ranges.size > 0]).tolist():
         own = (ranges.size > 0) & (ranges.process == process)
-        first, last = ranges.start[own].min(), np.maximum(ranges.end, found.gpu_end)[own].max()
+        first, last = ranges.start[own].min(), ranges.end[own].max()
+        # By any thread: PyTorch's backward pass has its own.
+        during = (work.process == process) & (first <= launched) & (launched <= last)
+        last = work.end[during].max(initial=last)
         # The CPU may be far ahead, and the first batch cannot start until the warm-up has left.
         warm_at = trace.warm_at.get(process, first)
         spans.append((warm_at if first < warm_at < last else first, last))
-    if not spans:
-        return 0
     start, end = np.array(sorted(spans)).T
     time = fresh_time(start, end, np.zeros_like(start)).sum()
     return float(ranges.size.sum() / max(time, 1) * 1e9)
