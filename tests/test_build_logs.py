@@ -111,3 +111,24 @@ def test_occupancy_keeps_within_the_launch_bounds(figures, compiler):
         (512, 0, ["launch bounds"]),
         (512, 1, ["warps"]),
     ]
+
+
+def test_separate_compilation_without_the_linkers_lines_is_warned_of(cli):
+    lines = (INPUTS / "nvlink-overrides-ptxas.log").read_text().splitlines(keepends=True)
+    Path("log").write_text("".join(line for line in lines if "nvlink" not in line))
+    report = cli("kernels", "--log", "log", "--format", "json").json
+    assert "-Xnvlink -v" in report["warnings"][0]
+    assert "may leave out" in report["kernels"][0]["reason"]
+
+
+@pytest.mark.parametrize(("last", "spills"), [("", ["before"]), ("Compile time = 1 ms", ["after"])])
+def test_a_function_that_is_compiled_apart_may_be_any_callers(last, spills):
+    function = ["Function properties for f", "8 bytes stack frame, 8 bytes spill stores", last]
+    found = parse_log("\n".join([*block("before", 8), *function, *block("after", 24)]))
+    assert [kernel.mangled_name for kernel in found if kernel.callee_spills] == spills
+    assert any(kernel.unlinked for kernel in found) == bool(last)
+
+
+def test_a_log_that_names_no_architecture_takes_just_one(cli):
+    done = cli("kernels", "--log", INPUTS / "nvlink-only.log", "--arch=sm_80", "--arch=sm_90")
+    assert (done.status, "just one --arch" in done.err) == (2, True)

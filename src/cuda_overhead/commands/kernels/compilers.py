@@ -40,6 +40,8 @@ class Compiler:
             )
             if not self.nvcc and re.search(r'source file "(cuda|coop|mma)', log):
                 remedy = "Give CUDA's headers with -I, or run `pip install nvidia-cuda-runtime`"
+            if "Unresolved extern function" in log:
+                remedy = "Build it with -rdc=true -Xptxas -v -Xnvlink -v, and give that --log"
             raise InputError(
                 f"{self.name} cannot compile {source} for {arch}. {remedy}.", log.strip()
             )

@@ -49,8 +49,10 @@ def _kernel(found: Resources, arch: str | None, block_size: int | None, bounds: 
         reasons.append(f"{bounds}, so its occupancy is for blocks of that size")
     if found.callee_spills:
         reasons.append("a device function that it may call spills, which is not in these figures")
+    if found.unlinked:
+        reasons.append("these figures may leave out the functions that it calls")
     known = asdict(found) | {"arch": arch}
-    del known["mixed"]
+    del known["mixed"], known["unlinked"]
     return Kernel(
         **known,
         name=demangle(found.mangled_name),
@@ -65,7 +67,7 @@ def require_whole(found: Sequence[Resources], origin: str) -> None:
     if not found:
         raise InputError(
             f"{origin} holds no kernel. A source file needs a __global__ function, instantiated if "
-            "it is a template; a log needs `-Xptxas -v`."
+            "it is a template; a log needs `-Xptxas -v -Xnvlink -v`."
         )
     for kernel in found:
         if kernel.registers is None and not kernel.mixed:

@@ -10,6 +10,7 @@ _PROPERTIES = re.compile(r"Function properties for\s+'?([^\s']+)")
 _LINKED = re.compile(r"Function properties for '([^']+)':")
 _TARGET = re.compile(r"\(target: ?(sm_\w+)\)")
 _WHOLE_ITEM = re.compile(r"(registers|barriers|mem|\]|size|textures|surfaces|\))\s*$")
+_LEAST_OF_CALLER = 16  # the calling convention gives a kernel that makes a call so many registers
 _RESERVED_BYTES = 1024  # nvlink counts them for sm_90 alone, in a kernel that uses shared memory
 
 
@@ -26,6 +27,7 @@ class Resources:
     spill_load_bytes: int | None = None
     barriers: int | None = None
     callee_spills: bool = False  # a device function that is listed with it spills
+    unlinked: bool = False  # it is compiled separately, and the log lacks the linker's figures
     mixed: bool = False  # its line cannot be told from that of another kernel
 
 
@@ -71,9 +73,19 @@ class _Compilation:
         self._announced: dict[str, list[Resources]] = {}  # by name, until they are described
         self._frames, self._uses = _Waiting(), _Waiting()
         self._early: dict[str, int] = defaultdict(int)  # namesakes that began to wait together
+        self.is_separate = self.function_spills = False
+        self._has_entry = self._after_function = False
 
     def read(self, line: str) -> None:
-        if entry := _ENTRY.search(line):
+        # In a whole program, a device function is compiled as part of the kernel before it.
+        self.is_separate |= "__nv_static_" in line or (
+            self._after_function and "Compile time" in line
+        )
+        self._after_function = False
+        if "bytes gmem" in line:
+            self._has_entry = False
+        elif entry := _ENTRY.search(line):
+            self._has_entry = True
             self.kernels.append(Resources(entry[1], entry[2] and f"sm_{entry[2]}"))
             self._announced.setdefault(entry[1], []).append(self.kernels[-1])
         elif properties := _PROPERTIES.search(line):
@@ -95,6 +107,7 @@ class _Compilation:
             self._early[name] -= 1
         else:
             self._frames.owners.append(Resources("", None))  # a device function
+            self.is_separate |= not self._has_entry
 
     def _frame(self, line: str) -> None:
         served, certain = self._frames.take(line)
@@ -102,8 +115,11 @@ class _Compilation:
             function.stack_bytes = function.stack_bytes or _amount(line, "bytes stack frame")
             function.spill_store_bytes = _amount(line, "bytes spill stores")
             function.spill_load_bytes = _amount(line, "bytes spill loads")
-            if not function.mangled_name and function.spill_store_bytes and self.kernels:
-                self.kernels[-1].callee_spills = True
+            self._after_function = len(served) == 1 and not function.mangled_name
+            if not function.mangled_name and function.spill_store_bytes:
+                self.function_spills = True
+                for kernel in self.kernels[-1:]:
+                    kernel.callee_spills = True
 
 
 def _with_linked(
@@ -146,6 +162,9 @@ def parse_log(text: str, default_arch: str | None = None) -> list[Resources]:
             _use(waiting[target], used[0].strip())
         else:
             compilation.read(line)
+    for kernel in compilation.kernels if linked or compilation.is_separate else ():
+        kernel.unlinked = (kernel.registers or 0) >= _LEAST_OF_CALLER
+        kernel.callee_spills = kernel.unlinked and compilation.function_spills  # any may call it
     kernels = _with_linked(compilation.kernels, linked, default_arch)
     return list({astuple(kernel): kernel for kernel in kernels}.values())
 

@@ -19,18 +19,26 @@ from cuda_overhead.results.safe import require_writable
 from cuda_overhead.support.errors import InputError
 from cuda_overhead.support.text_files import read_text
 
+_UNLINKED = (
+    "compiles device functions apart, and lacks the linker's figures for some kernels. Under "
+    "-rdc=true those may use far more than is shown: link with `-Xnvlink -v`."
+)
+
 
 def _from_log(log: Path, options: Options) -> tuple[list[Kernel], list[str]]:
     """The kernels, and a warning of any that the log leaves in doubt."""
     archs, arch = options.arch, next(iter(options.arch), None)
-    require_whole(found := parse_log(read_text(log), arch), str(log))
+    require_whole(found := parse_log(text := read_text(log), arch), str(log))
+    if len(set(archs)) > 1 and not all(each.arch for each in parse_log(text)):
+        raise InputError(f"{log} does not name its architecture. Give just one --arch.")
     if not (found := [each for each in found if not archs or (each.arch or arch) in archs]):
         raise InputError(f"{log} holds no kernel for {', '.join(archs)}. Drop --arch.")
     kernels = kernels_from((f for f in found if not f.mixed), arch, options.compiling.block_size)
     known = {(kernel.mangled_name, kernel.arch) for kernel in kernels}
     lost = {f.mangled_name: None for f in found if (f.mangled_name, f.arch or arch) not in known}
+    warnings = [f"{log} {_UNLINKED}"] if any(each.unlinked for each in found) else []
     if not lost:
-        return in_order(kernels), []
+        return in_order(kernels), warnings
     names = ", ".join(map(demangle, list(lost)[:5])) + f" and {len(lost) - 5} more" * (
         len(lost) > 5
     )
@@ -38,7 +46,7 @@ def _from_log(log: Path, options: Options) -> tuple[list[Kernel], list[str]]:
     remedy = "Build with `make -O` or Ninja, and without nvcc's --threads."
     if not kernels or options.occupancy_file or options.rest:
         raise InputError(f"{problem}. {remedy}")
-    return in_order(kernels), [f"{problem}, so those are left out. {remedy}"]
+    return in_order(kernels), [f"{problem}, so those are left out. {remedy}", *warnings]
 
 
 def execute(options: Options) -> int:
