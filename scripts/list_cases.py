@@ -14,9 +14,9 @@ from cuda_overhead.protocol import Setup
 PAGE = Path(__file__).parents[1] / "docs" / "case-list.md"
 INTRODUCTION = """# The built-in cases
 
-`python scripts/list_cases.py` writes this page. A case's ID is its area, a dot and its name, and
-`-b` takes any of the three. `-b core` takes the cases in bold. The area `torch` runs only if it is
-named. A case is set against its C++ twin, unless the last column says otherwise.
+`python scripts/list_cases.py` writes this page. A case's ID is its area, a dot and its name. `-b`
+takes an ID, an area or a name, and `-b core` takes the cases in bold. The area `torch` runs only if
+it is named. Each heading links to its cases' source.
 """
 
 
@@ -24,7 +24,7 @@ def row(case: CaseInfo) -> str:
     name = f"`{case.id.partition('.')[2]}`"
     counted = Counter(filter(None, case.calls)).items()
     calls = ", ".join(f"{count} × {call}" if count > 1 else call for call, count in counted)
-    against = "" if case.twin else f"`{case.baseline}`" if case.baseline else "nothing"
+    against = "C++" if case.twin else f"`{case.baseline}`" if case.baseline else "no baseline"
     return f"| {f'**{name}**' if case.id in CORE_CALLS else name} | {calls} | {against} |\n"
 
 
@@ -33,7 +33,8 @@ def page() -> str:
     cases = sorted((case for case in found if case.route == BINDINGS), key=lambda case: case.id)
     return INTRODUCTION + "".join(
         f"\n## [{area}](../benchmarks/{area}.py)\n\n"
-        f"| case | calls in an iteration | against |\n| --- | --- | --- |\n{''.join(map(row, own))}"
+        "| case | calls in an iteration | timed against |\n| --- | --- | --- |\n"
+        + "".join(map(row, own))
         for area, own in groupby(cases, lambda case: case.id.partition(".")[0])
     )
 

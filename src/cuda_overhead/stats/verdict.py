@@ -41,7 +41,7 @@ def judge(found: Estimate, calls: int, target_ns: float) -> Verdict:
         if low > max(ceiling, STANDS_OUT * found.baseline_ns):
             return Verdict("over")
         return _inconclusive(
-            "the call is too long to resolve the target: 1% of its C++ time is more"
+            "the call is too long to resolve the target: its C++ time is over 100 times the target"
         )
     if high < target_ns:
         return Verdict("within")

@@ -71,7 +71,7 @@ def diff_document(diff: Diff, labels: Sequence[str], metric: Metric, threshold: 
         )
     if any(map(is_whole, records)):
         heading.append(
-            "† Nothing is taken off: BASE and HEAD share no twin, or one does less than it."
+            "† Whole figures: there is no C++ twin for both to take off, or Python beats the twin."
         )
     heading += [f"Warning: {warning}" for warning in diff.warnings]
     columns = [

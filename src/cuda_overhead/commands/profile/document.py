@@ -49,7 +49,7 @@ def conclusion(profile: Profile) -> list[str]:
         return [
             f"{phases} {rest}, with {_calls_and_launches(calls, launches)}.",
             *_busy(profile.loop_ns, launches),
-            "For figures per step, name the step's function with --step.",
+            *["For figures per step, name the step's function with --step."] * (not profile.step),
         ]
     launches = profile.launches_per_step or 0
     made = _calls_and_launches(profile.calls_per_step or 0, launches)
