@@ -14,11 +14,12 @@ from cuda_overhead.commands.diff.by_time import time_both
 from cuda_overhead.commands.diff.pair import Pair, Patience
 from cuda_overhead.commands.diff.saved import saved_changes
 from cuda_overhead.environments.installs import Environment
-from cuda_overhead.model import ROLES, SILENT, ArmId, Form, Launch, Round
-from cuda_overhead.protocol import Setup
+from cuda_overhead.model import ROLES, SILENT, ArmId, Form, Launch, Round, Series
+from cuda_overhead.protocol import Calibrate, Setup
 from cuda_overhead.results.read import load
 from cuda_overhead.results.write import to_json
 from cuda_overhead.stats.change import build_change
+from cuda_overhead.stats.relative import Ratios
 from fakes import FakeWorkers, info, measure
 
 FAST = {"rounds": 8, "values": 5}
@@ -80,6 +81,44 @@ def test_a_pause_that_recurs_is_counted(pause, verdict, effort):
 def test_a_pause_that_nearly_every_slice_holds_is_counted(every):
     row = measure(OWN, Machine(pause=lambda *_: (150e3, every)), **FAST)[0].rows[0]
     assert row.sustained_ns == pytest.approx(240 + 150e3 / every, rel=0.12)
+
+
+@pytest.mark.parametrize("every", [300, 800])
+def test_a_pause_that_every_slice_of_the_watch_holds_and_no_other_is_counted(every):
+    machine = Machine(pause=lambda arm, _: arm.variant == "watch" and (1000 * every, every))
+    (row,) = measure(OWN, machine, **FAST)[0].rows
+    assert (row.sustained_ns, row.verdict) == (pytest.approx(1240, rel=0.2), "over")
+
+
+def test_slices_in_small_batches_are_as_long_as_the_others_and_so_hold_the_same_pauses():
+    class Drained(Machine):
+        def request(self, request):
+            is_small = isinstance(request, Calibrate) and request.arm.variant == "small_batches"
+            return 200 if is_small else super().request(request)
+
+    cases = [info("own.x", batch=32, small_batch=8, from_user=True)]
+    (row,) = measure(cases, Drained(pause=lambda *_: (600e3, 500), slow_share=0))[0].rows
+    assert (row.verdict, row.reason) == ("over", None)
+
+
+def test_a_rare_pause_that_widens_the_interval_is_not_blamed_on_the_machine():
+    (row,) = measure(OWN, Machine(pause=lambda *_: (75e6, 100_000), slow_share=0))[0].rows
+    assert (row.verdict, "Raise --min-time" in row.reason) == ("inconclusive", True)
+
+
+def test_a_saved_diffs_change_is_that_between_the_sustained_figures(cli):
+    machines = (Machine(pause=lambda *_: (600e3, 1000), seed=seed) for seed in (0, 1))
+    row = cli("diff", *map(save, "ab", machines), "--format", "json").rows["own.x"]
+    assert row["change"] == pytest.approx(row["head_sustained"] / row["base_sustained"] - 1)
+    assert row["low"] < 0 < row["high"]
+
+
+def test_relative_leaves_pauses_out_where_few_slices_are_quiet_and_fast():
+    def slices(number):
+        values = [250e-9] + [900e-9] * 3
+        return Round(tuple(values), number, references=(100e-9 if number < 3 else 120e-9,) * 4)
+
+    assert Ratios(Series(tuple(map(slices, range(10))))).cost() < 2.6
 
 
 def test_short_pauses_in_most_slices_are_counted():
@@ -176,7 +215,7 @@ def test_saved_files_from_one_machine_are_compared_by_the_reference(cli):
         )
 
 
-def test_a_slice_far_longer_than_the_reference_is_not_judged_by_it_alone():
+def test_a_slice_far_longer_than_the_reference_is_not_judged_by_it_alone(cli):
     def result(seconds, reference):
         rounds = tuple(Round((seconds,) * 2, n, references=(reference,) * 2) for n in range(20))
         own = replace(template.series[Form("own.x")], rounds=rounds)

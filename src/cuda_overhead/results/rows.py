@@ -12,7 +12,7 @@ from cuda_overhead.stats.pauses import (
     with_pauses,
 )
 from cuda_overhead.stats.relative import Ratios, two_states
-from cuda_overhead.stats.verdict import is_too_long, judge, judge_multiple
+from cuda_overhead.stats.verdict import TOO_NOISY, is_too_long, judge, judge_multiple
 from cuda_overhead.support.budgets import THE_TARGET, Budget, parse_budget
 from cuda_overhead.support.errors import InputError
 from cuda_overhead.support.units import format_ns
@@ -21,6 +21,7 @@ _RARE_STALLS = (
     "it stalls for long in some rounds only, and with those stalls it adds {}. They may be the "
     "machine's, or pauses too rare for a round. Raise --min-time"
 )
+_FEW_PAUSES = "a round holds too few of its pauses, or too uneven ones, to decide. Raise --min-time"
 _NO_LIMIT = "it has no C++ twin, and its whole time is not within the target. Give it a budget"
 
 
@@ -107,6 +108,8 @@ class Rows:
         else:
             limit = (budget and budget.ns) or limit
             verdict, reason = judge(found, 1 if budget else row.calls or 1, limit)
+        if reason == TOO_NOISY and pauses.high_ns - pauses.low_ns > (high or 0) - (low or 0):
+            reason = _FEW_PAUSES
         row = replace(row, verdict=verdict, reason=reason)
         row = replace(row, budget=str(budget), budget_ns=limit) if budget else row
         if row.baseline == "cpp" and high is not None and high < -0.05 * quiet.baseline_ns - 10:

@@ -27,6 +27,8 @@ _LEAST_OF_DEAREST = 0.01  # a twin of a nanosecond easily varies by more than th
 LEAST_ROUNDS_SEEN = 3
 _BASE_QUANTILE = 0.2
 _LEAST_DIPS, _LEAST_DIP_SHARE = 8, 0.02
+_FAR = 1.25  # a watch so much dearer than the ordinary slices pauses in nearly all of its own
+_JOINING = 0.25  # in references: more than it costs an iteration that a watch joins many loops
 _STALL = 2.5  # a slice that takes so many times the usual was held up, and not just in a slow state
 Floats = NDArray[np.float64]
 
@@ -80,6 +82,20 @@ def _dip_ns(values: Sequence[Floats], beside: Sequence[Floats], unit: float) -> 
     return float(np.median(dips)) if is_common else None
 
 
+def _floor(values: Floats, beside: Floats, quantile: float) -> tuple[float, float, float]:
+    """The quiet cost, the quiet reference, and the ratio of a slice with no pause to its own."""
+    quiet, unit = (float(np.quantile(own, quantile)) for own in (values, beside))
+    # The first is too low if slices outlast the state that their reference saw, and the second
+    # if the fast state was rare.
+    return quiet, unit, max(float(np.quantile(values / beside, _BASE_QUANTILE)), quiet / unit)
+
+
+def _unwatched_floor(series: Series) -> tuple[float, float, float]:
+    pairs = [pair for r in series.referenced for pair in zip(r.values, r.references, strict=False)]
+    values, beside = np.transpose(pairs) * 1e9
+    return _floor(values, beside, series.quantile)
+
+
 class Search:
     """One series' slices: those of its watch if it has one. `stalls` is its run's stall_share()."""
 
@@ -95,16 +111,15 @@ class Search:
             np.array(r.references[-len(v) :]) * 1e9 for r, v in zip(rounds, values, strict=True)
         ]
         beside = [np.minimum(own, _STALL * np.median(own)) for own in beside]
-        quiet, unit = (
-            float(np.quantile(np.concatenate(own), series.quantile)) for own in (values, beside)
-        )
-        # The first is too low if slices outlast the state that their reference saw, and the second
-        # if the fast state was rare.
-        ratios = np.concatenate(values) / np.concatenate(beside)
-        base = max(np.quantile(ratios, _BASE_QUANTILE), quiet / unit)
-        dip = _dip_ns(values, beside, unit) if rounds[0].watch else None
-        if dip and dip * NEAR_QUIET < base * unit:
-            quiet, base = dip, dip / unit
+        quiet, unit, base = _floor(np.concatenate(values), np.concatenate(beside), series.quantile)
+        if rounds[0].watch:
+            dip = _dip_ns(values, beside, unit)
+            if dip and dip * NEAR_QUIET < base * unit:
+                quiet, base = dip, dip / unit
+            # An ordinary slice calls the case afresh, so it may end before a count reaches a pause.
+            fresh, _, fresh_base = _unwatched_floor(series)
+            if quiet > _FAR * fresh and base > max(_FAR * fresh_base, fresh_base + _JOINING):
+                quiet, base = fresh, fresh_base
         usual = [np.median(own) for own in values]
         long = [(own > _STALL * u) * (own - u) for own, u in zip(values, usual, strict=True)]
         short = [v - own - base * b for v, own, b in zip(values, long, beside, strict=True)]

@@ -35,7 +35,10 @@ class Ratios:
         self.has_fast = bool(
             fast.sum() >= _LEAST_FAST and self.cost(fast) < _SLOW_FACTOR * self.cost(self.quickest)
         )
-        self.quickest = fast if self.has_fast else self.quickest
+        # The quiet cost leaves out the slices that hold a pause, and so must this.
+        level = series_cost(series) / 1e9 / np.quantile(self.beside, series.quantile)
+        clear = self.quickest & (self._ratios < _SLOW_FACTOR * level)
+        self.quickest = fast if self.has_fast else clear if clear.any() else self.quickest
 
     def cost(self, chosen: Chosen | None = None) -> float:
         """By default, that in the fast state."""

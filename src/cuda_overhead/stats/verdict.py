@@ -14,6 +14,7 @@ STANDS_OUT = 0.03
 _NOISY_WIDTH = 0.3
 
 QUIETER = "Close other programs, raise -p, use --affinity, or run `pyperf system tune`"
+TOO_NOISY = f"the timings are too noisy to decide. {QUIETER}"
 
 
 class Verdict(NamedTuple):
@@ -53,7 +54,7 @@ def judge(found: Estimate, calls: int, target_ns: float) -> Verdict:
             "can hide beside a quick one"
         )
     if high - low > _NOISY_WIDTH * max(target_ns, abs(found.overhead_ns)):
-        return _inconclusive(f"the timings are too noisy to decide. {QUIETER}")
+        return _inconclusive(TOO_NOISY)
     return _inconclusive(
         "the overhead is too close to the limit to decide. More rounds (-p) may narrow the interval"
     )

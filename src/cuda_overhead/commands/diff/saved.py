@@ -8,6 +8,7 @@ from cuda_overhead.results import caveats
 from cuda_overhead.stats.change import Change, Evidence, absent_change, build_change
 from cuda_overhead.stats.estimate import estimate
 from cuda_overhead.stats.pauses import (
+    Pauses,
     Search,
     find_pauses,
     noting_pauses,
@@ -37,16 +38,21 @@ def _weigh(base: Series, head: Series, by_reference: bool, stalls: Sequence[floa
     if not found.interval:
         return replace(evidence, undecided="an interval needs 8 rounds on each side")
     change, (low, high) = found.overhead_ns / quiet, (end / quiet for end in found.interval)
-    if by_reference:
-        change, ends = relative_change(Ratios(base), Ratios(head))
-        is_long = min(quiet, found.arm_ns) > _LONG_NS
-        low, high = (min(low, ends[0]), max(high, ends[1])) if is_long else ends
+    old = new = Pauses()
     if base.referenced and head.referenced:  # else one of them cannot show pauses
         old, new = find_pauses(*map(Search, (base, head), stalls))
-        if (evidence := noting_pauses(evidence, old, new)).pauses:
-            change = sustained_change(quiet, change, old.excess_ns, new.excess_ns)
-            low = sustained_change(quiet, low, old.high_ns, new.low_ns)
-            high = sustained_change(quiet, high, old.low_ns, new.high_ns)
+        evidence = noting_pauses(evidence, old, new)
+    if by_reference:
+        relative, ends = relative_change(Ratios(base), Ratios(head))
+        # Ratios may hold pauses that the quiet cost leaves out, and those would count twice.
+        needs_both = evidence.pauses or min(quiet, found.arm_ns) > _LONG_NS
+        low, high = (min(low, ends[0]), max(high, ends[1])) if needs_both else ends
+        by_reference = not evidence.pauses
+        change = relative if by_reference else change
+    if evidence.pauses:
+        change = sustained_change(quiet, change, old.excess_ns, new.excess_ns)
+        low = sustained_change(quiet, low, old.high_ns, new.low_ns)
+        high = sustained_change(quiet, high, old.low_ns, new.high_ns)
     why = "the widened interval spans the threshold. Compare two environments instead"
     evidence = replace(evidence, change=change, interval=(max(-1.0, low), max(-1.0, high)))
     return replace(evidence, undecided=why, by_reference=by_reference)
