@@ -4,7 +4,7 @@
 
 A planted pause's true mean is the steady case's overhead, plus the pause's share. That of the
 launcher with reference cycles is from a plain loop outside the harness, in turns with a loop of the
-reference. Their ratio over 5 s is multiplied by the run's quiet reference.
+reference. The ratio of their means in the fast state is multiplied by the run's quiet reference.
 """
 
 import argparse
@@ -15,11 +15,12 @@ import tempfile
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 from busy import other_core_busy
 
 from cuda_overhead.commands.selftest.pauses import PAUSES, PLANTED_FILE
 from cuda_overhead.results.read import load
-from cuda_overhead.stats.estimate import quiet_cost
+from cuda_overhead.stats.estimate import NEAR_QUIET, quiet_cost
 
 CYCLES = """
 from cuda.bindings import driver
@@ -49,15 +50,16 @@ from cuda_overhead.protocol import Setup
 from cuda_overhead.worker.session import Session
 bench = Session(Setup("fast")).bench(REFERENCE)
 launch_many, call = runpy.run_path(sys.argv[1])["launch_many"], ctypes.CDLL(None).abs
-def main(event, stream, clock=time.perf_counter_ns, call=call, launching=0, calling=0):
-    for _ in range(3000):
+def main(event, stream, clock=time.perf_counter_ns, call=call):
+    times = []
+    for _ in range(10_000):
         started = clock()
-        launch_many(range(1500), event, stream)
+        launch_many(range(300), event, stream)
         between = clock()
-        for _ in range(1500):
+        for _ in range(300):
             call(1)
-        launching, calling = launching + between - started, calling + clock() - between
-    print(launching / calling)
+        times += between - started, clock() - between
+    print(*times)
 main(bench.event(), bench.stream())
 """
 
@@ -75,6 +77,14 @@ def quiet_reference_ns(path: Path) -> float:
     return quiet_cost(references, every[0].quantile) * 1e9
 
 
+def plain_ratio(cycles: Path) -> float:
+    """Only turns between two quiet references count: a slow state slows the two unequally."""
+    times = subprocess.check_output([sys.executable, "-c", PLAINLY, cycles]).split()
+    launching, calling = np.array(times, float).reshape(-1, 2).T
+    fast = np.maximum(calling[:-1], calling[1:]) < NEAR_QUIET * np.quantile(calling, 0.01)
+    return float(launching[1:][fast].mean() / calling[1:][fast].mean())
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--runs", type=int, default=3, help="of the planted pauses")
@@ -85,7 +95,7 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, other_core_busy(options.busy):
         (cycles := Path(scratch, "cycles.py")).write_text(CYCLES)
         for _ in range(options.runs):
-            plain = float(subprocess.check_output([sys.executable, "-c", PLAINLY, cycles]))
+            plain = plain_ratio(cycles)
             rows = run(scratch, "--cases", PLANTED_FILE, "--cases", cycles, *options.flags)
             steady = rows["planted.steady"]["overhead_ns"]
             plain *= quiet_reference_ns(Path(scratch, "results-python.json"))
