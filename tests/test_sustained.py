@@ -280,13 +280,14 @@ def test_the_collector_runs_in_workers(smoke):
     assert smoke("--cases=own.py").status == 0
 
 
-def test_a_twins_tiny_pauses_do_not_make_pythons_noise_count():
+@pytest.mark.parametrize("ns", [5000, 250])
+def test_a_twins_tiny_pauses_do_not_make_pythons_noise_count(ns):
     class Uneven(Machine):
         def elapse(self, arm, loops, ns):
             longer = 2 if arm.language == "cpp" else 1.15 if arm.variant != "control" else 1
             return super().elapse(arm, loops, ns * self.random.choice([1, longer]))
 
-    (row,) = measure(OWN, Uneven(ns=5000, slow_share=0))[0].rows
+    (row,) = measure(OWN, Uneven(ns=ns, slow_share=0))[0].rows
     assert (row.sustained_ns, row.reason) == (row.overhead_ns, None)
 
 

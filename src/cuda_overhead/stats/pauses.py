@@ -23,7 +23,8 @@ from cuda_overhead.support.units import describe_pause
 
 # The least shares of a case's time. The machine's state alone gives short ones up to 10%.
 LEAST_LONG, LEAST_SHORT = 0.03, 0.15
-_LEAST_OF_DEAREST = 0.01  # a twin of a nanosecond easily varies by more than those
+# A twin of a nanosecond easily varies by more, above all if each call is timed by itself.
+_LEAST_OF_DEAREST = LEAST_LONG, 0.05
 LEAST_ROUNDS_SEEN = 3
 _BASE_QUANTILE = 0.2
 _LEAST_DIPS, _LEAST_DIP_SHARE = 8, 0.02
@@ -180,10 +181,11 @@ class Search:
 
 def find_pauses(*compared: Search) -> list[Pauses]:
     """A kind that recurs in one counts in all: in another it may be only just too small to tell."""
-    least_ns = _LEAST_OF_DEAREST * max(own.quiet_ns for own in compared)
+    dearest = max(own.quiet_ns for own in compared)
+    kinds = zip(*(own.kinds for own in compared if own.kinds), strict=True)
     counted = [
-        any(k.recur and np.concatenate(k.slices_ns).mean() >= least_ns for k in kind)
-        for kind in zip(*(own.kinds for own in compared if own.kinds), strict=True)
+        any(k.recur and np.concatenate(k.slices_ns).mean() >= least * dearest for k in kind)
+        for kind, least in zip(kinds, _LEAST_OF_DEAREST, strict=False)
     ]
     return [own.pauses(counted) for own in compared]
 
