@@ -6,6 +6,7 @@ import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cache
 from itertools import product
 from typing import NamedTuple, TypeVar
 
@@ -78,6 +79,11 @@ class Schedule:
         def mixed(items: Sequence[_Item]) -> Sequence[_Item]:
             return shuffler.sample(items, len(items)) if self.effort.shuffled else items
 
+        @cache  # one object for equal slices is also sent to a worker only once
+        def piece(arm: ArmId, environment: str, slow: bool, warmup: bool) -> Slice:
+            count, lead = self._size(arm := arm._replace(environment=environment), loops)
+            return Slice(arm, count, 0 if slow and count == 1 else lead, warmup)
+
         def visit(group: Group, warmup: bool) -> None:
             seen[group] += 1
             turns = list(self.environments)[:: 1 if (number + seen[group]) % 2 else -1]
@@ -88,9 +94,7 @@ class Schedule:
             if self.reference:  # before each environment's first slice
                 for place, name in enumerate(dict.fromkeys(turns)):
                     steps.insert(2 * place, (self.reference, name))
-            for arm, name in steps:
-                count, lead = self._size(arm := arm._replace(environment=name), loops)
-                slices.append(Slice(arm, count, 0 if group.slow and count == 1 else lead, warmup))
+            slices.extend(piece(arm, name, group.slow, warmup) for arm, name in steps)
 
         passes: list[list[Group]] = [[] for _ in range(self.effort.values)]
         for group in self.groups:

@@ -75,10 +75,9 @@ class Store:
         written, place = [], self.folder
         try:
             with safe.uninterrupted():
+                texts = {language: to_json(result) for language, result in results.items()}
                 for batch in batches:
-                    if files := {
-                        batch[s]: _encode(r, batch[s]) for s, r in results.items() if batch
-                    }:
+                    if files := {batch[s]: _packed(t, batch[s]) for s, t in texts.items() if batch}:
                         place = next(iter(files)).parent
                         safe.write_together(files)
                         written.append(list(files))
@@ -87,7 +86,7 @@ class Store:
                     written.append(_extend({extended[s]: r for s, r in results.items()}))
         except (OSError, InputError) as error:
             cause = f"cannot save the results in {place} ({getattr(error, 'strerror', error)})"
-            files = {self.path(s): _encode(r, self.path(s)) for s, r in results.items()}
+            files = {self.path(s): _packed(to_json(r), self.path(s)) for s, r in results.items()}
             raise MeasurementError(
                 f"{cause}. Earlier results are untouched. {_rescue(files)}"
             ) from None
@@ -99,12 +98,11 @@ def _extend(results: Mapping[Path, Result]) -> list[Path]:
     (folder := next(iter(results)).parent).mkdir(parents=True, exist_ok=True)
     with safe.exclusive(folder):
         whole = {p: appended(p, load(p), new) if p.exists() else new for p, new in results.items()}
-        safe.replace_files({path: _encode(result, path) for path, result in whole.items()})
+        safe.replace_files({path: _packed(to_json(r), path) for path, r in whole.items()})
     return list(results)
 
 
-def _encode(result: Result, path: Path) -> bytes:
-    data = to_json(result)
+def _packed(data: bytes, path: Path) -> bytes:
     return gzip.compress(data) if path.suffix == ".gz" else data  # pyperf goes by the name
 
 
