@@ -2,7 +2,8 @@
 
 import os
 import re
-from collections.abc import Collection, Iterable
+import sys
+from collections.abc import Collection, Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
 
@@ -12,12 +13,31 @@ _RECIPE = re.compile(r".*\.(py|toml|cfg)|MANIFEST\.in|Makefile")  # beside pypro
 _RECIPE_ANYWHERE = re.compile(r"CMakeLists\.txt|.*\.cmake|meson\.build")
 _PROSE = re.compile(r".*\.(md|rst|pyi|png|svg)|LICENSE.*|\.git.*")
 _NOT_BUILT = {"docs", "doc", "tests", "test", "examples", "benchmarks", ".github"}
+_NOT_SCRIPTS = {"__init__.py", "setup.py"}  # named for a version, or in a comment
 _INCLUDE = re.compile(rb'(?m)^[ \t]*#[ \t]*include[ \t]*["<](?:.*/)?([^/\n">]+)[">]')
-_IMPORT = re.compile(r"(?:\bfrom\s+[\w.]+\s+)?\bimport(?:_module)?\b\s*(?:\([^)]*\)|.*)")
+_IMPORT = re.compile(
+    r"(?:\bfrom\s+([\w.]+)\s+)?\b(?:import(?:_module)?|build-backend)\b\s*(\([^)]*\)|.*)"
+)
+Module = tuple[str, ...]  # a dotted name
 
 
 def _included_as(path: Path) -> str:
     return path.name.removesuffix(".in")
+
+
+def _imports(text: str) -> Iterator[Module]:
+    """What a script may import from its tree, with each package on the way."""
+    for package, names in _IMPORT.findall(text):
+        for name in re.findall(r"[\w.]+", names):
+            parts = tuple(filter(None, f"{package}.{name}".split(".")))
+            if parts and (package.startswith(".") or parts[0] not in sys.stdlib_module_names):
+                yield from (parts[:end] for end in range(1, len(parts) + 1))
+
+
+def _is_imported(path: Path, modules: set[Module]) -> bool:
+    """From any folder, since a script may add one to its search path."""
+    parts = (path.parent if path.stem == "__init__" else path.with_suffix("")).parts
+    return path.suffix == ".py" and any(parts[start:] in modules for start in range(len(parts)))
 
 
 class Influence:
@@ -35,7 +55,8 @@ class Influence:
         is_included = any(_included_as(path) in names for names in self._includes.values())
         if _UNIT.fullmatch(path.name):
             return not (is_removed and (is_inside or is_included))
-        if _is_named(path, *self._recipe):
+        words, modules = self._recipe
+        if path.name in words or _is_imported(path, modules):
             return False
         if is_included:
             return not is_removed
@@ -69,21 +90,17 @@ class Influence:
         return known
 
     @cached_property
-    def _recipe(self) -> tuple[set[str], set[str]]:
+    def _recipe(self) -> tuple[set[str], set[Module]]:
         """The words and the imports of the build's scripts, and of the scripts that they name."""
         words: set[str] = set()
-        modules: set[str] = set()
+        modules: set[Module] = set()
         waiting = {path for path in self._files if path in self._sources}
         found = set(filter(self._is_recipe, waiting))
         while found:
             for text in (os.fsdecode(path.read_bytes()) for path in found):
                 words.update(re.findall(r"[\w.+-]+", text))
-                modules.update(re.findall(r"\w+", " ".join(_IMPORT.findall(text))))
+                modules.update(_imports(text))
             waiting -= found
-            found = {p for p in waiting if p.suffix == ".py" and _is_named(p, words, modules)}
+            scripts = {word for word in words if word.endswith(".py")} - _NOT_SCRIPTS
+            found = {p for p in waiting if p.name in scripts or _is_imported(p, modules)}
         return words, modules
-
-
-def _is_named(path: Path, words: set[str], modules: set[str]) -> bool:
-    module = path.parent.name if path.stem == "__init__" else path.stem
-    return path.name in words or (path.suffix == ".py" and module in modules)
