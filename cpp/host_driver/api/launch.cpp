@@ -1,5 +1,6 @@
 // Kernel launches. They are checked, and no kernel runs.
 #include "bodies.inc"
+#include "state/report.hpp"
 
 namespace host::api {
 
@@ -40,7 +41,7 @@ static void launch(const CUlaunchConfig& c, CUfunction handle, void** parameters
   }
   // A user's case compiles its own copy of a kernel, so a kernel goes by its name.
   if (recording) notes.arguments["f"] = function.name;
-  if (!stream.capture) return;
+  if (!stream.capture) return report_launch();
   Work work(CU_GRAPH_NODE_TYPE_KERNEL);
   work.parameters.kernel = kernel;
   Node& node = capture_work(stream, work);
