@@ -5,17 +5,19 @@ import os
 import signal
 import sys
 from collections.abc import Sequence
+from contextlib import suppress
 
 from cuda_overhead.cli.parser import load, parse
 from cuda_overhead.support.errors import Interrupted, OverheadError
 from cuda_overhead.support.escaping import printable
 
 _ABORT_BISECT = 128
+_STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 
 
 def _interrupt(number: int, _frame: object) -> None:
     # A second signal must not cut short the saving of what was measured.
-    for other in (signal.SIGINT, signal.SIGTERM):
+    for other in _STOP_SIGNALS:
         signal.signal(other, signal.SIG_IGN)
     raise Interrupted(number)
 
@@ -35,7 +37,7 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 
 def _run(words: list[str]) -> int:
-    heeded = [n for n in (signal.SIGINT, signal.SIGTERM) if signal.getsignal(n) != signal.SIG_IGN]
+    heeded = [n for n in _STOP_SIGNALS if signal.getsignal(n) != signal.SIG_IGN]
     handlers = {number: signal.signal(number, _interrupt) for number in heeded}
     try:
         package, options = parse(words)
@@ -47,7 +49,8 @@ def _run(words: list[str]) -> int:
         print(f"error: {printable(str(error))}", file=sys.stderr)
         return error.exit_status
     except Interrupted as interrupt:
-        print("interrupted", file=sys.stderr)
+        with suppress(OSError):  # after SIGHUP the terminal may be gone
+            print("interrupted", file=sys.stderr)
         return interrupt.exit_status
     except OSError as error:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())  # it may be what failed
