@@ -11,6 +11,11 @@ COMMANDS = {
     "script": "Profile a Python program. Its own arguments go after --.",
     "read": "Summarise a trace that exists already.",
 }
+KEEP_REPORT = flags.switch(
+    "--keep-report",
+    help="keep the .nsys-rep, for you alone to read, even if it holds the environment of other "
+    "processes",
+)
 
 
 class SummaryOptions(NamedTuple):

@@ -91,7 +91,11 @@ def last_lines(text: bytes) -> str:
 
 
 def profile(
-    nsys: Path, jobs: Sequence[Job], inherit: Collection[str], warn: Callable[[str], None]
+    nsys: Path,
+    jobs: Sequence[Job],
+    inherit: Collection[str],
+    keep_report: bool,
+    say: Callable[[str], None],
 ) -> list[Path]:
     """Run the jobs side by side, and return each one's SQLite export."""
     given = [allowed_environment(job.environment, inherit) for job in jobs]
@@ -104,7 +108,7 @@ def profile(
     finally:
         for job, own in zip(jobs, given, strict=True):
             if report := screen(job.folder / "trace.sqlite", job.environment.keys() - own.keys()):
-                warn(
+                say(
                     f"keep {report} to yourself: it may hold the environment of a process that "
                     "started while nsys recorded. The SQLite export does not."
                 )

@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cuda_overhead.commands import flags, shared
+from cuda_overhead.commands.trace import KEEP_REPORT
 
 EXAMPLE = "cuda-overhead trace cases -b launch_16_args"
 TAKES_SETTINGS = True
@@ -20,6 +21,7 @@ class Options(NamedTuple):
     )
     hardware: shared.Hardware = flags.NESTED
     nsys: Path | None = shared.NSYS
+    keep_report: bool = KEEP_REPORT
     output_dir: Path = shared.OUTPUT_DIR
     format: str = shared.FORMAT
     workers: shared.WorkerOptions = flags.NESTED

@@ -69,6 +69,7 @@ class Tracer:
     launch: Launch
     output_dir: Path
     iterations: int = ITERATIONS
+    keep_report: bool = False
 
     def _trace(self, cases: Sequence[CaseInfo], folder: Path) -> list[TracedCase]:
         # An untraced worker compiles the kernels and finds the cases that cannot run.
@@ -87,7 +88,9 @@ class Tracer:
         traced = Measure(Nvtx(), [piece for piece in slices if piece.arm.language == "python"])
         with sent_ahead(self.launch, [Open(setup), traced, Close()]) as command:
             job = Job(command, self.launch.environment(), folder)
-            (export,) = profile(self.nsys, [job], self.launch.inherit, Messages().warn)
+            (export,) = profile(
+                self.nsys, [job], self.launch.inherit, self.keep_report, Messages().say
+            )
         ranges = {found.path: found for found in summarise([read_export(export)]).ranges}
         return rows + [_row(piece.arm, ranges) for piece in slices]
 
@@ -103,7 +106,7 @@ class Tracer:
         ]
         names = [Column("case", "id"), Column("side", lambda row: LANGUAGE_NAMES.get(row["side"]))]
         table = Table([*names, *_FIGURES, STATUS], records)
-        summary = f"The report and its SQLite export are in {folder}"
+        summary = f"The trace is in {folder}"
         facts = {"driver": driver, "folder": str(folder)}
         document = Document(heading, [table], summary, facts, "cases", records, ["driver"])
         write_together({folder / "cases.json": json_bytes(document)})

@@ -47,8 +47,9 @@ def execute(options: Options) -> int:
     messages = Messages(options.workers.verbosity)
     messages.say(driver.announcement)
     messages.say(f"Tracing the cases {why}: {len(cases)}")
+    setup = fitted(setup, cases, launch)
     tracer = Tracer(
-        nsys, fitted(setup, cases, launch), launch, options.output_dir, options.iterations
+        nsys, setup, launch, options.output_dir, options.iterations, options.keep_report
     )
     tracer.trace_and_show(cases, options.format, sys.stdout)
     return 0

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cuda_overhead.commands import flags, shared
-from cuda_overhead.commands.trace import SummaryOptions
+from cuda_overhead.commands.trace import KEEP_REPORT, SummaryOptions
 
 EXAMPLE = "cuda-overhead trace script train.py --python .venv/bin/python --devices 0,1 -- --lr 0.1"
 
@@ -35,6 +35,7 @@ class Options(NamedTuple):
     inherit: list[str] = shared.inherit_flag(
         "nsys, whose report stores them. The script gets them all anyway"
     )
+    keep_report: bool = KEEP_REPORT
     output_dir: Path = shared.OUTPUT_DIR
     summary: SummaryOptions = flags.NESTED
     nsys: Path | None = shared.NSYS

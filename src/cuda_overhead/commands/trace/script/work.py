@@ -68,7 +68,8 @@ def execute(options: Options) -> int:
             messages.say(NO_KERNELS)
         jobs = script_jobs(command, copies, options.devices, folder, given)
         messages.say(f"Tracing into {folder}")
-        traces = list(map(read_export, profile(nsys, jobs, options.inherit, messages.warn)))
+        exports = profile(nsys, jobs, options.inherit, options.keep_report, messages.say)
+        traces = list(map(read_export, exports))
     for job, trace in zip(jobs, traces, strict=True):
         if not (len(trace.ranges) or len(trace.calls) or len(trace.work)):
             raise MeasurementError(
