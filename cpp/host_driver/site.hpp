@@ -14,6 +14,9 @@ struct Site {
   bool per_thread = false;      // stream 0 is the thread's own stream
 };
 
+// What the host runtime sets up before a function's body runs.
+enum class Needs { nothing, driver, context };
+
 // A profiler's hooks. Both run in the thread that makes the call.
 struct Observer {
   void (*called)(const Site&);

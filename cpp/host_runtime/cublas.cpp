@@ -66,13 +66,21 @@ size_t size_of(int type) {
   return type == 2 || type == 14 ? 2 : type == 1 || type == 4 ? 8 : type == 5 ? 16 : 4;
 }
 
+// The statuses are cuBLAS's own, so the runtime's last error stays as it is.
+template <class Body>
+int serve(const Site& site, Body body) {
+  const int refusal = hostDriverEnterRuntime(&site, host::Needs::context);
+  const int status = refusal ? kNotInitialized : body();
+  hostDriverLeaveRuntime(&site, 0);
+  return status;
+}
+
 }  // namespace
 
-#define FUNCTION(name, suffix, parameters, status)                                        \
-  EXPORT int name##suffix parameters {                                                    \
-    static constexpr Site site{#name, #name #suffix};                                     \
-    return runtime::serve(                                                                \
-        site, true, [&]() -> int { return handle ? (status) : kNotInitialized; }, false); \
+#define FUNCTION(name, suffix, parameters, status)                                    \
+  EXPORT int name##suffix parameters {                                                \
+    static constexpr Site site{#name, #name #suffix};                                 \
+    return serve(site, [&]() -> int { return handle ? (status) : kNotInitialized; }); \
   }
 #define SETTING(name, suffix, type, field)                                                      \
   FUNCTION(cublasSet##name, suffix, (Handle * handle, type value), give(&handle->field, value)) \

@@ -19,12 +19,19 @@ FUNCTION = re.compile(
     r"extern\s+(?:__attribute__\(\(\w+\)\)\s*)?cudaError_t\s+(cuda\w+)\s*\((.*?)\);", re.S
 )
 BODY = re.compile(r"^inline int (cuda\w+)\(", re.MULTILINE)
+# The bodies of these run even where there is no device.
+NO_DRIVER = re.compile(r"cuda((Driver|Runtime)GetVersion|.*LastError|GetDeviceCount)")
 # These do not make the primary context, which frameworks put off for as long as they can.
 NO_CONTEXT = re.compile(
-    r"cuda(GetDevice(Count|Properties)?|Device(GetAttribute|CanAccessPeer|Get(By)?PCIBusId|Reset)"
-    r"|(Driver|Runtime)GetVersion|GetDriverEntry.*|.*LastError|ThreadExchange.*|SetDeviceFlags"
-    r"|PointerGetAttributes)"
+    r"cuda(GetDevice(Properties)?|Device(GetAttribute|CanAccessPeer|Get(By)?PCIBusId|Reset)"
+    r"|GetDriverEntry.*|ThreadExchange.*|SetDeviceFlags|PointerGetAttributes)"
 )
+
+
+def needs_of(name: str, is_served: bool) -> str:
+    if NO_DRIVER.fullmatch(name):
+        return "Needs::nothing"
+    return "Needs::context" if is_served and not NO_CONTEXT.fullmatch(name) else "Needs::driver"
 
 
 def driver_symbol(name: str, count: int, entries: list[Entry]) -> str:
@@ -63,7 +70,7 @@ def entry_points(compiler: str, headers: Path) -> Iterator[str]:
             call = f"driver_{name}({given})"
         else:
             declared, call = "...", "refuse(site)"
-        needs = str(call != "refuse(site)" and not NO_CONTEXT.fullmatch(name)).lower()
+        needs = needs_of(name, is_served=call != "refuse(site)")
         is_error = str("LastError" not in name).lower()
         for symbol in dict.fromkeys([name, name + suffixes.get(name, "")]):
             site = f'Site site{{"{name}", "{symbol}", "", {str(symbol != name).lower()}}}'

@@ -7,7 +7,7 @@
 #include "site.hpp"
 
 // While a thread is between these two, the driver counts and records none of its calls.
-extern "C" void hostDriverEnterRuntime(const host::Site* site, bool needs_context);
+extern "C" int hostDriverEnterRuntime(const host::Site* site, host::Needs needs);
 extern "C" void hostDriverLeaveRuntime(const host::Site* site, int status);
 extern "C" void hostDriverReport(const char* kind, const char* subject, const char* detail);
 
@@ -17,6 +17,7 @@ extern "C" void hostDriverReport(const char* kind, const char* subject, const ch
 
 namespace runtime {
 
+using host::Needs;
 using host::Site;
 
 inline PER_THREAD int last_error = 0;
@@ -27,9 +28,9 @@ inline int refuse(const Site& site, const char* what = "") {
 }
 
 template <class Body>
-int serve(const Site& site, bool needs_context, Body body, bool is_error = true) {
-  hostDriverEnterRuntime(&site, needs_context);
-  const int status = body();
+int serve(const Site& site, Needs needs, Body body, bool is_error = true) {
+  const int refusal = hostDriverEnterRuntime(&site, needs);
+  const int status = refusal ? refusal : body();
   if (status && is_error) last_error = status;
   hostDriverLeaveRuntime(&site, is_error ? status : 0);
   return status;

@@ -3,7 +3,7 @@
 #include <thread>
 
 #include "bodies.inc"
-#include "state/report.hpp"
+#include "state/process.hpp"
 
 namespace host::api {
 
@@ -25,9 +25,7 @@ void wait_for_context() {
 
 void cuInit(unsigned flags) {
   VALID(flags == 0);
-  static pid_t reported = 0;
-  if (std::exchange(reported, getpid()) != reported) report("process", std::to_string(reported));
-  initialized = true;
+  call.status = initialize();
 }
 
 void cuDeviceGetCount(int* count) { at(count) = 1; }

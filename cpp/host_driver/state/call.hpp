@@ -40,7 +40,6 @@ T& lasting() {
 inline std::mutex driver_lock;  // it guards all of the state
 inline Call call;
 inline Notes& notes = lasting<Notes>();
-inline bool initialized = false;
 inline bool newer_calls = false;  // those of later GPUs are allowed too, so that every case runs
 inline const Observer* observer = nullptr;
 extern const bool kChecking;

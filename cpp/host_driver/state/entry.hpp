@@ -6,6 +6,7 @@
 #include "build.hpp"
 #include "failures.hpp"
 #include "memory.hpp"
+#include "process.hpp"
 #include "recorder.hpp"
 #include "report.hpp"
 #include "tracing.hpp"
@@ -37,7 +38,7 @@ __attribute__((noinline)) inline CUresult run_body(const Site& site, void (*body
   CUresult status;
   try {
     if (recording) notes = {};
-    REQUIRE(initialized || site.name == std::string_view("cuInit"), NOT_INITIALIZED);
+    if (process != Process::ready) admit(site.name);
     body(arguments);
     status = call.status;
   } catch (const Failure& failure) {
@@ -99,19 +100,21 @@ inline const int kForkHandlers = pthread_atfork(
 }  // namespace host
 
 // The runtime initializes the driver, and makes the primary context current, as it needs them.
-EXPORT void hostDriverEnterRuntime(const host::Site* site, bool needs_context) {
+// Returns the status that the runtime's call fails with, or 0 if its body may run.
+EXPORT int hostDriverEnterRuntime(const host::Site* site, host::Needs needs) {
   using namespace host;
   if (runtime_depth++ == 0) arrive(*(runtime_call = site));
-  static PER_THREAD bool is_ready = false;
+  if (needs == Needs::nothing) return CUDA_SUCCESS;
   const bool has_context =
       context_stack.top && (context_stack.top != primary.as<CUcontext>() || primary.active);
-  if (is_ready && (has_context || !needs_context)) return;
+  const bool lacks_context = needs == Needs::context && !has_context;
+  if (process == Process::ready && !lacks_context) return CUDA_SUCCESS;
   const std::lock_guard<std::mutex> guard(driver_lock);
-  api::cuInit(0), is_ready = true;
-  if (has_context || !needs_context) return;
+  if (const CUresult status = initialize(); status || !lacks_context) return status;
   static bool retained = false;
   primary_retains -= std::exchange(retained, true) && primary_retains > 0;  // it holds just one
   api::cuDevicePrimaryCtxRetain(&context_stack.top, 0);
+  return CUDA_SUCCESS;
 }
 
 EXPORT void hostDriverLeaveRuntime(const host::Site* site, int status) {

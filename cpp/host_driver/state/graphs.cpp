@@ -1,5 +1,7 @@
 #include "graphs.hpp"
 
+#include "report.hpp"
+
 namespace host {
 
 void release_user_object(uint64_t handle, unsigned count) {
@@ -109,7 +111,9 @@ Schedule::Schedule(const Graph& graph) {
     const Node& node = *graph.nodes[ready[i]];
     for (const Edge& edge : node.dependencies)
       steps[ready[i]].after.push_back(places[edge.node->handle]);
-    if (node.work.type() != CU_GRAPH_NODE_TYPE_KERNEL) effects.push_back(ready[i]);
+    const bool is_kernel = node.work.type() == CU_GRAPH_NODE_TYPE_KERNEL;
+    has_kernel |= is_kernel;
+    if (!is_kernel) effects.push_back(ready[i]);
     for (const Edge& edge : node.dependents) {
       const size_t next = places[edge.node->handle];
       if (--waiting[next] == 0) ready.push_back(next);
@@ -119,6 +123,7 @@ Schedule::Schedule(const Graph& graph) {
 }
 
 void Schedule::run() const {
+  if (has_kernel) report_launch();
   for (const size_t place : effects) {
     const auto child = steps[place].child;
     if (child) child->run();

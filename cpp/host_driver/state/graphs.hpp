@@ -69,6 +69,7 @@ struct Schedule {
   std::vector<Step> steps;      // in the order of the graph's nodes
   std::vector<size_t> effects;  // those that do something here, in an order that they may run in
   std::map<uint64_t, size_t> places;
+  bool has_kernel = false;
 
   explicit Schedule(const Graph& graph);
   void run() const;

@@ -1,5 +1,4 @@
 // What each kind of work must meet, keeps, and does.
-#include "report.hpp"
 #include "streams.hpp"
 
 namespace host {
@@ -165,7 +164,6 @@ void Work::keep() {
 
 void Work::run() const {
   const auto& p = parameters;
-  if (type() == CU_GRAPH_NODE_TYPE_KERNEL) report_launch();
   if (type() == CU_GRAPH_NODE_TYPE_MEMCPY) run_copy(p.memcpy.copyParams);
   if (type() == CU_GRAPH_NODE_TYPE_MEMSET) run_fill(p.memset);
   if (type() == CU_GRAPH_NODE_TYPE_EVENT_RECORD) get<Event>(p.eventRecord.event).record();

@@ -18,7 +18,7 @@ inline PER_THREAD Configuration* configuration = nullptr;
 
 inline int launch_compiled(const Site& site, cudaKernel_t kernel, dim3 grid, dim3 block,
                            void** arguments, size_t shared, cudaStream_t stream) {
-  return serve(site, true, [&] {
+  return serve(site, Needs::context, [&] {
     return api::cudaLaunchKernel(kernel, grid, block, arguments, shared, stream);
   });
 }
@@ -51,7 +51,7 @@ EXPORT void __cudaRegisterManagedVar(void** handle, void** pointer, char*, const
 
 EXPORT char __cudaInitModule(void** handle) {
   static constexpr host::Site site{"cudaInitModule", "__cudaInitModule"};
-  return !runtime::serve(site, true, [&] {
+  return !runtime::serve(site, host::Needs::context, [&] {
     for (void** pointer : reinterpret_cast<runtime::Fatbin*>(handle)->managed)
       TRY(runtime::registry.variable(pointer, pointer, nullptr));
     return 0;

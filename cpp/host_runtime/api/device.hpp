@@ -20,6 +20,13 @@ inline int cudaRuntimeGetVersion(int* version) {
   return version ? *version = CUDART_VERSION, 0 : cudaErrorInvalidValue;
 }
 
+// It starts the driver itself, since programs read the count even where that fails.
+inline int cudaGetDeviceCount(int* count) {
+  if (count) *count = 0;
+  TRY(cuInit(0));
+  return cuDeviceGetCount(count);
+}
+
 inline int cudaGetDevice(int* device) { return device ? *device = 0 : cudaErrorInvalidValue; }
 
 inline int cudaSetDevice(int device) { return device ? cudaErrorInvalidDevice : cudaSuccess; }

@@ -58,6 +58,8 @@ class HostDriver:
             raise MeasurementError(
                 "a CUDA_OVERHEAD_HOST_* variable is malformed. Unset it, or see docs/drivers.md."
             )
+        # Cases need the host driver's device, most of all where this hides the real ones.
+        os.environ.pop("CUDA_VISIBLE_DEVICES", None)
         os.environ.update(frameworks.variables(os.environ, framework_caches(), str(path.parent)))
         frameworks.install()
         library.hostDriverTakeFailures.restype = ctypes.c_long
