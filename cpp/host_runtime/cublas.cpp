@@ -70,7 +70,9 @@ size_t size_of(int type) {
 template <class Body>
 int serve(const Site& site, Body body) {
   const int refusal = hostDriverEnterRuntime(&site, host::Needs::context);
-  const int status = refusal ? kNotInitialized : body();
+  const int status = !refusal                                ? body()
+                     : refusal == CUDA_ERROR_ILLEGAL_ADDRESS ? kFailed
+                                                             : kNotInitialized;
   hostDriverLeaveRuntime(&site, 0);
   return status;
 }

@@ -266,10 +266,10 @@ def check_a_host_function_runs():
     assert library.cuLaunchHostFunc(None, function, ctypes.c_void_p(5)) == 0 and seen == [5]
 
 
-def check_a_child_of_fork_has_its_own_copy():
+def check_a_child_of_fork_cannot_use_cuda():
     ok(d.cuMemsetD8(memory := ok(d.cuMemAlloc(1)), 1, 1))
     if not (child := os.fork()):
-        os._exit(int(read(memory, 1) != b"\1" or d.cuMemsetD8(memory, 2, 1)[0]))
+        os._exit(d.cuMemsetD8(memory, 2, 1)[0] != d.CUresult.CUDA_ERROR_NOT_INITIALIZED)
     assert os.waitpid(child, 0)[1] == 0 and read(memory, 1) == b"\1"
 
 

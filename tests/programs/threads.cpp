@@ -36,9 +36,10 @@ int main(int count, char**) {
   ok(!cuInit(0));
   std::vector<std::thread> threads;
   for (int number = 0; number < 4; ++number) threads.emplace_back(work, number, count > 1);
+  const CUresult in_child = count > 1 ? CUDA_ERROR_NOT_INITIALIZED : CUDA_SUCCESS;
   for (int i = 0; i < 5; ++i) {
     int status, devices;
-    if (fork() == 0) std::_Exit(cuDeviceGetCount(&devices));
+    if (fork() == 0) std::_Exit(cuDeviceGetCount(&devices) != in_child);
     ok(wait(&status) > 0 && status == 0);
   }
   for (auto& thread : threads) thread.join();

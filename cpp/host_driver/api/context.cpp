@@ -92,8 +92,13 @@ void cuCtxRecordEvent(CUcontext handle, CUevent event) {
   require_no_capture_in(context_of(handle)), get<Event>(event).record();
 }
 
-void cuCtxWaitEvent(CUcontext handle, CUevent event) {
-  require_no_capture_in(context_of(handle)), get<Event>(event);
+void cuCtxWaitEvent(CUcontext handle, CUevent event_handle) {
+  require_no_capture_in(context_of(handle));
+  const auto& event = get<Event>(event_handle);
+  event.require_no_ended_capture();
+  if (event.capture)
+    invalidate(*event.capture, CUDA_ERROR_STREAM_CAPTURE_UNSUPPORTED,
+               "a context waits for no event of a capture");
 }
 
 void cuCtxGetApiVersion(CUcontext handle, unsigned* version) {

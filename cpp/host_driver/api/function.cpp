@@ -152,7 +152,7 @@ void cuOccupancyMaxPotentialBlockSize(int* grid, int* block, CUfunction function
   at(grid) = at(block) = 0;
   const int largest = std::min(limit ? limit : 1024, queried(function).most_threads());
   for (int size = largest, best = 0; size > 0 && best < 2048; size = (size - 1) / 32 * 32) {
-    if (shared_for) call_back([&] { shared = shared_for(size); });
+    if (shared_for) call_back(nullptr, [&] { shared = shared_for(size); });
     const int blocks = resident_blocks(queried(function), size, shared);
     if (blocks * size > best)
       best = blocks * size, *block = size, *grid = blocks * current().multiprocessors;

@@ -70,7 +70,7 @@ void cuLaunchHostFunc_v2(CUstream handle, CUhostFn function, void* data, unsigne
 void cuStreamAddCallback(CUstream handle, CUstreamCallback callback, void* data, unsigned flags) {
   VALID(callback && flags == 0);
   require_not_capturing(handle);
-  call_back(callback, handle, CUDA_SUCCESS, data);
+  call_back(&kInStreamCallback, callback, handle, CUDA_SUCCESS, data);
 }
 
 void cuStreamBatchMemOp_v2(CUstream handle, unsigned count, CUstreamBatchMemOpParams* operations,
@@ -147,7 +147,14 @@ void cuStreamWaitEvent(CUstream handle, CUevent event_handle, unsigned flags) {
   Stream& stream = usable_stream(handle);
   VALID(flags <= CU_EVENT_WAIT_EXTERNAL);
   if (flags) return capture_event(stream, CU_GRAPH_NODE_TYPE_WAIT_EVENT, event_handle);
-  if (!event.capture || event.capture->ended) return;
+  if (!event.capture) {
+    // An event that was never recorded stands for no work.
+    if (!stream.capture || !event.recorded) return;
+    invalidate(*stream.capture, CUDA_ERROR_STREAM_CAPTURE_ISOLATION,
+               "a capturing stream waits only for events of its capture");
+  }
+  if (event.capture->ended && stream.capture) stream.capture->invalidated = true;
+  event.require_no_ended_capture();
   if (stream.is_legacy)
     invalidate(*event.capture, CUDA_ERROR_STREAM_CAPTURE_IMPLICIT,
                "the legacy stream joins no capture");
@@ -161,7 +168,8 @@ void cuStreamWaitEvent(CUstream handle, CUevent event_handle, unsigned flags) {
 
 static const Event& uncaptured(CUevent handle) {
   const auto& event = get<Event>(handle);
-  if (event.capture && !event.capture->ended) {
+  event.require_no_ended_capture();
+  if (event.capture) {
     invalidate(*event.capture, CUDA_ERROR_CAPTURED_EVENT,
                "the event was not last recorded in a capture");
   }

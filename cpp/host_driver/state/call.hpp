@@ -6,6 +6,7 @@
 #include <map>
 #include <mutex>
 #include <string>
+#include <tuple>
 #include <utility>
 
 #include "device.hpp"
@@ -44,14 +45,31 @@ inline bool newer_calls = false;  // those of later GPUs are allowed too, so tha
 inline const Observer* observer = nullptr;
 extern const bool kChecking;
 
-// A program's callback runs without the lock, since it may wait for a thread that needs it.
+// The host runtime's calls to the driver are its own affair: they are not counted or recorded.
+inline PER_THREAD const Site* runtime_call = nullptr;
+inline PER_THREAD int runtime_depth = 0;
+
+// A kind of callback in which cuda.h forbids CUDA calls.
+struct Ban {
+  const char* rule;
+  bool is_enforced;  // such a call "will" fail. One that "may" fails only in the checking build
+};
+inline constexpr Ban kInStreamCallback{"a stream callback makes no CUDA call", true};
+inline constexpr Ban kInHostFunction{"a host function makes no CUDA call", false};
+inline constexpr Ban kInDestructor{"a user object's destructor makes no CUDA call", false};
+inline PER_THREAD const Ban* thread_ban = nullptr;
+
+// A program's callback runs without the lock, since it may wait for a thread that needs it. The
+// calls that it makes are the program's, even inside one of the runtime's.
 template <class Function, class... Args>
-void call_back(Function function, Args... args) {
-  const Call own = call;
+void call_back(const Ban* ban, Function function, Args... args) {
+  const auto outer = std::tuple(call, runtime_call, runtime_depth, thread_ban);
+  runtime_depth = 0;
+  if (ban && (ban->is_enforced || kChecking)) thread_ban = ban;
   driver_lock.unlock();
   function(args...);
   driver_lock.lock();
-  call = own;
+  std::tie(call, runtime_call, runtime_depth, thread_ban) = outer;
 }
 
 inline std::string hex(const void* data, size_t size) {

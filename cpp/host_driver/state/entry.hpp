@@ -14,9 +14,6 @@
 namespace host {
 
 const bool kChecking = kBuild == Build::checking;
-// The host runtime's calls to the driver are its own affair: they are not counted or recorded.
-inline PER_THREAD const Site* runtime_call = nullptr;
-inline PER_THREAD int runtime_depth = 0;
 
 inline void arrive(const Site& site) {
   if (observer) observer->called(site);
@@ -26,6 +23,15 @@ inline void arrive(const Site& site) {
 inline CUresult depart(const Site& site, CUresult status) {
   if constexpr (kBuild == Build::tracing) end_range();
   return count_failure(site, status);
+}
+
+inline CUresult note_failure(const char* name, const Failure& failure) {
+  const auto [status, rule] = failure;
+  notes.remark = rule;
+  if (status == CUDA_ERROR_ILLEGAL_ADDRESS) process = Process::faulted;
+  if (status == CUDA_ERROR_NOT_SUPPORTED) report("unsupported", name, rule);
+  if (status != CUDA_ERROR_NOT_SUPPORTED && kChecking) report("broken", name, rule);
+  return status;
 }
 
 __attribute__((noinline)) inline CUresult run_body(const Site& site, void (*body)(void*),
@@ -38,13 +44,11 @@ __attribute__((noinline)) inline CUresult run_body(const Site& site, void (*body
   CUresult status;
   try {
     if (recording) notes = {};
-    if (process != Process::ready) admit(site.name);
+    if (!is_unhindered()) admit(site.name);
     body(arguments);
     status = call.status;
   } catch (const Failure& failure) {
-    status = failure.status, notes.remark = failure.rule;
-    if (status == CUDA_ERROR_NOT_SUPPORTED) report("unsupported", name, failure.rule);
-    if (status != CUDA_ERROR_NOT_SUPPORTED && kChecking) report("broken", name, failure.rule);
+    status = note_failure(name, failure);
   } catch (const std::exception&) {
     status = CUDA_ERROR_OUT_OF_MEMORY;  // the host's
   }
@@ -94,8 +98,9 @@ CUresult without_body(const Site& site, Outputs...) {
 }
 
 // A child of fork gets the state as it is between two calls.
-inline const int kForkHandlers = pthread_atfork(
-    [] { driver_lock.lock(); }, [] { driver_lock.unlock(); }, [] { driver_lock.unlock(); });
+inline const int kForkHandlers =
+    pthread_atfork([] { driver_lock.lock(); }, [] { driver_lock.unlock(); },
+                   [] { note_fork(), driver_lock.unlock(); });
 
 }  // namespace host
 
@@ -108,8 +113,13 @@ EXPORT int hostDriverEnterRuntime(const host::Site* site, host::Needs needs) {
   const bool has_context =
       context_stack.top && (context_stack.top != primary.as<CUcontext>() || primary.active);
   const bool lacks_context = needs == Needs::context && !has_context;
-  if (process == Process::ready && !lacks_context) return CUDA_SUCCESS;
+  if (is_unhindered() && !lacks_context) return CUDA_SUCCESS;
   const std::lock_guard<std::mutex> guard(driver_lock);
+  try {
+    require_permission(needs == Needs::context);
+  } catch (const Failure& failure) {
+    return note_failure(site->name, failure);
+  }
   if (const CUresult status = initialize(); status || !lacks_context) return status;
   static bool retained = false;
   primary_retains -= std::exchange(retained, true) && primary_retains > 0;  // it holds just one
@@ -136,6 +146,8 @@ EXPORT void hostDriverReport(const char* kind, const char* subject, const char* 
 EXPORT void hostDriverObserve(const host::Observer* observer) { host::observer = observer; }
 
 EXPORT void hostDriverAllowNewerCalls() { host::newer_calls = true; }
+
+EXPORT void hostDriverAllowFork() { host::may_fork = true; }
 
 EXPORT void hostDriverStartRecording() {
   const std::lock_guard<std::mutex> guard(host::driver_lock);

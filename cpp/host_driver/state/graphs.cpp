@@ -10,7 +10,7 @@ void release_user_object(uint64_t handle, unsigned count) {
   if ((object.references -= count) > 0) return;
   const auto [destructor, data] = std::pair(object.destructor, object.data);
   destroy(handle);
-  call_back(destructor, data);
+  call_back(&kInDestructor, destructor, data);
 }
 
 void retain_user_objects(const std::map<uint64_t, unsigned>& held) {

@@ -26,8 +26,9 @@ struct Stretch {
   Stretch(uint64_t address, size_t most) : bytes(nullptr), start(address), size(most) {
     if (!is_device_address(address)) return;
     const Region* region = region_holding(address);
-    REQUIRE(region && region->bytes,
-            ILLEGAL_ADDRESS);  // a graph may outlive the memory that it names
+    // A graph may outlive the memory that it names.
+    if (!region || !region->bytes)
+      fail(CUDA_ERROR_ILLEGAL_ADDRESS, "the memory that the work uses is allocated");
     bytes = region->bytes.get();
     start = address - region->handle;
     size = std::min(most, region->size - start);

@@ -99,6 +99,12 @@ void Stream::end() {
   end_capture(*capture);
 }
 
+// Such an event stands for nodes of a graph, which no work can wait for.
+void Event::require_no_ended_capture() const {
+  if (capture && capture->ended)
+    fail(CUDA_ERROR_CAPTURED_EVENT, "the event was not last recorded in a capture that has ended");
+}
+
 // The time is the host's, as on a GPU whose kernels take none.
 void Event::record() {
   recorded = true, capture = nullptr;

@@ -50,6 +50,7 @@ struct Event : Object {
   Frontier frontier;
 
   void record();
+  void require_no_ended_capture() const;
 };
 
 inline auto& captures = lasting<std::vector<shared_ptr<Capture>>>();

@@ -176,7 +176,7 @@ void Work::run() const {
     VALID(!unfreed || call.frees_first);
     if (!unfreed) unfreed = std::make_shared<Bytes>(p.alloc.bytesize);
   }
-  if (type() == CU_GRAPH_NODE_TYPE_HOST) call_back(p.host.fn, p.host.userData);
+  if (type() == CU_GRAPH_NODE_TYPE_HOST) call_back(&kInHostFunction, p.host.fn, p.host.userData);
 }
 
 }  // namespace host

@@ -73,6 +73,7 @@ class HostDriver:
         library.hostDriverStopRecording.restype = ctypes.c_char_p
         library.hostDriverLiveObjects.restype = ctypes.c_char_p
         library.hostDriverAllowNewerCalls()
+        library.hostDriverAllowFork()  # callgrind counts each case in a copy of the worker
 
     def take_failure(self) -> tuple[str, int] | None:
         """Return the first call that failed since the last time, with its status."""
