@@ -52,8 +52,7 @@ class Database:
 
     def save(self, records: Iterable[Record], replaces: Callable[[Record], bool]) -> None:
         """Add records, in place of those for which `replaces` is true."""
-        self.path.parent.mkdir(parents=True, exist_ok=True)
-        with exclusive(self.path.parent):
+        with exclusive([self.path]):
             old = self._read()
             kept = [record for record in old.records if not replaces(record)]
             writer = csv.writer(text := io.StringIO(), lineterminator="\n")

@@ -25,7 +25,9 @@ class Store:
         return self.folder / (self.single_file or f"results-{language}.json")
 
     def require_writable(self, languages: tuple[Language, ...]) -> None:
-        for path in (*self._replaced(languages).values(), *self._extended(languages).values()):
+        paths = [*self._replaced(languages).values(), *self._extended(languages).values()]
+        safe.require_apart(paths)
+        for path in paths:
             safe.require_writable(path)
         if languages == LANGUAGES:
             safe.require_writable(self.folder / "results" / "runs" / "trial")
@@ -40,8 +42,10 @@ class Store:
     def _replaced(self, languages: tuple[Language, ...]) -> dict[Language, Path]:
         if self.append_to and not self.single_file:
             return {}
-        extended = [path.resolve() for path in self._extended(languages).values()]
-        return {s: self.path(s) for s in languages if self.path(s).resolve() not in extended}
+        extended = [safe.destination(path) for path in self._extended(languages).values()]
+        return {
+            s: self.path(s) for s in languages if safe.destination(self.path(s)) not in extended
+        }
 
     def _extended(self, languages: tuple[Language, ...]) -> dict[Language, Path]:
         """Of two sides, the file takes the one in its name, else Python. The other goes beside."""
@@ -95,8 +99,7 @@ class Store:
 
 def _extend(results: Mapping[Path, Result]) -> list[Path]:
     """The files are read under the lock, so that no other run's rounds are lost."""
-    (folder := next(iter(results)).parent).mkdir(parents=True, exist_ok=True)
-    with safe.exclusive(folder):
+    with safe.exclusive(results):
         whole = {p: appended(p, load(p), new) if p.exists() else new for p, new in results.items()}
         safe.replace_files({path: _packed(to_json(r), path) for path, r in whole.items()})
     return list(results)

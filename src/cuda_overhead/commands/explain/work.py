@@ -31,7 +31,9 @@ def _misses(catalogue: Sequence[CaseInfo], folder: Path) -> list[CaseInfo]:
 def execute(options: Options) -> int:
     messages, launch = Messages(options.workers.verbosity), options.workers.launch()
     saved = options.output_dir / "results" / "explain.json"
+    stacks = saved.with_suffix(".speedscope.json")
     require_writable(saved)
+    require_writable(stacks)
     spec = options.bindings or source_checkout()
     own = environment_for(spec, launch, messages.say) if spec else Environment(launch)
     patterns, files = options.selection
@@ -59,7 +61,7 @@ def execute(options: Options) -> int:
     document = explain_document(records, [member.facts for member in members], options.against)
     written = {saved: json_bytes(document)}
     if any(each.stacks for each in found.values()):
-        written[saved.with_suffix(".speedscope.json")] = speedscope(found)
+        written[stacks] = speedscope(found)
     if found:
         write_together(written)
         messages.say(f"Wrote {' and '.join(map(str, written))}")

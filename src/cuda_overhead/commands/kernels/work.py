@@ -55,6 +55,9 @@ def execute(options: Options) -> int:
         raise InputError(f"{options.rest[0]} is not a program. No shell runs the command after --.")
     if options.log and files:
         raise InputError("--log takes the place of source files. Give one or the other.")
+    file = options.occupancy_file or Path("occupancy.txt")
+    if options.occupancy_file or options.rest:
+        require_writable(file, [options.log] if options.log else files)
     if options.log:
         (kernels, warnings), compiler = _from_log(options.log, options), None
     else:
@@ -63,9 +66,7 @@ def execute(options: Options) -> int:
         warnings, compiler = [], sources.compiler.name
     for warning in warnings:
         Messages().warn(warning)
-    file = options.occupancy_file or Path("occupancy.txt")
     if options.occupancy_file or options.rest:
-        require_writable(file, [options.log] if options.log else files)
         simulator.write_occupancy_file(file, kernels)
     show(
         kernels_document(kernels, compiler, block_size or DEFAULT_BLOCK_SIZE, warnings),

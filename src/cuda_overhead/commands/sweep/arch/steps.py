@@ -12,6 +12,7 @@ from cuda_overhead.commands.kernels.figures import Sources
 from cuda_overhead.commands.sweep.arch.profiling import Profiler
 from cuda_overhead.model import Progress, Record
 from cuda_overhead.results.database import Database, Layout
+from cuda_overhead.results.safe import backup_of
 from cuda_overhead.support import git
 from cuda_overhead.support.errors import InputError, OverheadError
 
@@ -72,7 +73,7 @@ def profiling(
 
 def commit_of(folder: Path, database: Path, allow_dirty: bool) -> str:
     """Written as `git describe` does, with a g first. The database's own files are no edits."""
-    state = git.state(folder, ignoring=[database, database.with_name(database.name + ".bak")])
+    state = git.state(folder, ignoring=[database, backup_of(database)])
     if state and state.dirty and not allow_dirty:
         raise InputError(
             f"{state.root} has uncommitted changes ({state.changes[0]}), so the commit would not "
