@@ -1,7 +1,8 @@
 """Keeping the cache within its size, by dropping what was used longest ago.
 
 Beside each folder lies NAME.use. Its time is that of the last use, its text is the folder's size,
-and each process that uses the folder holds a shared lock on it.
+and each process that uses the folder holds a shared lock on it. Nothing is dropped without
+that file, or the mark of a folder that other programs fill: the user may keep other things here.
 """
 
 import fcntl
@@ -15,17 +16,16 @@ from pathlib import Path
 from typing import IO, NamedTuple
 
 from cuda_overhead.support.errors import InputError
-from cuda_overhead.support.installation import cache_folder
+from cuda_overhead.support.installation import BYTECODE, FRAMEWORKS, OWN_MARK, cache_folder
 
 LIMIT = "CUDA_OVERHEAD_CACHE_LIMIT"
 _DEFAULT = "20GB"
-# The user chooses the cache's folder, and may keep other things there.
 _KINDS = (
     "builds", "environments", "kits", "requirements", "revisions", "stages", "toolkits", "wheels",
     "packages",
 )  # fmt: skip
 # Other programs fill these and take no lock, so they are spared while they are in daily use.
-_LOOSE, _DAY = ("bytecode", "frameworks"), 24 * 3600
+_LOOSE, _DAY = (BYTECODE, FRAMEWORKS), 24 * 3600
 _held: dict[Path, IO[bytes]] = {}
 
 
@@ -68,12 +68,17 @@ def _walked(folder: Path) -> Entry:
 def entries() -> Iterator[Entry]:
     root = cache_folder()
     for folder in (path for kind in _KINDS for path in root.glob(f"{kind}/{'[0-9a-f]' * 20}")):
+        if folder.is_symlink() or not (mark := folder.with_suffix(".use")).is_file():
+            continue
         try:
-            mark = folder.with_suffix(".use")
             yield Entry(mark.stat().st_mtime, int(mark.read_bytes()), folder)
-        except (OSError, ValueError):  # an earlier release made it, or its build did not end
+        except (OSError, ValueError):  # its build did not end
             yield _walked(folder)
-    yield from (_walked(root / name) for name in _LOOSE if (root / name).is_dir())
+    yield from (_walked(root / name) for name in _LOOSE if _is_marked(root / name))
+
+
+def _is_marked(folder: Path) -> bool:
+    return (folder / OWN_MARK).is_file()
 
 
 def trim(limit: int) -> None:
@@ -88,17 +93,28 @@ def _dropped(entry: Entry) -> bool:
     folder = entry.folder
     if folder.name in _LOOSE:
         if is_old := entry.used < time.time() - _DAY:
-            shutil.rmtree(folder, ignore_errors=True)
+            _empty(folder)
         return is_old
     try:
         with folder.with_suffix(".use").open("ab") as mark:
             fcntl.flock(mark, fcntl.LOCK_EX | fcntl.LOCK_NB)
             (folder / "complete").unlink(missing_ok=True)
             (folder / "files.json").unlink(missing_ok=True)
-            for each in folder, cache_folder() / "bytecode" / folder.relative_to("/"):
-                shutil.rmtree(each, ignore_errors=True)
+            shutil.rmtree(folder, ignore_errors=True)
+            if _is_marked(bytecode := cache_folder() / BYTECODE):
+                shutil.rmtree(bytecode / folder.relative_to("/"), ignore_errors=True)
             for suffix in ".pins", ".lock", ".use":
                 folder.with_suffix(suffix).unlink(missing_ok=True)
     except OSError:  # it is in use
         return False
     return True
+
+
+def _empty(folder: Path) -> None:
+    """The mark stays, since a program that is running would make the folder again without it."""
+    for path in folder.iterdir():
+        if path.is_dir() and not path.is_symlink():
+            shutil.rmtree(path, ignore_errors=True)
+        elif path.name != OWN_MARK:
+            with suppress(OSError):
+                path.unlink()

@@ -15,7 +15,7 @@ from cuda_overhead.environments.cache import InstallError, cached, content_hash,
 from cuda_overhead.environments.checkout import Checkout
 from cuda_overhead.environments.kit import OWN_ABI, kit_for
 from cuda_overhead.model import Launch
-from cuda_overhead.support.installation import cache_folder
+from cuda_overhead.support.installation import bytecode_cache
 
 Say = Callable[[str], None]
 _NVRTC = {12: "nvidia-cuda-nvrtc-cu12>=12.9"}
@@ -46,7 +46,7 @@ def under_interpreter(
     variables = {
         **launch.variables,
         "PYTHONPATH": os.pathsep.join(map(str, filter(None, search))),
-        "PYTHONPYCACHEPREFIX": str(cache_folder() / "bytecode"),
+        "PYTHONPYCACHEPREFIX": bytecode_cache(),
     }
     return Environment(
         replace(launch, command=(str(python),), variables=variables, prelude=_KIT_FIRST), abi

@@ -3,11 +3,15 @@
 import importlib.util
 import os
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 from cuda_overhead.support.errors import MeasurementError
 
 REINSTALL = "Reinstall with `pixi reinstall` or `pip install --force-reinstall --no-deps .`"
+# The user chooses the cache's folder, and may have a `frameworks` of their own there.
+FRAMEWORKS, BYTECODE = "cuda-overhead-frameworks", "cuda-overhead-bytecode"
+OWN_MARK = ".made-by-cuda-overhead"
 
 
 def built_file(*parts: str) -> Path:
@@ -34,4 +38,17 @@ def cache_folder() -> Path:
 
 
 def framework_caches() -> str:
-    return str(cache_folder() / "frameworks")
+    return str(_own_folder(FRAMEWORKS))
+
+
+def bytecode_cache() -> str:
+    return str(_own_folder(BYTECODE))
+
+
+def _own_folder(name: str) -> Path:
+    """A folder of the cache for other programs to fill. It gets the mark only if this makes it."""
+    folder = cache_folder() / name
+    with suppress(OSError):  # it is there, or the program that needs it will say why it cannot be
+        folder.mkdir(parents=True)
+        (folder / OWN_MARK).touch()
+    return folder
