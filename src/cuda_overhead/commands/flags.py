@@ -82,7 +82,7 @@ def seconds_or_duration(text: str) -> float:
 
 def percentage(text: str) -> float:
     """A bare number is refused: 0.05 could mean 5% or a twentieth of 1%."""
-    match = re.fullmatch(r"\s*([0-9]+\.?[0-9]*|\.[0-9]+)\s*%\s*", text)
+    match = re.fullmatch(r"\s*([0-9]+(?:\.[0-9]*)?|\.[0-9]+)\s*%\s*", text)
     if not match or not 0 < float(match[1]) < 100:
         raise argparse.ArgumentTypeError(f"{text!r} is not a percentage such as 5%")
     return float(match[1]) / 100

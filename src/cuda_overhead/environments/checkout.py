@@ -63,7 +63,7 @@ def _walk(root: Path, left_out: set[str]) -> Iterator[Path]:
 def is_installable(folder: Path) -> bool:
     """A pyproject.toml that holds only tools' settings does not make it so."""
     toml = folder / "pyproject.toml"
-    tables = rb"(?m)^\W*?\[\s*(project|build-system|tool\.poetry)\b"
+    tables = rb"(?m)^[^\w\n]*?\[[ \t]*(project|build-system|tool\.poetry)\b"
     return (folder / "setup.py").is_file() or (
         toml.is_file() and bool(re.search(tables, toml.read_bytes()))
     )

@@ -16,7 +16,7 @@ _NOT_BUILT = {"docs", "doc", "tests", "test", "examples", "benchmarks", ".github
 _NOT_SCRIPTS = {"__init__.py", "setup.py"}  # named for a version, or in a comment
 _INCLUDE = re.compile(rb'(?m)^[ \t]*#[ \t]*include[ \t]*["<](?:.*/)?([^/\n">]+)[">]')
 _IMPORT = re.compile(
-    r"(?:\bfrom\s+([\w.]+)\s+)?\b(?:import(?:_module)?|build-backend)\b\s*(\([^)]*\)|.*)"
+    r"(?:\bfrom\s+([\w.]+)\s+)?\b(?:import(?:_module)?|build-backend)\b\s*(\([^()]*\)|.*)"
 )
 Module = tuple[str, ...]  # a dotted name
 

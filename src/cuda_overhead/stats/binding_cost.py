@@ -32,7 +32,7 @@ class Cost:
 
 
 def plain_name(name: str) -> str:
-    return re.sub(r"(_v\d+|_pt(sz|ds))+$", "", name)
+    return re.sub(r"(_v\d+|_pt(sz|ds)){1,4}$", "", name)
 
 
 def _launch_cases(measured: Sequence[Measured]) -> list[Measured]:

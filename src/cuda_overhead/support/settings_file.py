@@ -7,7 +7,7 @@ from pathlib import Path
 TABLE = "cuda-overhead"
 # A dependency on us names us too, but not as a table or a dotted key.
 _MENTION = re.compile(
-    rb"""(?im)\btool\s*\.\s*["']?cuda[-_]overhead\b|^\s*\[tool\][^[]*^\s*["']?cuda[-_]overhead\b"""
+    rb"""(?im)(?:\btool["']?[ \t]*\.|\[tool\][^[]*^)[ \t]*["']?cuda[-_]overhead\b"""
 )
 
 

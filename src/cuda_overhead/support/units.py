@@ -9,7 +9,9 @@ _NANOSECONDS = {"ns": 1, "us": 1e3, "µs": 1e3, "μs": 1e3, "ms": 1e6, "s": 1e9}
 
 def parse_ns(text: str) -> float:
     """Read a duration such as 1us. A bare number is refused, since its unit would be a guess."""
-    match = re.fullmatch(r"\s*((?:\d+\.?\d*|\.\d+)(?:e[+-]?\d+)?)\s*(\w+)\s*", text.lower())
+    match = re.fullmatch(
+        r"\s*((?:\d+(?:\.\d*)?|\.\d+)(?:e[+-]?\d+)?)\s*([^\W\d]+)\s*", text.lower()
+    )
     if match and match[2] in _NANOSECONDS:
         value = round(float(match[1]) * _NANOSECONDS[match[2]], 6)
         if 0 < value < math.inf:

@@ -82,7 +82,7 @@ def _dump(
 
 
 def _driver_calls(case: CaseInfo, seen: Finding | None) -> Mapping[str, float]:
-    made = re.findall(r"([\d.e+]+) (cu\w+)", (seen and seen.calls_made) or "")
+    made = re.findall(r"(?<![\d.e+])([\d.e+]+) (cu\w+)", (seen and seen.calls_made) or "")
     return {name: float(n) for n, name in made} or Counter(name or "a call" for name in case.calls)
 
 

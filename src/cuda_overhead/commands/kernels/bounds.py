@@ -5,7 +5,7 @@ import re
 from typing import NamedTuple
 
 DEFAULT_BLOCK_SIZE = 256
-_ENTRY = re.compile(r"\.entry\s+([\w$]+)([^{;]*)\{")
+_ENTRY = re.compile(r"\.entry\s+([\w$]+)(?![\w$])([^{;]*)\{")
 _DIRECTIVE = re.compile(r"\.(max|req)ntid\s+(\d+(?:\s*,\s*\d+)*)")
 
 

@@ -87,7 +87,7 @@ def _wide_metrics(row: _Row, units: _Row) -> Iterator[tuple[str, tuple[str, str]
         name, _, unit = title.partition("[")
         if "__" in name or unit or name in ("duration", "theoretical occupancy"):
             # The window adds the number of a metric's instances, or its change from a baseline.
-            value = re.sub(r"(?<=\d) +(?:\{\d+\}|\(.*\)).*", "", cell)
+            value = re.sub(r"(?<=\d) +(?:\{\d+\}|\([^(]*\)).*", "", cell)
             yield name.strip(), (value, unit.rstrip("]") or units.get(title, ""))
 
 
@@ -115,7 +115,7 @@ def read_launches(text: str, origin: str) -> list[RawLaunch]:
             launch.metrics[f"{title.split()[0]} size column"] = row[title], ""
         if "metric name" in row:
             launch.metrics.setdefault(
-                re.sub(r" \(\w+__[\w.]+\)$", "", row["metric name"].lower()),
+                re.sub(r" \((?=\w+__)[\w.]+\)$", "", row["metric name"].lower()),
                 (row.get("metric value", ""), row.get("metric unit", "")),
             )
         else:
