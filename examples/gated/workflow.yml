@@ -1,5 +1,5 @@
-# Copy this to .github/workflows/, and set the repository variable CUDA_OVERHEAD_REPOSITORY to the
-# OWNER/NAME of cuda-overhead. It needs no GPU.
+# Copy this to .github/workflows/, and replace OWNER below by the account that has cuda-overhead.
+# It needs no GPU.
 name: Launch overhead
 
 on: pull_request
@@ -21,7 +21,8 @@ jobs:
       # With valgrind, a failure says which part of the case grew.
       - run: sudo apt-get update && sudo apt-get install -y valgrind
       # If your project is a package, install it here too: pytest imports the cases.
-      - run: pip install pytest "git+https://github.com/$TOOL"
-        env:
-          TOOL: ${{ vars.CUDA_OVERHEAD_REPOSITORY }}
-      - run: pytest --overhead-base "origin/$GITHUB_BASE_REF" --junitxml overhead.xml
+      # The address is written out, since a pull request from a fork gets no repository variables.
+      - run: pip install pytest git+https://github.com/OWNER/cuda-overhead
+      # The checkout is a merge commit. Its first parent is the base that it was made from, also
+      # when the job is run again after the base branch has moved.
+      - run: pytest --overhead-base HEAD^1 --junitxml overhead.xml
