@@ -207,7 +207,7 @@ def test_what_fails_a_check():
     same, unsure = Change("a", verdict="same"), Change("b", verdict="inconclusive")
     assert check_failure([same, unsure, Change("c", failed_in="base")], strict=False) is None
     assert check_failure([same, unsure], strict=True) == "1 of 2 inconclusive"
-    assert check_failure([same, Change("e", only_base=True)], strict=True) == "HEAD lacks e"
+    assert check_failure([same, Change("e", only_base=True)], False) == "HEAD lacks or skips e"
     assert check_failure([unsure], strict=False) == "no row was decided"
     assert check_failure([same, Change("d", verdict="slower")], strict=False) == "1 of 2 slower"
 

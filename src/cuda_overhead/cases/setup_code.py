@@ -116,11 +116,16 @@ def _is_main_guard(node: ast.stmt) -> bool:
 
 
 @cache
-def _statements(path: Path) -> list[_Statement]:
+def _text_of(path: Path) -> str:
     try:
-        tree = ast.parse(text := decode_source(path.read_bytes()))
+        return decode_source(path.read_bytes())
     except OSError:
-        return []
+        return ""
+
+
+@cache
+def _statements(text: str) -> list[_Statement]:
+    tree = ast.parse(text)
     file, lines, found = _File(tree), text.split("\n"), []
     for node in tree.body:
         start = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
@@ -132,8 +137,12 @@ def _statements(path: Path) -> list[_Statement]:
 
 
 def setup_code(path: Path, function: str) -> list[str]:
+    return setup_code_in(_text_of(path), function)
+
+
+def setup_code_in(text: str, function: str) -> list[str]:
     """In the file's order. In doubt a statement counts, which can only withhold a comparison."""
-    statements, used, size = _statements(path), {function, _ANYTHING}, 0
+    statements, used, size = _statements(text), {function, _ANYTHING}, 0
     while size < (size := len(used)):
         used = used.union(*(each.uses for each in statements if each.changes & used))
     return [each.text for each in statements if each.changes & used]

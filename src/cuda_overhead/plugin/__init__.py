@@ -72,6 +72,15 @@ if hasattr(pytest, "StashKey"):  # before pytest 7 these hooks differ, and would
         """A case among a file's tests is no test function, whatever its name."""
         return [] if type(obj).__module__ == "cuda_overhead.cases.declare" else None
 
+    @pytest.hookimpl(tryfirst=True)  # so that -k and -m choose among these too
+    def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.Item]) -> None:
+        if session.config.option.overhead_base:
+            from cuda_overhead.plugin.collection import as_usage_error
+            from cuda_overhead.plugin.removed import add_lost_cases
+
+            with as_usage_error():
+                add_lost_cases(session, _collection(session.config), items)
+
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtestloop(session: pytest.Session) -> None:
         if _COLLECTION in session.config.stash:

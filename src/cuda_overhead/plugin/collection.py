@@ -6,7 +6,6 @@ import os
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import replace
 from fnmatch import fnmatch
 from functools import cached_property
 from pathlib import Path
@@ -23,7 +22,9 @@ from cuda_overhead.plugin import FIGURES, UNDECIDED
 from cuda_overhead.plugin.outcomes import Outcome
 from cuda_overhead.protocol import Setup
 from cuda_overhead.support.errors import OverheadError
+from cuda_overhead.support.findings import LOG
 
+_DRIVER_AND_RUNTIME = ("libcuda.so", "libcudart.so")
 _OPTIONS = {
     "target": flags.duration,
     "threshold": flags.percentage,
@@ -39,6 +40,15 @@ def as_usage_error() -> Iterator[None]:
         raise pytest.UsageError(f"cuda-overhead: {error}") from None
 
 
+def _without_preloaded_driver() -> dict[str, str]:
+    """`exec` preloads the host driver for programs, and a worker must load another build of it."""
+    if LOG not in os.environ:
+        return {}
+    libraries = os.environ.get("LD_PRELOAD", "").replace(":", " ").split()
+    kept = (each for each in libraries if not Path(each).name.startswith(_DRIVER_AND_RUNTIME))
+    return {"LD_PRELOAD": ":".join(kept)}
+
+
 class Collection:
     """What all the case files of one pytest run share."""
 
@@ -51,6 +61,7 @@ class Collection:
                 if (given := config.getoption(f"overhead_{name}")) is not None:
                     self.settings[name] = read(given)
         self.listed_files: list[str] = self.settings.get("cases", [])
+        self.met_files: list[str] = []  # that may hold cases, or have held some
         self._listings: dict[tuple[str, ...], Listing] = {}
         config.addinivalue_line("markers", f"{FIGURES}: a @case function of cuda-overhead")
 
@@ -64,8 +75,8 @@ class Collection:
             if path.is_relative_to(root) and not path.is_relative_to(sys.prefix)
         ]
         search = os.pathsep.join(filter(None, [*own, os.environ.get("PYTHONPATH")]))
-        launch = Launch(affinity=shared.isolated_cpus())
-        return replace(launch, variables={"PYTHONPATH": search} if search else {})
+        variables = ({"PYTHONPATH": search} if search else {}) | _without_preloaded_driver()
+        return Launch(affinity=shared.isolated_cpus(), variables=variables)
 
     @cached_property
     def driver(self) -> Choice:
@@ -87,6 +98,7 @@ class Collection:
         self, path: Path, parent: pytest.Collector, others: Sequence[pytest.Collector]
     ) -> list[pytest.Collector]:
         """pytest's own collector imports a file, so it is kept only for one that also has tests."""
+        self.met_files.append(str(path))
         try:
             tree = ast.parse(path.read_bytes())
         except (SyntaxError, ValueError, RecursionError):

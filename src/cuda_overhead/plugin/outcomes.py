@@ -35,16 +35,22 @@ def outcome_of(
 ) -> Outcome:
     changes = diff.rows if diff else []
     change = next((each for each in changes if each.id == row.id), None)
-    parts = [_against_limit(row, run.target_ns, is_baseline or bool(change))]
+    has_base = change is not None and not _is_new(change)
+    parts = [_against_limit(row, run.target_ns, is_baseline or has_base)]
     figures = [(key, value) for key in _FIGURES if (value := getattr(row, key)) is not None]
-    if change and row.verdict not in ("failed", "skipped"):
-        none_compared = all(each.change is None for each in changes)
+    if change and row.verdict != "failed" and (row.verdict != "skipped" or change.is_gap):
+        none_compared = all(each.base is None for each in changes)
         parts.append(_against_base(change, base or "", none_compared))
         figures += [("change", change.change)] if change.change is not None else []
     figures += [("warning", warning) for warning in diff.warnings] if diff else []
     parts.sort(key=lambda part: _WORST_FIRST.index(part.state))
     text = " ".join(f"{part.text.rstrip('.')}." for part in parts)
     return Outcome(parts[0].state, text, [("driver", run.driver), *figures])
+
+
+def _is_new(change: Change) -> bool:
+    """Whether BASE alone has no figure to give, so that only the case's limit can judge it."""
+    return not change.is_gap and (change.base is None or change.invalid_in == "base")
 
 
 def _against_limit(row: Row, target_ns: float, needs_no_limit: bool) -> Outcome:
@@ -73,10 +79,12 @@ def _against_limit(row: Row, target_ns: float, needs_no_limit: bool) -> Outcome:
 
 
 def _against_base(change: Change, base: str, none_compared: bool) -> Outcome:
-    if change.change is None and none_compared and change.failed_in == "base":
+    if change.is_gap:
+        return Outcome("failed", f"It was not compared with {base}: {change.reason}")
+    if change.change is None and none_compared:
         return Outcome("failed", f"No case could be compared with {base}: {change.reason}")
-    if change.change is None:
-        state = "failed" if change.failed_in in ("head", "both") else "undecided"
+    if _is_new(change) or change.change is None:
+        state = "skipped" if _is_new(change) else "undecided"
         return Outcome(state, f"It was not compared with {base}: {change.reason}")
     figure = percent(change.change)
     if change.low is not None and change.high is not None:

@@ -2,8 +2,8 @@
 
 import math
 import statistics
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 
 from cuda_overhead.model import Form, Unmeasured
 
@@ -28,11 +28,23 @@ class Change:
     less_twin: bool = False
     failed_in: str | None = None  # base, head or both
     only_base: bool = False  # BASE can run it, and HEAD cannot
+    invalid_in: str | None = None  # base, head or both: it ran, and its timing means nothing
+    incomparable: bool = False  # both have it, but what differs between them was not measured
     base_sustained: float | None = None  # where either pauses, the change is between these
     head_sustained: float | None = None
     pauses: str | None = None
     by_reference: bool = False  # the change is in units of the reference
     why: str | None = None  # it changed, with --explain
+
+    @property
+    def is_gap(self) -> bool:
+        """Whether HEAD went unchecked, for a cause that is neither noise nor BASE's alone."""
+        broken = {self.failed_in, self.invalid_in} & {"head", "both"}
+        return bool(broken) or self.only_base or self.incomparable
+
+    @property
+    def is_noisy(self) -> bool:
+        return self.verdict == "inconclusive" and not self.invalid_in
 
 
 def median_interval(values: Sequence[float], cases: float) -> tuple[float, float] | None:
@@ -59,7 +71,7 @@ class Evidence:
     undecided: str | None = None  # why, should the interval give no verdict
     rounds: int | None = None
     less_twin: bool = False
-    invalid: str | None = None  # why no interval can give one
+    invalid: Mapping[str, str] = field(default_factory=dict)  # why no interval can, by role
     incomparable: str | None = None  # why the two figures are not of one thing
     excess: tuple[float, float] = (0, 0)  # what pauses add in each
     pauses: str | None = None  # if either has some, how long and how frequent
@@ -76,15 +88,34 @@ def build_change(form: Form, found: Evidence, threshold: float) -> Change:
         base, head = found.base + found.excess[0], found.head + found.excess[1]
         row = replace(row, base_sustained=base, head_sustained=head, pauses=found.pauses)
     if found.incomparable:
-        return replace(row, reason=found.incomparable)
-    if low is not None and high is not None and not found.invalid:
+        return replace(row, reason=found.incomparable, incomparable=True)
+    if found.invalid:
+        role = "head" if "head" in found.invalid else "base"
+        reason = f"in {role.upper()}, {found.invalid[role]}"
+        return replace(row, verdict="inconclusive", reason=reason, invalid_in=_in(found.invalid))
+    if low is not None and high is not None:
         if low > threshold:
             return replace(row, verdict="slower")
         if high < -threshold:
             return replace(row, verdict="faster")
         if -threshold <= low and high <= threshold:
             return replace(row, verdict="same")
-    return replace(row, verdict="inconclusive", reason=found.invalid or found.undecided)
+    return replace(row, verdict="inconclusive", reason=found.undecided)
+
+
+def _in(roles: Collection[str]) -> str | None:
+    return "both" if len(roles) == 2 else next(iter(roles), None)
+
+
+def not_compared(row: Change, why: str) -> Change:
+    """The row of a case in which some changed code was not measured. Only `slower` still stands."""
+    if row.verdict == "slower" or row.is_gap:
+        return row
+    reason = "; ".join(filter(None, [row.reason if row.base is None else None, why]))
+    return Change(
+        row.id, row.base, row.head, reason=reason, rounds=row.rounds, less_twin=row.less_twin,
+        failed_in=row.failed_in, incomparable=True,
+    )  # fmt: skip
 
 
 def absent_change(form: Form, absent: Mapping[str, Unmeasured | None]) -> Change:
@@ -94,9 +125,13 @@ def absent_change(form: Form, absent: Mapping[str, Unmeasured | None]) -> Change
         for role, why in absent.items()
     )
     failed = [role for role, why in absent.items() if why and why.verdict == "failed"]
-    failed_in = "both" if len(failed) == 2 else next(iter(failed), None)
     only_base = list(absent) == ["head"]
-    return Change(str(form), reason="; ".join(reasons), failed_in=failed_in, only_base=only_base)
+    return Change(str(form), reason="; ".join(reasons), failed_in=_in(failed), only_base=only_base)
+
+
+def invalid_new(row: Change, why: str) -> Change:
+    """The row of a case that only HEAD runs, and whose timing there means nothing."""
+    return replace(row, invalid_in="head", reason=f"{row.reason}; in HEAD, {why}")
 
 
 def round_change(base: Sequence[float], head: Sequence[float]) -> float:
@@ -108,12 +143,23 @@ def round_change(base: Sequence[float], head: Sequence[float]) -> float:
 
 
 def check_failure(rows: Sequence[Change], strict: bool) -> str | None:
-    verdicts = [row.verdict for row in rows]
-    if broken := [row.id for row in rows if row.failed_in == "head"]:
-        return f"{', '.join(broken)} failed in HEAD alone"
-    if strict and (lost := [row.id for row in rows if row.only_base]):
-        return f"HEAD lacks {', '.join(lost)}"
-    for verdict in ("slower", "inconclusive") if strict else ("slower",):
-        if verdict in verdicts:
-            return f"{verdicts.count(verdict)} of {len(rows)} {verdict}"
-    return None if set(DECIDED) & set(verdicts) else "no row was decided"
+    """Why the check fails. `strict` adds the rows that noise left undecided, and no others."""
+    gaps: dict[str, list[str]] = {}
+    for row in (row for row in rows if row.is_gap):
+        gaps.setdefault(_gap(row), []).append(row.id)
+    causes = [sentence.format(", ".join(names)) for sentence, names in gaps.items()]
+    if slower := sum(row.verdict == "slower" for row in rows):
+        causes.append(f"{slower} of {len(rows)} slower")
+    if strict and (noisy := sum(row.is_noisy for row in rows)):
+        causes.append(f"{noisy} of {len(rows)} inconclusive")
+    if causes:
+        return "; ".join(causes)
+    return None if any(row.verdict in DECIDED for row in rows) else "no row was decided"
+
+
+def _gap(row: Change) -> str:
+    if row.failed_in in ("head", "both"):
+        return "{} failed in HEAD alone" if row.failed_in == "head" else "{} failed in both"
+    if row.only_base:
+        return "HEAD lacks or skips {}"
+    return "{} could not be compared" if row.incomparable else "HEAD has no valid timing of {}"

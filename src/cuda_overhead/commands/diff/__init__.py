@@ -43,8 +43,8 @@ class Options(NamedTuple):
     )
     rounds: int = shared.rounds_flag(16, "rounds that every case gets")
     explain: bool = flags.switch("--explain", help="say why each case changed, by its instructions")
-    check: bool = flags.switch("--check", help="exit 1 if a case is slower, or fails in HEAD alone")
-    strict: bool = flags.switch("--strict", help="--check, and also on inconclusive")
+    check: bool = flags.switch("--check", help="exit 1 if a case is slower, or HEAD goes unchecked")
+    strict: bool = flags.switch("--strict", help="--check, and also when noise hides the answer")
     bisect: bool = flags.switch(
         "--bisect", help="exit as `git bisect run` expects: 1 if slower, 125 if HEAD cannot tell"
     )

@@ -9,7 +9,7 @@ GOOD, BAD, SKIP = 0, 1, 125
 
 
 class Untestable(OverheadError):
-    """HEAD does not build, which says nothing of its speed."""
+    """HEAD does not build, or has nothing to time, which says nothing of its speed."""
 
     exit_status = SKIP
 
@@ -18,5 +18,5 @@ def bisect_status(rows: Sequence[Change]) -> int:
     verdicts = [row.verdict for row in rows]
     if "slower" in verdicts:
         return BAD
-    unknown = any(row.verdict == "inconclusive" or row.only_base for row in rows)
+    unknown = any(row.verdict == "inconclusive" or row.is_gap for row in rows)
     return SKIP if unknown or not set(DECIDED) & set(verdicts) else GOOD

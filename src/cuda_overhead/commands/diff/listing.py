@@ -10,6 +10,8 @@ from cuda_overhead.model import CaseFailure, CaseInfo, CaseSkipped, Form, Launch
 from cuda_overhead.protocol import Setup
 from cuda_overhead.support.errors import InputError
 
+DECLARED_APART = "its source differs between BASE and HEAD"
+
 
 @dataclass(frozen=True)
 class Listing:
@@ -20,8 +22,7 @@ class Listing:
         """Why this environment cannot run a case as it is described."""
         arm = case.arm("python", role)
         if case.form in self.cases:
-            same = self.cases[case.form] == case
-            return None if same else CaseSkipped(arm, "its source differs between BASE and HEAD")
+            return None if self.cases[case.form] == case else CaseSkipped(arm, DECLARED_APART)
         for path, error in self.errors.items():
             if case.id.startswith(f"{area_of(path)}."):
                 cause = error.rpartition(". ")[0] or error  # the remedy does not fit a revision

@@ -10,9 +10,15 @@ from cuda_overhead.commands.verify.findings import NO_CALL
 from cuda_overhead.commands.verify.preflight import doubts, users_cases
 from cuda_overhead.engine import fitted
 from cuda_overhead.environments.installs import Environment
-from cuda_overhead.model import CaseInfo, Progress
+from cuda_overhead.model import CaseInfo, Form, Progress
 from cuda_overhead.protocol import Setup
-from cuda_overhead.stats.change import absent_change, build_change
+from cuda_overhead.stats.change import (
+    Change,
+    absent_change,
+    build_change,
+    invalid_new,
+    not_compared,
+)
 
 
 def diff_live(
@@ -28,21 +34,31 @@ def diff_live(
         setup = fitted(setup, cases, environment.launch)
     pair = Pair(environments, cases, setup)
     found = metric.measure(pair, patience, progress)
-    for role, member in pair.pool.members.items():
-        for form, why in doubts(
-            users_cases(pair.comparable(), member.setup, member.launch)
-        ).items():
-            # Either may well have learnt to do without a call: that is a change like any other.
-            if not why.endswith(NO_CALL):
-                found[form] = replace(found[form], invalid=f"in {role.upper()}, {why}")
-    rows = {
-        form: build_change(form, found[form], patience.threshold)
-        if form in found
-        else absent_change(form, pair.losses(form))
-        for form in (case.form for case in pair.cases)
-    }
+    invalid, unmeasured = _invalid(pair), pair.unmeasured_changes()
+
+    def row(form: Form) -> Change:
+        own = invalid.get(form, {})
+        if form in found:
+            return build_change(form, replace(found[form], invalid=own), patience.threshold)
+        absent = absent_change(form, pair.losses(form))
+        return invalid_new(absent, own["head"]) if "head" in own else absent
+
+    rows = {case.form: row(case.form) for case in cases}
+    rows |= {form: not_compared(rows[form], why) for form, why in unmeasured.items()}
     changed = [c for c in cases if explain and rows[c.form].verdict in ("slower", "faster")]
     causes = reasons(list(pair.pool.members.values()), changed)
     explained = [replace(row, why=causes.get(form)) for form, row in rows.items()]
     driver = "gpu" if setup.driver == "gpu" else "host"
     return Diff(explained, True, driver, pair.settings(), pair.warnings())
+
+
+def _invalid(pair: Pair) -> dict[Form, dict[str, str]]:
+    """Why a case's timing means nothing, by role."""
+    found: dict[Form, dict[str, str]] = {}
+    for role, member in pair.pool.members.items():
+        ran = [case for case in pair.cases if case.form not in member.lost]
+        for form, why in doubts(users_cases(ran, member.setup, member.launch)).items():
+            # Either may well have learnt to do without a call: that is a change like any other.
+            if not why.endswith(NO_CALL):
+                found.setdefault(form, {})[role] = why
+    return found

@@ -5,8 +5,13 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
-from cuda_overhead.commands.diff.listing import list_cases
-from cuda_overhead.commands.diff.sameness import refuse_same_code, shared_code
+from cuda_overhead.commands.diff.listing import DECLARED_APART, list_cases
+from cuda_overhead.commands.diff.sameness import (
+    changed_case,
+    changed_copy,
+    refuse_same_code,
+    shared_code,
+)
 from cuda_overhead.commands.diff.scope import Scope
 from cuda_overhead.engine import Effort, Group, Member, Schedule, Timer, Worker, WorkerPool
 from cuda_overhead.environments.installs import Environment
@@ -69,6 +74,19 @@ class Pair:
     def losses(self, form: Form) -> dict[str, Unmeasured]:
         lost = {role: member.lost.get(form) for role, member in self.pool.members.items()}
         return {role: Unmeasured(loss.verdict, loss.reason) for role, loss in lost.items() if loss}
+
+    def unmeasured_changes(self) -> dict[Form, str]:
+        """Why some cases' figures leave out a difference between BASE and HEAD."""
+        environments = list(self.environments.values())
+        copy, found = changed_copy(self._uses(), environments), {}
+        for case in (case for case in self.cases if case.from_user):
+            if any(loss.reason == DECLARED_APART for loss in self.losses(case.form).values()):
+                found[case.form] = "give it one declaration for both"
+            elif why := changed_case(case, environments, self._case_files):
+                found[case.form] = why
+            elif copy and not self.pool.is_lost(case.form):
+                found[case.form] = copy
+        return found
 
     def settings(self) -> list[dict[str, str]]:
         members = self.pool.members

@@ -5,12 +5,13 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
+from cuda_overhead.commands.diff.bisect import Untestable
 from cuda_overhead.commands.profile.document import FLOOR, amount
-from cuda_overhead.model import ROLES, Form
+from cuda_overhead.model import ROLES, Form, Unmeasured
 from cuda_overhead.output import Column, Document, Table, phrases
 from cuda_overhead.results.profiles import Profile, is_profile, parse_profile
 from cuda_overhead.results.read import read_document
-from cuda_overhead.stats.change import Change, Evidence, build_change
+from cuda_overhead.stats.change import Change, Evidence, absent_change, build_change
 from cuda_overhead.support.errors import InputError
 from cuda_overhead.support.units import format_ns
 
@@ -27,9 +28,24 @@ def read_profiles(specs: Sequence[str], files: Sequence[str]) -> list[Profile]:
     for spec in specs if found else ():
         if spec not in found:
             raise InputError(f"{spec} is no profile, and the other is. Name two saved profiles.")
-        if not found[spec].step_ns:
-            raise InputError(f"{spec} has no steps to compare. Profile again with --step.")
     return [found[spec] for spec in specs if found]
+
+
+def _failure(profile: Profile) -> str | None:
+    """Why a profile does not show what its program costs."""
+    if profile.ended:
+        return profile.ended
+    if not profile.calls or profile.calls_per_step == 0:
+        return "Its steps made no CUDA call." if profile.calls else "It made no CUDA call."
+    return None
+
+
+def require_steps(specs: Sequence[str], profiles: Sequence[Profile], bisect: bool) -> None:
+    """A program that failed before its first step ended gets a row instead."""
+    for role, spec, profile in zip(ROLES, specs, profiles, strict=True):
+        if not (profile.step_ns and profile.steps) and not _failure(profile):
+            error = Untestable if bisect and role == "head" else InputError
+            raise error(f"{spec} has no steps to compare. Profile again with --step.")
 
 
 def step_change(base: Profile, head: Profile, threshold: float) -> Change:
@@ -37,6 +53,9 @@ def step_change(base: Profile, head: Profile, threshold: float) -> Change:
 
     A step's Python follows the machine's state as the reference does, and its waits do not.
     """
+    failures = zip(ROLES, map(_failure, (base, head)), strict=True)
+    if failed := {role: Unmeasured("failed", why) for role, why in failures if why}:
+        return absent_change(Form("step"), failed)
     old, new = base.step_ns or 1, head.step_ns or 1
     found, why = Evidence(old, new, new / old - 1), "there are too few steps. Profile a longer run"
     if (
@@ -89,6 +108,7 @@ def profiles_document(
         Table(
             [Column("per step", lambda _: "host time"), *timed, *changes, phrases.MARKED_VERDICT],
             records,
+            note=lambda row: row["reason"],
         ),
         Table([Column("per step", "name"), *(Column(r.upper(), r, amount) for r in ROLES)], counts),
         Table(

@@ -3,7 +3,11 @@
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from cuda_overhead.cases.states import code_of_case, declared_cases
+from cuda_overhead.environments.cache import content_hash
+from cuda_overhead.environments.checkout import Checkout
 from cuda_overhead.environments.installs import Environment
+from cuda_overhead.model import CaseInfo, area_of
 from cuda_overhead.protocol import ProjectUse
 from cuda_overhead.support.errors import InputError
 
@@ -25,16 +29,65 @@ def refuse_same_code(uses: Sequence[ProjectUse], project: str) -> None:
         )
 
 
+def _states(name: str, checkouts: Sequence[Checkout]) -> list[Path]:
+    """Where each checkout has a file or folder of the user's. Empty if it lies outside them all."""
+    path = Path(name).resolve()
+    homes = [checkout.home for checkout in checkouts if path.is_relative_to(checkout.home)]
+    if not homes:
+        return []
+    home = max(homes, key=lambda home: len(home.parts))
+    return [checkout.tree / path.relative_to(home) for checkout in checkouts]
+
+
+def _checkouts(environments: Sequence[Environment]) -> list[Checkout]:
+    return [environment.checkout for environment in environments if environment.checkout]
+
+
+def _versions(file: str, environments: Sequence[Environment]) -> list[bytes]:
+    """The different contents that a case file has in BASE and HEAD."""
+    states = _states(file, _checkouts(environments))
+    return list({state.read_bytes() for state in states if state.is_file()})
+
+
 def shared_code(
     uses: Sequence[ProjectUse], environments: Sequence[Environment], case_files: Sequence[str]
 ) -> Iterator[str]:
     for folder in _copies(uses):
         yield f"BASE and HEAD both import an installed copy of {folder}, which is not compared."
-    for file in (Path(name).resolve() for name in case_files):
-        trees = (own.checkout for own in environments if own.checkout)
-        states = [t.tree / file.relative_to(t.home) for t in trees if file.is_relative_to(t.home)]
-        if len({state.read_bytes() for state in states if state.is_file()}) > 1:
+    for file in case_files:
+        if len(_versions(file, environments)) > 1:
             yield (
-                f"{file.name} differs between BASE and HEAD, and both run the working tree's. "
-                "A change within it is not compared."
+                f"{Path(file).name} differs between BASE and HEAD, and both run the working "
+                "tree's. A change within it is not compared."
             )
+
+
+def changed_copy(uses: Sequence[ProjectUse], environments: Sequence[Environment]) -> str | None:
+    """Why no case is compared, if both import one copy of code that differs between them."""
+    checkouts = _checkouts(environments)
+    for folder in _copies(uses):
+        hashes = list(map(_hash_within, checkouts, _states(folder, checkouts)))
+        if len(hashes) < len(environments) or len(set(hashes)) > 1:
+            return f"{folder} may differ between BASE and HEAD, and both run its installed copy"
+    return None
+
+
+def _hash_within(checkout: Checkout, folder: Path) -> str:
+    files = checkout.files().items()
+    return content_hash({name: path for name, path in files if path.is_relative_to(folder)})
+
+
+def changed_case(
+    case: CaseInfo, environments: Sequence[Environment], case_files: Sequence[str]
+) -> str | None:
+    """Why a case is not compared, if its own code differs between BASE and HEAD."""
+    area, _, name = case.id.partition(".")
+    for file in (file for file in case_files if area_of(file) == area):
+        if len(versions := _versions(file, environments)) < 2:
+            continue
+        old, new = (code_of_case(version, name) for version in versions)
+        # A case that other code makes may depend on anything in its file.
+        is_made = name not in declared_cases(Path(file).read_bytes())
+        if is_made or (old and new and old != new):
+            return f"its code in {Path(file).name} changed, and both ran the working tree's"
+    return None

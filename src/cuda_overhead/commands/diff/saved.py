@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from cuda_overhead.model import ROLES, Form, Result, Series, sources_differ
 from cuda_overhead.results import caveats
-from cuda_overhead.stats.change import Change, Evidence, absent_change, build_change
+from cuda_overhead.stats.change import Change, Evidence, absent_change, build_change, invalid_new
 from cuda_overhead.stats.estimate import estimate
 from cuda_overhead.stats.pauses import (
     Pauses,
@@ -66,15 +66,17 @@ def saved_changes(
 
     def row(form: Form) -> Change:
         if lacking := [role for role in ROLES if form not in by_role[role].series]:
-            return absent_change(form, {r: by_role[r].unmeasured.get(form) for r in lacking})
+            absent = absent_change(form, {r: by_role[r].unmeasured.get(form) for r in lacking})
+            new = by_role["head"].series.get(form)
+            return invalid_new(absent, new.warning) if new and new.warning else absent
         base, head = (result.series[form] for result in results)
         found = _weigh(base, head, by_reference, stalls)
         if caveats.drivers_differ(*results) or sources_differ(base, head):
             why = "its source changed" if sources_differ(base, head) else "the drivers differ"
             found = Evidence(found.base, found.head, rounds=found.rounds, incomparable=why)
         elif base.warning or head.warning:
-            why = f"in BASE, {base.warning}" if base.warning else f"in HEAD, {head.warning}"
-            found = replace(found, interval=None, invalid=why)
+            warnings = zip(ROLES, (base.warning, head.warning), strict=True)
+            found = replace(found, interval=None, invalid={r: why for r, why in warnings if why})
         return build_change(form, found, threshold)
 
     return list(map(row, forms))

@@ -8,7 +8,7 @@ from cuda_overhead.commands.shared import Hardware, Selection
 from cuda_overhead.engine import read_catalogue, select
 from cuda_overhead.environments.drivers import Choice, choose_driver
 from cuda_overhead.environments.installs import Environment
-from cuda_overhead.model import CaseInfo, Form, Launch, Progress, area_of
+from cuda_overhead.model import BINDINGS, CaseInfo, Form, Launch, Progress, area_of
 from cuda_overhead.protocol import Setup
 
 
@@ -19,6 +19,7 @@ class Scope:
     launch: Launch
     via: Sequence[str] = ()
     why_host: str | None = None
+    by_settings: bool = False  # the case files are all that the project lists
 
     def open(self, progress: Progress) -> tuple[Choice, Setup]:
         choice = choose_driver(self.hardware.driver, self.launch)
@@ -28,7 +29,7 @@ class Scope:
     def cases(
         self, setup: Setup, environments: Sequence[Environment] = (), saved: Sequence[Form] = ()
     ) -> list[CaseInfo]:
-        """The chosen ones of those that any environment has, or that a saved result names."""
+        """The chosen ones of those that any environment has, or that only BASE or a file names."""
         own = environments and setup.case_files
         catalogue = (
             listed_by_any(environments, setup) if own else read_catalogue(self.launch, setup)
@@ -41,5 +42,6 @@ class Scope:
 
     def named(self, form: Form) -> CaseInfo:
         """A case of which only the ID is known. It has no source, so it cannot run."""
-        from_user = form.case.partition(".")[0] in map(area_of, self.selection.case_files)
+        is_in_files = form.case.partition(".")[0] in map(area_of, self.selection.case_files)
+        from_user = is_in_files or (self.by_settings and form.route == BINDINGS)
         return CaseInfo(form.case, [], None, None, False, "", form.route, from_user=from_user)

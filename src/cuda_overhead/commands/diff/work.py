@@ -9,7 +9,13 @@ from cuda_overhead.commands.diff.bisect import Untestable, bisect_status
 from cuda_overhead.commands.diff.document import Diff, diff_document
 from cuda_overhead.commands.diff.live import diff_live
 from cuda_overhead.commands.diff.pair import Patience, metric_named
-from cuda_overhead.commands.diff.profiles import profiles_document, read_profiles, step_change
+from cuda_overhead.commands.diff.profiles import (
+    profiles_document,
+    read_profiles,
+    require_steps,
+    step_change,
+)
+from cuda_overhead.commands.diff.removed import removed_cases
 from cuda_overhead.commands.diff.saved import saved_changes, saved_warnings
 from cuda_overhead.commands.diff.scope import Scope
 from cuda_overhead.commands.run.measurement import Run
@@ -18,12 +24,12 @@ from cuda_overhead.commands.verify.preflight import doubts, users_cases
 from cuda_overhead.engine import Effort, fitted, select
 from cuda_overhead.environments.installs import Environment
 from cuda_overhead.environments.specs import Specs, is_result_file
-from cuda_overhead.model import Progress, Result
+from cuda_overhead.model import Form, Progress, Result
 from cuda_overhead.output import Messages, show
 from cuda_overhead.protocol import Setup
 from cuda_overhead.results.caveats import shared_driver
 from cuda_overhead.results.read import load
-from cuda_overhead.stats.change import Change, check_failure
+from cuda_overhead.stats.change import Change, absent_change, check_failure
 from cuda_overhead.support.errors import InputError, MeasurementError, OverheadError
 
 
@@ -40,13 +46,15 @@ def execute(options: Options) -> int:
             raise InputError(
                 "profiles are compared whole, by time. Drop -b, --cases, --via and --metric."
             )
+        require_steps(specs, profiles, options.bisect)
         change = step_change(profiles[0], profiles[1], options.threshold)
         document = profiles_document(profiles, specs, change, options.threshold)
         status = show(document, options.format, _failure([change], options))
-        return bisect_status([change]) if options.bisect else status
+        return _status([change], status, options)
     saved = {spec: _load_python_result(spec) for spec in files}
     metric, live = metric_named(options.metric), [spec for spec in specs if spec not in saved]
     scope = Scope(options.selection, options.hardware, options.workers.launch(), options.via)
+    scope = replace(scope, by_settings="case_files" in options.settled)
     scope, known = metric.narrow(scope, bool(saved)), Specs(live, options.project)
     patience = Patience(options.threshold, options.rounds, options.budget)
     with Messages(options.workers.verbosity) as messages:
@@ -55,17 +63,25 @@ def execute(options: Options) -> int:
         else:
             _, setup = scope.open(messages)
             environments = _environments(known, scope, setup, options, messages)
-            cases = scope.cases(setup, environments)
+            chosen = scope.cases(setup, environments, _removed(environments, scope))
+            cases = [case for case in chosen if case.source_hash]
             found = diff_live(
                 environments, cases, setup, metric, patience, messages, options.explain
             )
+            found.rows.extend(
+                absent_change(case.form, {"head": None}) for case in chosen if not case.source_hash
+            )
     failure = _failure(found.rows, options)
     status = show(diff_document(found, specs, metric, options.threshold), options.format, failure)
+    return _status(found.rows, status, options)
+
+
+def _status(rows: Sequence[Change], checked: int, options: Options) -> int:
     if options.bisect:
-        return bisect_status(found.rows)
-    if not status and any(row.failed_in in ("head", "both") for row in found.rows):
+        return bisect_status(rows)
+    if not checked and any(row.failed_in in ("head", "both") for row in rows):
         raise MeasurementError("some cases failed in HEAD. Their rows say why; the others stand.")
-    return status
+    return checked
 
 
 def _environments(
@@ -83,6 +99,12 @@ def _environments(
         return [base, specs.environment(options.head, scope.launch, progress.say)]
     except OverheadError as error:
         raise Untestable(str(error)) if options.bisect else error from None
+
+
+def _removed(environments: Sequence[Environment], scope: Scope) -> list[Form]:
+    base, head = (environment.checkout for environment in environments)
+    files = scope.selection.case_files
+    return list(removed_cases(base, head, files, scope.by_settings)) if base and head else []
 
 
 def _failure(rows: Sequence[Change], options: Options) -> str | None:

@@ -1,0 +1,64 @@
+"""A failing test for each case of the base revision that has since been removed or skipped."""
+
+import os
+from pathlib import Path
+from typing import Any
+
+import pytest
+
+from cuda_overhead.cases.states import code_of_case
+from cuda_overhead.commands.diff.removed import removed_cases
+from cuda_overhead.environments.checkout import Checkout, at_revision, working_tree
+from cuda_overhead.environments.revisions import commit_named
+from cuda_overhead.plugin import FIGURES
+from cuda_overhead.plugin.collection import CaseItem, Collection
+from cuda_overhead.support import git
+
+
+class LostCase(pytest.Item):
+    def __init__(self, *, fate: str, **others: Any) -> None:
+        super().__init__(**others)
+        self._fate = fate
+        self.add_marker(FIGURES)
+        self.extra_keyword_matches.add(self.path.name)
+
+    def runtest(self) -> None:
+        base = self.config.option.overhead_base
+        pytest.fail(f"It is a case at {base}, and {self._fate}.", pytrace=False)
+
+    def reportinfo(self) -> tuple[Path, int, str]:
+        return self.path, 0, self.name
+
+
+def add_lost_cases(
+    session: pytest.Session, collection: Collection, items: list[pytest.Item]
+) -> None:
+    """Only those of the files and folders that pytest was given."""
+    config = session.config
+    project = Path(collection.settings.get("project", config.rootpath))
+    root = git.root_of(project)
+    if not (root and (commit := commit_named(config.option.overhead_base, root))):
+        return
+    base, head = at_revision(project, root, commit), working_tree(project)
+    present = {item.case.form for item in items if isinstance(item, CaseItem)}
+
+    def lost(name: str, path: Path, fate: str) -> LostCase:
+        nodeid = f"{os.path.relpath(path, config.rootpath.resolve())}::{name}"
+        return LostCase.from_parent(session, name=name, path=path, nodeid=nodeid, fate=fate)
+
+    for index, item in enumerate(items):
+        if isinstance(item, CaseItem) and item.is_skipped() and _is_rewritten(item, base):
+            items[index] = lost(item.name, item.path.resolve(), "is now changed and skipped")
+    given = [(config.invocation_params.dir / name).resolve() for name in config.args]
+    files = [*collection.listed_files, *collection.met_files]
+    for form, path in removed_cases(base, head, files, by_settings=True).items():
+        if form not in present and any(map(path.is_relative_to, given)):
+            items.append(lost(form.case.partition(".")[2], path, "the working tree lacks it"))
+
+
+def _is_rewritten(item: CaseItem, base: Checkout) -> bool:
+    if not (path := item.path.resolve()).is_relative_to(base.home):
+        return False
+    earlier = base.tree / path.relative_to(base.home)
+    old = code_of_case(earlier.read_bytes(), item.name) if earlier.is_file() else None
+    return old is not None and old != code_of_case(path.read_bytes(), item.name)
