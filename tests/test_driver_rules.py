@@ -113,15 +113,21 @@ print(Session(Setup("checking")).device.attribute("WARP_SIZE"))
         ("replay(captured(lambda: None))", False),
     ],
 )
-def test_a_kernel_launch_is_logged_however_it_is_made(program, ending, launches):
+def test_the_guard_on_files_sees_a_launch_however_it_is_made(tmp_path, ending, launches):
     code = """
 module = made(cu.cuModuleLoadData, b".version 8.0 .target sm_75 .entry k() { ret; }")
 kernel = made(cu.cuModuleGetFunction, module, b"k")
 launch = lambda: cu.cuLaunchKernel(kernel, 1, 1, 1, 1, 1, 1, 0, stream, None, None)
-graph, parent, found = captured(launch), made(cu.cuGraphCreate, 0), None
+graph, parent = captured(launch), made(cu.cuGraphCreate, 0)
 made(cu.cuGraphAddChildGraphNode, parent, None, c_size_t(), graph)
 """
-    assert ("launch\t" in program(START + code + ending)[1]) == launches
+    (checkpoint := tmp_path / "checkpoint").write_text("old")
+    code = f"{LOAD}{START}{code}{ending}\nopen('checkpoint', 'w').write('new')"
+    command = [sys.executable, "-c", code, "libcuda.so.1", "libcudart.so.13"]
+    subprocess.run(
+        [sys.executable, "-m", "cuda_overhead", "exec", "--", *command], cwd=tmp_path, check=True
+    )
+    assert checkpoint.read_text() == ("old" if launches else "new")
 
 
 def assert_named(log, build, rule, *calls):
