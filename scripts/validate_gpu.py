@@ -135,7 +135,8 @@ def validate(steps: Steps, python: Path, driver: str, effort: list[str], scratch
     steps.run("verify", *tool, "verify")
     measure("whole suite", "results")
     steps.run("selftest", *tool, "selftest", "-q", *chosen)
-    steps.run("trace", *tool, "trace", "cases", *chosen, "--output-dir", scratch, excuse=no_trace)
+    trace = ["trace", "cases", *chosen, "--keep-report", "--output-dir", str(scratch)]
+    steps.run("trace", *tool, *trace, excuse=no_trace)
     for file in scratch.glob("results/traces/*/cases.json"):
         shutil.copy(file, steps.out / "trace.json")
 

@@ -27,7 +27,8 @@ def test_cases_over_the_target_are_traced_on_the_host_driver(cli):
     Path("results-python.json").write_bytes(
         to_json(result("python", {"event.event_record": 5000, "event.event_query": 50}))
     )
-    done = cli("trace", "cases", "--driver", "host", "--iterations", "70", "--format", "json")
+    flags = ("--driver", "host", "--iterations", "70", "--keep-report", "--format", "json")
+    done = cli("trace", "cases", *flags)
     assert done.status == 0, done.err
     rows = done.json["cases"]
     assert [(row["id"], row["side"], row["iterations"]) for row in rows] == [
@@ -50,7 +51,7 @@ def test_run_traces_after_measuring(smoke):
     done = smoke("-b", "launch_16_args", "--trace")
     assert (done.status, list(done.rows)) == (0, ["launch.launch_16_args"])
     assert "between calls" in done.err
-    assert len(list(Path("results/traces").glob("*/*.nsys-rep"))) == 1
+    assert [file.suffix for file in Path("results/traces").glob("*/*.[ns]*")] == [".sqlite"]
 
 
 def test_the_example_in_a_bare_interpreter_twice_over(cli):
@@ -95,7 +96,7 @@ unclosed.__enter__()
 sys.stdout.flush()
 """)
     ours = built_file("host_driver", "fast")  # on nsys's own path it would abort nsys
-    flags = ("--devices", "3,4", "--inherit-environ", "SHOWN", "--format", "json")
+    flags = ("--devices", "3,4", "--inherit-environ", "SHOWN", "--keep-report", "--format", "json")
     done = cli(
         "trace",
         "script",
@@ -146,7 +147,7 @@ def test_a_cut_report_is_refused(cli):
     assert (done.status, "cut short" in done.err) == (2, True)
 
 
-def test_a_child_whose_environment_nsys_copies_is_reported(cli):
+def test_a_child_whose_environment_nsys_copies_leaves_no_trace_of_it(cli):
     Path("s.py").write_text("""
 import os, subprocess
 from cuda_overhead_marks import section
@@ -155,6 +156,5 @@ with section("work"):  # without LD_PRELOAD the child cannot hide its variables
 """)
     done = cli("trace", "script", "s.py", TOKEN="tr0ub4dor")
     (folder,) = Path("results/traces").glob("*/process-0")
-    assert (done.status, "to yourself" in done.err) == (0, True)
-    assert [file.name for file in folder.glob("*.nsys-rep")] == ["do-not-share.nsys-rep"]
+    assert (done.status, list(folder.glob("*.nsys-rep"))) == (0, [])
     assert b"tr0ub4dor" not in (folder / "trace.sqlite").read_bytes()

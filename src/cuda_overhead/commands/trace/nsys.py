@@ -4,7 +4,6 @@ import contextlib
 import json
 import os
 import re
-import shutil
 import signal
 import sys
 import tempfile
@@ -16,7 +15,9 @@ from pathlib import Path
 from cuda_overhead.commands.ncu.report import REPORT_SUFFIXES
 from cuda_overhead.commands.trace.events import Trace
 from cuda_overhead.commands.trace.export import SQLITE_MAGIC, read_export
-from cuda_overhead.commands.trace.secrets import LOADER_VARIABLES, allowed_environment, screen
+from cuda_overhead.commands.trace.recording import Recording, publish
+from cuda_overhead.commands.trace.scratch import private_folder
+from cuda_overhead.commands.trace.secrets import LOADER_VARIABLES, allowed_environment
 from cuda_overhead.support import programs
 from cuda_overhead.support.errors import InputError, MeasurementError
 from cuda_overhead.support.files import first_bytes
@@ -55,11 +56,13 @@ def _stop(process: Process) -> None:
     programs.end(process, 10)
 
 
-def _start(nsys: Path, job: Job, given: Mapping[str, str], stack: contextlib.ExitStack) -> Process:
+def _start(nsys: Path, job: Job, recording: Recording, stack: contextlib.ExitStack) -> Process:
     def share(text: str) -> str:
         return stack.enter_context(programs.shared(os.fsencode(text)))
 
-    rest = {n: v for n, v in job.environment.items() if n not in (*given, *LOADER_VARIABLES)}
+    given = recording.given
+    passed = (given.keys() | LOADER_VARIABLES) - {"TMPDIR"}
+    rest = {name: value for name, value in job.environment.items() if name not in passed}
     loader = {name: job.environment.get(name, "") for name in LOADER_VARIABLES}
     # LD_PRELOAD cannot hold a path with a space, so the library goes by an open file's path.
     library = stack.enter_context(built_file("libenvironment.so").open("rb"))
@@ -70,17 +73,27 @@ def _start(nsys: Path, job: Job, given: Mapping[str, str], stack: contextlib.Exi
         "loader": loader | {"LD_PRELOAD": f"{loader['LD_PRELOAD']}:{hider}"},
         "environment": share("".join(f"{n}={v}\0" for n, v in rest.items())),
         "log": str(job.folder.absolute() / "output.txt"),
+        "started_with": str(recording.started_with),
     }
     starter = [sys.executable, "-I", "-S", str(Path(__file__).with_name("start.py"))]
     starter.append(share(json.dumps(details)))
-    # nsys expands %p and the like anywhere in a path, so it writes in a folder with a plain one.
-    scratch = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="cuda-overhead-")))
-    stack.callback(shutil.copytree, scratch, job.folder, dirs_exist_ok=True)
     log = stack.enter_context((job.folder / "nsys.txt").open("wb"))
-    command = [nsys.absolute(), "profile", *_FLAGS, "-o", scratch / "trace", *starter]
+    command = [nsys.absolute(), "profile", *_FLAGS, "-o", recording.stem, *starter]
     process = programs.start(command, given, log.fileno())
     stack.callback(_stop, process)
     return process
+
+
+def _recording(job: Job, inherit: Collection[str], stack: contextlib.ExitStack) -> Recording:
+    scratch = stack.enter_context(private_folder())
+    return Recording(scratch, job.folder, _nsys_environment(job.environment, inherit, scratch))
+
+
+def _nsys_environment(
+    source: Mapping[str, str], inherit: Collection[str], scratch: Path
+) -> dict[str, str]:
+    """nsys makes temporary files that anyone can read, so they go in a private folder."""
+    return allowed_environment(source, set(inherit) - {"NSYS_TMPDIR"}) | {"TMPDIR": str(scratch)}
 
 
 def last_lines(text: bytes) -> str:
@@ -98,25 +111,22 @@ def profile(
     say: Callable[[str], None],
 ) -> list[Path]:
     """Run the jobs side by side, and return each one's SQLite export."""
-    given = [allowed_environment(job.environment, inherit) for job in jobs]
-    try:
-        with contextlib.ExitStack() as stack:
-            processes = [
-                _start(nsys, job, own, stack) for job, own in zip(jobs, given, strict=True)
-            ]
-            statuses = [process.wait() for process in processes]
-    finally:
-        for job, own in zip(jobs, given, strict=True):
-            if report := screen(job.folder / "trace.sqlite", job.environment.keys() - own.keys()):
-                say(
-                    f"keep {report} to yourself: it may hold the environment of a process that "
-                    "started while nsys recorded. The SQLite export does not."
-                )
+    with contextlib.ExitStack() as folders:
+        recordings = [_recording(job, inherit, folders) for job in jobs]
+        try:
+            with contextlib.ExitStack() as stack:
+                processes = [
+                    _start(nsys, job, own, stack) for job, own in zip(jobs, recordings, strict=True)
+                ]
+                statuses = [process.wait() for process in processes]
+        finally:
+            publish(recordings, keep_report, say)
+        lacks_importer = any(recording.lacks_importer() for recording in recordings)
     for job, status in zip(jobs, statuses, strict=True):
         log, export = job.folder / "output.txt", job.folder / "trace.sqlite"
-        if not export.exists() and any(job.folder.glob("*.qdstrm")):
+        if not export.exists() and lacks_importer:
             raise MeasurementError(
-                f"this nsys lacks its importer: it wrote a .qdstrm in {job.folder}, and no report. "
+                "this nsys lacks its importer: it wrote a .qdstrm, and no report. "
                 "Install Nsight Systems whole, or name another with --nsys."
             )
         if status and log.exists():
@@ -141,12 +151,12 @@ def open_trace(path: Path, nsys: Path | None = None) -> Trace:
         return read_export(path)
     if not start.startswith(REPORT_MAGIC):
         raise InputError(f"cannot read {path}: {_what_else(start)}.")
-    with tempfile.TemporaryDirectory(prefix="cuda-overhead-") as folder:
-        report, export = Path(folder, "trace.nsys-rep"), Path(folder, "trace.sqlite")
+    with private_folder() as folder:
+        report, export = folder / "trace.nsys-rep", folder / "trace.sqlite"
         report.symlink_to(path.absolute())  # nsys goes by the suffix
         flags = ["--type=sqlite", "-o", export.name, report.name]
         command = [require_tool("nsys", nsys), "export", *flags]
-        done = programs.run_to_end(command, allowed_environment(os.environ), Path(folder))
+        done = programs.run_to_end(command, _nsys_environment(os.environ, (), folder), folder)
         if done.status or not export.exists():
             raise InputError(
                 f"nsys cannot export {path}: it is cut short, or from a newer nsys. Copy it again, "

@@ -1,15 +1,17 @@
-"""Keeping the user's environment out of reports, which people share."""
+"""Keeping environments out of traces, which people share."""
 
 import contextlib
+import os
 import re
+import shutil
 import sqlite3
 from collections.abc import Collection, Mapping
 from pathlib import Path
 
 _ALLOWED = {"PATH", "HOME", "TMPDIR", "LANG", "LC_ALL", "CUDA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER"}
 LOADER_VARIABLES = ("LD_PRELOAD", "LD_LIBRARY_PATH")
-# Every process of a trace has these, and they hold no secret.
-_HARMLESS = {*LOADER_VARIABLES, "LC_CTYPE", "PWD", "SHLVL", "_"}
+# The export's schema says in a comment which columns hold the ID of a string.
+_STRING_COLUMN = re.compile(r'(?m)^\s*"?(\w+)"?\s+INTEGER\b.*REFERENCES StringIds\b')
 
 
 def _holds_host_driver(folder: str) -> bool:
@@ -28,32 +30,43 @@ def allowed_environment(source: Mapping[str, str], inherit: Collection[str] = ()
     return allowed | ({"LD_LIBRARY_PATH": ":".join(kept)} if kept else {})
 
 
-def _erase_environments(export: Path) -> set[str]:
-    """Return the names of the variables that were erased."""
+def variables(environment: Mapping[str, str]) -> set[bytes]:
+    """Each variable as NAME=value."""
+    return {os.fsencode(f"{name}={value}") for name, value in environment.items()}
+
+
+def _strings_in_use(database: sqlite3.Connection) -> set[int]:
+    """The IDs of the strings that name something, such as a range or a kernel."""
+    tables = database.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'").fetchall()
+    return {
+        key
+        for table, schema in tables
+        for column in _STRING_COLUMN.findall(schema)
+        for (key,) in database.execute(f'SELECT DISTINCT "{column}" FROM "{table}"')
+    }
+
+
+def erase_environments(export: Path) -> set[bytes]:
+    """Erase the environments that nsys copied into an export, and return their variables.
+
+    Each is one string, with null characters between its variables. One of a single variable differs
+    from a range named `lr=0.1` only in that no table refers to it.
+    """
     with contextlib.closing(sqlite3.connect(export)) as database:
-        query = "SELECT id, CAST(value AS BLOB) AS v FROM StringIds WHERE instr(v, x'00')"
-        copies = {key: re.findall(rb"(?:^|\0)([^=\0]+)=", v) for key, v in database.execute(query)}
-        database.execute("PRAGMA secure_delete = ON")
+        in_use = _strings_in_use(database)
+        query = "SELECT id, CAST(value AS BLOB) AS v FROM StringIds WHERE instr(v, x'3d')"
+        copies = {
+            key: text for key, text in database.execute(query) if b"\0" in text or key not in in_use
+        }
         with database:
             erase = "UPDATE StringIds SET value = '' WHERE id = ?"
-            database.executemany(erase, [[key] for key, names in copies.items() if names])
-        if any(copies.values()):
-            database.execute("VACUUM")
-    return {name.decode(errors="replace") for names in copies.values() for name in names}
+            database.executemany(erase, [[key] for key in copies])
+        database.execute("VACUUM")  # free pages, and the free space in others, hold old rows
+    return {entry for text in copies.values() for entry in text.split(b"\0") if entry}
 
 
-def screen(export: Path, private: Collection[str]) -> Path | None:
-    """Remove the environments that nsys copied from processes that started while it recorded.
-
-    Its own report cannot be edited. If that holds one of the `private` variables, it gets a name
-    that says so, which is returned.
-    """
-    report = export.with_suffix(".nsys-rep")
-    if not report.exists():
-        return None
-    # Without an export, nothing says that the report is clean.
-    with contextlib.suppress(sqlite3.Error):
-        if export.exists() and (_erase_environments(export) - _HARMLESS).isdisjoint(private):
-            return None
-    report.chmod(0o600)
-    return report.rename(report.with_name("do-not-share.nsys-rep"))
+def copy_privately(source: Path, target: Path) -> None:
+    """Copy to a new file that nobody else can read at any moment."""
+    descriptor = os.open(target, os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
+    with os.fdopen(descriptor, "wb") as copy, source.open("rb") as original:
+        shutil.copyfileobj(original, copy)

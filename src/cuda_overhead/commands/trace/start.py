@@ -18,6 +18,10 @@ def main() -> None:
         parts = [*value.split(":"), *environment.get(name, "").split(":")]
         environment[name] = ":".join(dict.fromkeys(filter(None, parts)))
     environment["CUDA_OVERHEAD_ENVIRONMENT"] = job["environment"]
+    del environment["TMPDIR"]  # that one is nsys's. The program gets its own with the rest
+    with open(job["started_with"], "wb") as record:  # noqa: PTH123
+        for name, value in [*os.environ.items(), *environment.items()]:
+            record.write(os.fsencode(f"{name}={value}\0"))
     log = os.open(job["log"], os.O_WRONLY | os.O_CREAT | os.O_EXCL, 0o600)
     os.dup2(log, 1)
     os.dup2(log, 2)
