@@ -128,4 +128,7 @@ def _csv_cell(value: object) -> object:
 
 
 def _json(document: Document, output: TextIO) -> None:
-    print(json.dumps({"schema": SCHEMA, **document.data()}, indent=2, allow_nan=False), file=output)
+    # json.dumps would hold each token as a string of its own, which takes far more memory.
+    text = io.StringIO()
+    json.dump({"schema": SCHEMA, **document.data()}, text, indent=2, allow_nan=False)
+    print(text.getvalue(), file=output)

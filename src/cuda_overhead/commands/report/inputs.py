@@ -12,6 +12,7 @@ from cuda_overhead.commands.trace.batches import with_batches
 from cuda_overhead.commands.trace.document import trace_document
 from cuda_overhead.commands.trace.export import SQLITE_MAGIC
 from cuda_overhead.commands.trace.nsys import REPORT_MAGIC, open_trace
+from cuda_overhead.commands.trace.numbered import merged
 from cuda_overhead.commands.trace.summary import summarise
 from cuda_overhead.model import Result
 from cuda_overhead.results.comparison import Comparison, compare
@@ -49,7 +50,8 @@ def _read(path: Path) -> Result | dict[str, Any]:
     """A result, a command's JSON output, or a sweep's database with its records under `rows`."""
     start = first_bytes(path, 4096)
     if start.startswith((SQLITE_MAGIC, REPORT_MAGIC)):
-        return trace_document(summarise([with_batches(open_trace(path), None, False)]), None).data()
+        trace = merged(with_batches(open_trace(path), None, False))
+        return trace_document(summarise([trace]), None).data()
     # JSON starts with a brace, and gzip with this control character.
     if start.decode(json.detect_encoding(start), "ignore").lstrip(" \t\r\n")[:1] not in "{\x1f":
         layout = ARCH_LAYOUT if Database(path, ARCH_LAYOUT).fits() else VERSIONS_LAYOUT

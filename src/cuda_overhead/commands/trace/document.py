@@ -5,6 +5,7 @@ from dataclasses import fields
 from typing import Any
 
 from cuda_overhead.commands.trace.conclusion import conclusions
+from cuda_overhead.commands.trace.nesting import DEEPEST, is_deep
 from cuda_overhead.commands.trace.summary import Summary
 from cuda_overhead.model import Record
 from cuda_overhead.output import Column, Document, Table, View, facts_in
@@ -33,6 +34,7 @@ _RANGE_NOTES = {
     "other_threads_ns": "another thread launched GPU work during it, as PyTorch's backward pass "
     "does. That work is under `other threads`, and not under `GPU busy`",
 }
+_DEEP_NOTE = f"it lies over {DEEPEST} deep. Where such ranges nest, time counts in each"
 
 
 def _record(row: Any) -> dict[str, Any]:
@@ -47,8 +49,13 @@ def _title(what: str, shown: int, count: int) -> str:
     return what if shown == count else f"{what}: the {shown} longest of {count}. JSON has all."
 
 
+def _range_note(row: Record) -> str:
+    notes = [text for key, text in _RANGE_NOTES.items() if row[key]]
+    return "; ".join(notes + [_DEEP_NOTE] * is_deep(row["path"]))
+
+
 def _ranges_table(ranges: Sequence[Record]) -> Table:
-    """The longest ranges. A parent is at least as long as its child, so the tree stays whole."""
+    """The longest ranges, with their parents."""
     longest = sorted(ranges, key=lambda r: (-max(r["cpu_ns"], r["gpu_ns"] or 0), len(r["path"])))
     kept = {r["path"][:n] for r in longest[:_SHOWN] for n in range(1, len(r["path"]) + 1)}
     name = Column("range", lambda r: "· " * (len(r["path"]) - 1) + _short(r["path"][-1]))
@@ -58,7 +65,7 @@ def _ranges_table(ranges: Sequence[Record]) -> Table:
         [name, _COUNT, *figures, Column("the GPU", lambda r: _WAITS[r["waits_for_cpu"]])],
         [row for row in ranges if row["path"] in kept],
         state=lambda r: "note" if r["waits_for_cpu"] else "ok",
-        note=lambda r: "; ".join(text for key, text in _RANGE_NOTES.items() if r[key]),
+        note=_range_note,
     )
 
 

@@ -4,7 +4,6 @@ import re
 import sqlite3
 from collections.abc import Callable, Sequence
 from contextlib import closing
-from dataclasses import replace
 from functools import cache, reduce
 from pathlib import Path
 
@@ -21,6 +20,7 @@ from cuda_overhead.commands.trace.events import (
     Trace,
     Work,
 )
+from cuda_overhead.commands.trace.unclosed import closed
 from cuda_overhead.support.errors import InputError
 
 SQLITE_MAGIC = b"SQLite format 3\0"
@@ -88,7 +88,7 @@ class _Reader:
         marks, count = ranges.take(is_mark), int(is_mark.sum())
         ones = np.ones(count, np.int64)
         calls = calls.joined(Calls(marks.start, marks.end, marks.name, marks.thread, -ones, ones))
-        ranges = _close(ranges.take(~is_mark), calls, work)
+        ranges = closed(ranges.take(~is_mark), calls, work, list(self._names))
         return Trace(list(self._names), ranges, calls, work, count > 0)
 
     def _columns(self, table: str) -> set[str]:
@@ -213,15 +213,3 @@ class _Reader:
                 start, end = start - raw * origins[0], end - raw * origins[0]
                 unclosed |= raw
         return start, np.maximum(start, end), unclosed.astype(np.int64)
-
-
-def _close(ranges: Ranges, calls: Calls, work: Work) -> Ranges:
-    """End each unclosed range with the last event of its process."""
-    end, unclosed = ranges.end.copy(), ranges.unclosed > 0
-    for process in np.unique(ranges.process[unclosed]):
-        ends = (
-            times[table.process == process]
-            for table, times in ((ranges, end), (calls, calls.end), (work, work.end))
-        )
-        end[unclosed & (ranges.process == process)] = np.concatenate(list(ends)).max()
-    return replace(ranges, end=end)

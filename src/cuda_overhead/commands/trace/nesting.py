@@ -6,6 +6,13 @@ from numpy.typing import NDArray
 from cuda_overhead.commands.trace.events import Ints, Ranges
 
 Path = tuple[str, ...]
+# Every row spells out its path, so the output would grow with the square of the depth.
+DEEPEST = 64
+_DEEP = "… "
+
+
+def is_deep(path: Path) -> bool:
+    return len(path) == 2 and path[1].startswith(_DEEP)
 
 
 def concurrent_ranges(ranges: Ranges, start: Ints, end: Ints) -> NDArray[np.bool_]:
@@ -22,8 +29,11 @@ def concurrent_ranges(ranges: Ranges, start: Ints, end: Ints) -> NDArray[np.bool
 def nest(
     ranges: Ranges, start: Ints, end: Ints, apart: NDArray[np.bool_], names: list[str]
 ) -> tuple[list[Path], Ints, Ints]:
-    """Give each range a path, and the items of its batch. A range only overlapped is no parent."""
-    known: dict[tuple[int, int], int] = {}
+    """Give each range a path, and the items of its batch. A range only overlapped is no parent.
+
+    One that lies too deep goes directly under its outermost range, with a mark before its name.
+    """
+    known: dict[tuple[int, int, bool], int] = {}
     paths: list[Path] = []
     path, items = np.empty(len(ranges), np.int64), np.empty(len(ranges), np.int64)
     shared: list[tuple[int, int, int]] = []  # each open range's end, path and batch
@@ -34,8 +44,10 @@ def nest(
         while stack and (stack[-1][0] < ends or stack[-1][0] == begins):
             stack.pop()
         _, parent, batch = stack[-1] if stack else (0, -1, -1)
-        if (own := known.setdefault((parent, name), len(paths))) == len(paths):
-            paths.append((*(paths[parent] if stack else ()), names[name]))
+        if deep := len(stack) >= DEEPEST:
+            parent = stack[0][1]
+        if (own := known.setdefault((parent, name, deep), len(paths))) == len(paths):
+            paths.append((*(paths[parent] if stack else ()), _DEEP * deep + names[name]))
         batch = index if size else batch
         path[index] = own
         items[index] = ranges.size[batch] if counted.get(own, -1) != batch and batch >= 0 else 0

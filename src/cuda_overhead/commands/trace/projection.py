@@ -3,17 +3,15 @@
 GPU work belongs to a range if the API call that started it lies inside the range, on its thread.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from cuda_overhead.commands.trace.coverage import covered_before, covered_within, firsts, fresh_time
+from cuda_overhead.commands.trace.coverage import covered_before, covered_within, firsts
 from cuda_overhead.commands.trace.events import KERNEL, Calls, Events, Ints, Ranges, Trace, Work
 from cuda_overhead.commands.trace.nesting import Path, concurrent_ranges, nest
-
-_PAIRS_AT_ONCE = 500_000
+from cuda_overhead.commands.trace.slices import Slices, maxima, sums, unions
 
 
 @dataclass(frozen=True)
@@ -32,8 +30,8 @@ class Instances:
     idle_ns: Ints  # of gpu_ns, in which its devices had no work of any range or thread
     other_threads_ns: Ints  # GPU work that the process's other threads launched during it
     concurrent: NDArray[np.bool_]
-    kernel_paths: Ints  # with kernel_ns, a row for each kernel in each range
-    kernel_ns: Ints
+    kernels: Slices  # its part of kernel_ns
+    kernel_ns: Ints  # a row for each kernel, by thread and in the order of the launches
 
 
 class Timeline:
@@ -90,14 +88,24 @@ def starvation(work: Work, submitted: Ints) -> tuple[Ints, Ints]:
     return since, starved
 
 
-def _pairs(first: Ints, last: Ints) -> Iterator[tuple[Ints, Ints]]:
-    """Each range's index beside each index from its `first` up to its `last`, in bounded pieces."""
-    counts = last - first
-    pieces = np.cumsum(counts) // _PAIRS_AT_ONCE
-    for chosen in np.split(np.arange(len(counts)), np.flatnonzero(np.diff(pieces)) + 1):
-        sizes = counts[chosen]
-        offsets = np.repeat(first[chosen] - (np.cumsum(sizes) - sizes), sizes)
-        yield np.repeat(chosen, sizes), offsets + np.arange(len(offsets))
+def _launched(call_start: Ints, call_end: Ints, start: Ints, end: Ints) -> Slices:
+    """The calls that lie in each range. They are in the order of their starts."""
+    first = np.searchsorted(call_start, start)
+    last = np.searchsorted(np.minimum.accumulate(call_end[::-1])[::-1], end, "right")
+    return Slices(first, np.maximum(first, last))
+
+
+def _starved_since(start: Ints, work: Work, starved: Ints, own: Slices) -> Ints:
+    """How long the devices waited for each range's own work, after the range's start."""
+    total, began = sums(starved, own), work.start - starved
+    for device in np.unique(work.device[starved > 0]):
+        # A device's waits do not overlap, so only one can have begun before the range and go on.
+        waits = np.flatnonzero((work.device == device) & (starved > 0))
+        waits = waits[np.argsort(began[waits], kind="stable")]
+        piece = waits[np.maximum(np.searchsorted(began[waits], start) - 1, 0)]
+        is_own = (own.first <= piece) & (piece < own.last)
+        total -= is_own * np.clip(start - began[piece], 0, starved[piece])
+    return total
 
 
 def _api_time(calls: Calls, timeline: Timeline, start: Ints, end: Ints) -> Ints:
@@ -137,29 +145,16 @@ def project(trace: Trace) -> Instances:
     known = np.flatnonzero(launcher >= 0)
     known = known[np.argsort(call_start[launcher[known]], kind="stable")]
     work, starved, own_bits = trace.work.take(known), waited[known], bits[known]
-    call_start, call_end = call_start[launcher[known]], call_end[launcher[known]]
+    launches = trace.calls.take(launcher[known])
+    own = _launched(call_start[launcher[known]], call_end[launcher[known]], start, end)
 
-    gpu_end, gpu_ns, busy_ns, starved_ns, devices, idle_ns = np.zeros((6, len(ranges)), np.int64)
-    kernel_paths, kernel_ns = [], []
-    for owner, piece in _pairs(
-        np.searchsorted(call_start, start), np.searchsorted(call_start, end, "right")
-    ):
-        inside = call_end[piece] <= end[owner]
-        order = np.lexsort((work.start[piece[inside]], owner[inside]))
-        owner, piece = owner[inside][order], piece[inside][order]
-        own, heads = work.take(piece), np.flatnonzero(firsts(owner))
-        if len(own):
-            filled = owner[heads]
-            gpu_end[filled] = np.maximum.reduceat(own.end, heads)
-            gpu_ns[filled] = gpu_end[filled] - own.start[heads]
-            busy_ns[filled] = np.add.reduceat(
-                fresh_time(own.start, own.end, owner - owner[0]), heads
-            )
-            devices[filled] = np.bitwise_or.reduceat(own_bits[piece], heads)
-            waits = np.clip(own.start - ranges.start[owner], 0, starved[piece])
-            starved_ns[filled] = np.add.reduceat(waits, heads)
-        kernel_paths.append(path[owner][own.kind == KERNEL])
-        kernel_ns.append((own.end - own.start)[own.kind == KERNEL])
+    gpu_end = maxima(work.end, own)
+    gpu_ns = gpu_end + maxima(-work.start, own)
+    busy_ns = unions(work.start, work.end, launches.thread, own)
+    starved_ns = _starved_since(ranges.start, work, starved, own)
+    devices, idle_ns = np.zeros((2, len(ranges)), np.int64)
+    for bit in np.unique(own_bits):
+        devices |= bit * (sums(own_bits == bit, own) > 0)
     # Work from elsewhere may fill a range's gaps, or be what the device waits for in them.
     for used in np.unique(devices[devices > 0]):
         there, rows = bits & used > 0, devices == used
@@ -169,11 +164,12 @@ def project(trace: Trace) -> Instances:
         )
         waits = covered_within(since[there], (since + waited)[there], *span)
         starved_ns[rows] = np.maximum(starved_ns[rows], waits)
-    others = _from_other_threads(ranges, trace.calls.take(launcher[known]), work.end - work.start)
+    others = _from_other_threads(ranges, launches, work.end - work.start)
+    is_kernel = work.kind == KERNEL
     return Instances(
         ranges, paths, path, items, _api_time(trace.calls, timeline, start, end), gpu_end, gpu_ns,
-        busy_ns, starved_ns, idle_ns, others, concurrent, np.concatenate(kernel_paths),
-        np.concatenate(kernel_ns),
+        busy_ns, starved_ns, idle_ns, others, concurrent, own.among(is_kernel),
+        (work.end - work.start)[is_kernel],
     )  # fmt: skip
 
 

@@ -1,5 +1,6 @@
 """Totals over one or more traces. The fields of these records are the keys of the JSON output."""
 
+import math
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
@@ -14,6 +15,7 @@ from cuda_overhead.commands.trace.devices import WAITING_SHARE, DeviceSummary, d
 from cuda_overhead.commands.trace.events import COPY, GRAPH, KERNEL, Events, Ints, Trace
 from cuda_overhead.commands.trace.nesting import Path
 from cuda_overhead.commands.trace.projection import Instances
+from cuda_overhead.commands.trace.slices import Slices, medians
 
 _Key = TypeVar("_Key")
 
@@ -98,13 +100,17 @@ def _numbered(keys: Iterable[_Key], numbers: dict[_Key, int]) -> Ints:
     return np.array([numbers.setdefault(key, len(numbers)) for key in keys], np.int64)
 
 
+def _kernels(found: Sequence[Instances]) -> Slices:
+    """Each range's part of the kernels of all the traces."""
+    offsets = np.cumsum([0, *(len(one.kernel_ns) for one in found[:-1])])
+    parts = [np.add(one.kernels, offset) for one, offset in zip(found, offsets, strict=True)]
+    return Slices(*np.concatenate(parts, axis=1))
+
+
 def _ranges(found: Sequence[Instances]) -> list[RangeSummary]:
     numbers: dict[Path, int] = {}
     maps = [_numbered(one.paths, numbers) for one in found]
     path = np.concatenate([own[one.path] for own, one in zip(maps, found, strict=True)])
-    kernel_paths = np.concatenate(
-        [own[one.kernel_paths] for own, one in zip(maps, found, strict=True)]
-    )
     size = len(numbers)
 
     def column(name: str) -> Ints:
@@ -120,15 +126,18 @@ def _ranges(found: Sequence[Instances]) -> list[RangeSummary]:
         numbers,
         np.stack([_sums(path, values, size) for values in (*summed, *more)], axis=1).tolist(),
         *(_deviations(path, values, size).tolist() for values in (cpu, gpu)),
-        _medians(kernel_paths, column("kernel_ns"), size).tolist(),
-        np.bincount(kernel_paths, minlength=size).tolist(),
+        medians(column("kernel_ns"), _kernels(found), path, size).tolist(),
         strict=True,
     )
     summaries = [
-        _range(key, sums, a, b, median if n else None) for key, sums, a, b, median, n in rows
+        _range(key, sums, a, b, None if math.isnan(median) else median)
+        for key, sums, a, b, median in rows
     ]
     # Children follow their parent, and siblings keep the order of their first appearance.
-    return sorted(summaries, key=lambda s: [numbers[s.path[:n]] for n in range(1, len(s.path) + 1)])
+    places: dict[Path, tuple[int, ...]] = {(): ()}
+    for key, number in numbers.items():
+        places[key] = (*places[key[:-1]], number)
+    return sorted(summaries, key=lambda summary: places[summary.path])
 
 
 def _range(
