@@ -7,12 +7,17 @@ import sys
 from collections.abc import Sequence
 from contextlib import suppress
 
+from cuda_overhead.cli.memory import is_out_of_memory, load_within_limits
 from cuda_overhead.cli.parser import load, parse
 from cuda_overhead.support.errors import Interrupted, OverheadError
 from cuda_overhead.support.escaping import printable
 
 _ABORT_BISECT = 128
 _STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
+_OUT_OF_MEMORY = (
+    "out of memory. Free some, raise the limit (`ulimit -v`, `ulimit -u` for threads, or the "
+    "container's), or use a smaller input."
+)
 
 
 def _interrupt(number: int, _frame: object) -> None:
@@ -36,13 +41,23 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return _ABORT_BISECT if status in (2, 3) else status
 
 
+def _execute(words: list[str]) -> int:
+    try:
+        package, options = parse(words)
+        status: int = load_within_limits(lambda: load(package, "work")).execute(options)
+        return status
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+    # Only here is the traceback gone, and with it all that its frames held.
+    raise OverheadError(_OUT_OF_MEMORY)
+
+
 def _run(words: list[str]) -> int:
     heeded = [n for n in _STOP_SIGNALS if signal.getsignal(n) != signal.SIG_IGN]
     handlers = {number: signal.signal(number, _interrupt) for number in heeded}
     try:
-        package, options = parse(words)
-        status: int = load(package, "work").execute(options)
-        return status
+        return _execute(words)
     except OverheadError as error:
         for line in error.details.splitlines():
             print(printable(line.expandtabs()), file=sys.stderr)
