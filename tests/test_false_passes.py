@@ -5,6 +5,7 @@ import re
 import shutil
 import subprocess
 import sys
+import zipfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -206,6 +207,77 @@ def test_pytest_under_exec_runs_both_tests_and_cases(tmp_path):
     command = [sys.executable, "-m", "cuda_overhead", "exec", "--", *inner]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
     assert (done.returncode, "1 passed, 2 undecided" in done.stdout) == (0, True), done
+
+
+def test_workers_start_under_exec(tmp_path):
+    tool = [sys.executable, "-m", "cuda_overhead"]
+    command = [*tool, "exec", "--", *tool, "run", "-b", "event_record", "-p", "1"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, check=False)
+    assert (done.returncode, "event_record" in done.stdout) == (0, True), done
+
+
+@pytest.mark.parametrize(
+    ("settings", "arguments", "lost"),
+    [
+        ("", [], {"top", "deep", "emptied"}),
+        ("", ["speed"], {"deep"}),
+        ("", ["test_it.py"], set()),
+        ("", ["--ignore", "speed", "--ignore-glob", "*_top.py"], {"emptied"}),
+        ("testpaths = test_it.py speed", [], {"deep"}),
+    ],
+)
+def test_a_deleted_file_fails_if_pytest_would_have_collected_it(
+    tmp_path, monkeypatch, settings, arguments, lost
+):
+    monkeypatch.chdir(tmp_path)
+    files = {"top": "bench_top.py", "deep": "speed/test_deep.py", "emptied": "bench_emptied.py"}
+    files |= {"unnamed": "other.py", "unvisited": "build/bench_built.py"}
+    for name, file in files.items():
+        Path(file).parent.mkdir(exist_ok=True)
+        Path(file).write_text(HEADER + CASE.format(name, "work()"))
+    Path("test_it.py").write_text("def test_it(): pass")
+    Path("pytest.ini").write_text(f"[pytest]\n{settings}")
+    git("init", "-qb", "main"), git("add", "."), git("commit", "-qm", "Start")
+    git("rm", "-q", *files.values())
+    Path("bench_emptied.py").touch()
+    if arguments == ["speed"]:
+        Path("speed").mkdir()
+    done, tests = run_pytest("--overhead-base", "main", *arguments)
+    failed = {name for name, test in tests.items() if test.find("failure") is not None}
+    assert (done.returncode, failed) == (int(bool(lost)), lost), done.stdout
+
+
+def write_wheel(name, version, needs=""):
+    record = f"{name}-{version}.dist-info"
+    metadata = f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n"
+    files = {
+        f"{name}.py": "def work(): sorted(range(50))",
+        f"{record}/METADATA": metadata + (f"Requires-Dist: {needs}\n" if needs else ""),
+        f"{record}/WHEEL": "Wheel-Version: 1.0\nRoot-Is-Purelib: true\nTag: py3-none-any\n",
+    }
+    files[f"{record}/RECORD"] = "".join(f"{file},,\n" for file in [*files, f"{record}/RECORD"])
+    with zipfile.ZipFile(f"{name}-{version}-py3-none-any.whl", "w") as wheel:
+        for file, text in files.items():
+            wheel.writestr(file, text)
+
+
+@pytest.mark.parametrize(
+    ("imported", "head", "status"),
+    [("json", 2, 2), ("small_core", 2, 2), ("small_lib", 2, 0), ("small_core", 3, 0)],
+)
+def test_releases_are_compared_only_if_the_cases_load_what_differs(
+    cli, monkeypatch, imported, head, status
+):
+    Path("uv.toml").write_text(f"no-index = true\nfind-links = [{str(Path.cwd())!r}]")
+    monkeypatch.setenv("UV_CONFIG_FILE", str(Path("uv.toml").absolute()))
+    for version, core in ((1, 1), (2, 1), (3, 2)):
+        write_wheel("small_core", core)
+        write_wheel("small_lib", version, f"small_core=={core}")
+    header = f"import {imported}\nfrom cuda_overhead import case\n"
+    Path("bench_a.py").write_text(header + CASE.format("mine", "sorted(range(50))"))
+    flags = ("--cases", "bench_a.py", "-p", "1", "--budget", "0.01")
+    done = cli("diff", "small-lib==1", f"small-lib=={head}", *flags)
+    assert (done.status, "nothing of small-lib" in done.err) == (status, bool(status)), done.err
 
 
 @pytest.mark.parametrize("name", ["bindings-overhead.yml", "gated/workflow.yml"])

@@ -150,9 +150,13 @@ class Cubins(Request[Mapping[str, bytes]]):
 
 
 class ProjectUse(NamedTuple):
-    unused: bool = False  # the worker was given a user's project, and has imported nothing of it
+    unused: bool = (
+        False  # the worker was given a project or a package, and has loaded nothing of it
+    )
     has_package: bool = False  # it has imported a package of the project's wheel
     copies: tuple[str, ...] = ()  # folders of the working tree, whose installed copies it imported
+    package: str = ""  # of which it was given a release
+    releases: tuple[str, ...] = ()  # those that it loaded, of that package and its dependencies
 
 
 class AskProjectUse(Request[ProjectUse]):

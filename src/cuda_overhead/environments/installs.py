@@ -53,8 +53,8 @@ def under_interpreter(
     )
 
 
-def with_requirements(wanted: Sequence[Requirement], launch: Launch, say: Say) -> Launch:
-    """This environment, with the packages and their dependencies put before its own."""
+def install_requirements(wanted: Sequence[Requirement], say: Say) -> Path:
+    """A folder with the packages and their dependencies."""
     names, text = {canonicalize_name(each.name) for each in wanted}, ", ".join(map(str, wanted))
     pins = [f"{name}=={version(name)}" for name in ("numpy", "cuda-bindings") if name not in names]
 
@@ -64,7 +64,11 @@ def with_requirements(wanted: Sequence[Requirement], launch: Launch, say: Say) -
         flags = ["-p", sys.executable, "--target", folder, "--overrides", overrides]
         uv(f"install {text}", "pip", "install", *flags, *wanted)
 
-    folder = cached("requirements", [text, pins, sys.version], build)
+    return cached("requirements", [text, pins, sys.version], build)
+
+
+def with_packages(folder: Path, launch: Launch) -> Launch:
+    """This environment, with the folder's packages put before its own."""
     search = os.pathsep.join(filter(None, [str(folder), launch.environment().get("PYTHONPATH")]))
     prelude = f"import site; site.addsitedir({str(folder)!r}); "  # for its .pth files
     return replace(launch, variables={**launch.variables, "PYTHONPATH": search}, prelude=prelude)

@@ -1,4 +1,4 @@
-"""Workers that run one state of a user's project, in this environment."""
+"""Workers that run one state of a project or one release of a package, in this environment."""
 
 import sys
 from collections.abc import Iterator, Sequence
@@ -8,18 +8,26 @@ from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 
 from cuda_overhead.environments.cache import cached, content_hash, uv
 from cuda_overhead.environments.checkout import Checkout, is_installable
 from cuda_overhead.environments.installs import (
     Environment,
     Say,
+    install_requirements,
     with_bindings_wheel,
-    with_requirements,
+    with_packages,
 )
 from cuda_overhead.environments.wheels import build_wheel
 from cuda_overhead.model import Launch
 from cuda_overhead.support.installation import cache_folder
+
+
+def from_requirement(wanted: Requirement, launch: Launch, say: Say) -> Environment:
+    site = install_requirements([wanted], say)
+    release = canonicalize_name(wanted.name), str(site)
+    return Environment(_redirected(with_packages(site, launch), [], [], None, [], release))
 
 
 def from_wheel(
@@ -40,7 +48,7 @@ def from_wheel(
     site = cached("packages", [content_hash({wheel.name: wheel}), sys.version], install)
     own = next(iter(distributions(path=[str(site)])))
     if unmet := _unmet(own):
-        launch = with_requirements(unmet, launch, say)
+        launch = with_packages(install_requirements(unmet, say), launch)
     launch = _redirected(launch, [site], list(_packages_in(site)), tree, homes)
     return Environment(launch, facts={"project": own.name, "project_version": own.version})
 
@@ -93,11 +101,12 @@ def _redirected(
     packages: list[str],
     tree: Path | None,
     homes: Sequence[Path],
+    release: tuple[str, str] | None = None,
 ) -> Launch:
     places = list(map(str, folders)), packages, str(tree or ""), list(map(str, homes))
     prelude = (
         "import sys; sys.path[:] = filter(None, sys.path); "
         "from cuda_overhead.worker.redirect import Redirect; "
-        f"Redirect(*{places!a}, {str(cache_folder().resolve())!a}).install(); "
+        f"Redirect(*{places!a}, {str(cache_folder().resolve())!a}, {release!a}).install(); "
     )
     return replace(launch, prelude=launch.prelude + prelude)

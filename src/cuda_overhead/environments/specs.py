@@ -12,14 +12,8 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.version import InvalidVersion, Version
 
 from cuda_overhead.environments.checkout import at_revision, working_tree
-from cuda_overhead.environments.installs import (
-    Environment,
-    Say,
-    under_interpreter,
-    with_release,
-    with_requirements,
-)
-from cuda_overhead.environments.projects import from_checkout, from_wheel
+from cuda_overhead.environments.installs import Environment, Say, under_interpreter, with_release
+from cuda_overhead.environments.projects import from_checkout, from_requirement, from_wheel
 from cuda_overhead.environments.revisions import commit_named, how_to_get
 from cuda_overhead.model import Launch
 from cuda_overhead.support import git
@@ -98,7 +92,7 @@ class Specs:
         if kind == "release":
             return with_release(Version(spec), spec, launch, say)
         if kind == "requirement":
-            return Environment(with_requirements([Requirement(spec)], launch, say))
+            return from_requirement(Requirement(spec), launch, say)
         if kind == "interpreter":
             # Not resolved: a link is what makes it a venv's.
             python = Path(shutil.which(path) or path).absolute()

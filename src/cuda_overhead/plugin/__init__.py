@@ -41,10 +41,18 @@ def _may_hold_cases(path: Path, parent: pytest.Collector) -> bool:
     config = parent.config
     if _COLLECTION in config.stash and str(path) in _collection(config).listed_files:
         return True
+    is_named = has_collected_name(path, config) or parent.session.isinitpath(path)
+    return is_named and mentions_us(path)
+
+
+def has_collected_name(path: Path, config: pytest.Config) -> bool:
     patterns = ("bench_*.py", *config.getini("python_files"))
-    is_named = any(fnmatch(path.name, p) for p in patterns) or parent.session.isinitpath(path)
+    return path.suffix == ".py" and any(fnmatch(path.name, pattern) for pattern in patterns)
+
+
+def mentions_us(path: Path) -> bool:
     try:
-        return is_named and b"cuda_overhead" in path.read_bytes()
+        return b"cuda_overhead" in path.read_bytes()
     except OSError:
         return False
 

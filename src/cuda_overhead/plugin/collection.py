@@ -22,9 +22,7 @@ from cuda_overhead.plugin import FIGURES, UNDECIDED
 from cuda_overhead.plugin.outcomes import Outcome
 from cuda_overhead.protocol import Setup
 from cuda_overhead.support.errors import OverheadError
-from cuda_overhead.support.findings import LOG
 
-_DRIVER_AND_RUNTIME = ("libcuda.so", "libcudart.so")
 _OPTIONS = {
     "target": flags.duration,
     "threshold": flags.percentage,
@@ -38,15 +36,6 @@ def as_usage_error() -> Iterator[None]:
         yield
     except (OverheadError, argparse.ArgumentTypeError) as error:
         raise pytest.UsageError(f"cuda-overhead: {error}") from None
-
-
-def _without_preloaded_driver() -> dict[str, str]:
-    """`exec` preloads the host driver for programs, and a worker must load another build of it."""
-    if LOG not in os.environ:
-        return {}
-    libraries = os.environ.get("LD_PRELOAD", "").replace(":", " ").split()
-    kept = (each for each in libraries if not Path(each).name.startswith(_DRIVER_AND_RUNTIME))
-    return {"LD_PRELOAD": ":".join(kept)}
 
 
 class Collection:
@@ -75,7 +64,7 @@ class Collection:
             if path.is_relative_to(root) and not path.is_relative_to(sys.prefix)
         ]
         search = os.pathsep.join(filter(None, [*own, os.environ.get("PYTHONPATH")]))
-        variables = ({"PYTHONPATH": search} if search else {}) | _without_preloaded_driver()
+        variables = {"PYTHONPATH": search} if search else {}
         return Launch(affinity=shared.isolated_cpus(), variables=variables)
 
     @cached_property

@@ -1,6 +1,8 @@
 """A failing test for each case of the base revision that has since been removed or skipped."""
 
+import glob
 import os
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,7 +12,7 @@ from cuda_overhead.cases.states import code_of_case
 from cuda_overhead.commands.diff.removed import removed_cases
 from cuda_overhead.environments.checkout import Checkout, at_revision, working_tree
 from cuda_overhead.environments.revisions import commit_named
-from cuda_overhead.plugin import FIGURES
+from cuda_overhead.plugin import FIGURES, has_collected_name, mentions_us
 from cuda_overhead.plugin.collection import CaseItem, Collection
 from cuda_overhead.support import git
 
@@ -49,11 +51,46 @@ def add_lost_cases(
     for index, item in enumerate(items):
         if isinstance(item, CaseItem) and item.is_skipped() and _is_rewritten(item, base):
             items[index] = lost(item.name, item.path.resolve(), "is now changed and skipped")
-    given = [(config.invocation_params.dir / name).resolve() for name in config.args]
-    files = [*collection.listed_files, *collection.met_files]
+    given = _given_paths(config, base)
+    files = [*collection.listed_files, *collection.met_files, *_found_in(base, given, session)]
     for form, path in removed_cases(base, head, files, by_settings=True).items():
         if form not in present and any(map(path.is_relative_to, given)):
             items.append(lost(form.case.partition(".")[2], path, "the working tree lacks it"))
+
+
+def _given_paths(config: pytest.Config, base: Checkout) -> list[Path]:
+    """With those of `testpaths` that only BASE has, which pytest leaves out of its arguments."""
+    start = config.invocation_params.dir.resolve()
+    given = [(start / name).resolve() for name in config.args]
+    uses_testpaths = not config.option.file_or_dir and start == config.rootpath.resolve()
+    if uses_testpaths and start.is_relative_to(base.home):
+        earlier = base.tree / start.relative_to(base.home)
+        for pattern in config.getini("testpaths"):
+            # As in pytest. Path.glob refuses "." and absolute patterns.
+            names = glob.glob(pattern, root_dir=earlier, recursive=True)  # noqa: PTH207
+            given += [(start / name).resolve() for name in names]
+    return given
+
+
+def _found_in(base: Checkout, given: Sequence[Path], session: pytest.Session) -> Iterator[str]:
+    """The files in which this run would have looked for cases at BASE."""
+    for name, earlier in base.files().items():
+        path = base.home / name
+        if has_collected_name(path, session.config) and mentions_us(earlier):
+            starts = filter(path.is_relative_to, given)
+            if any(not _is_ignored(path, start, session) for start in starts):
+                yield str(path)
+
+
+def _is_ignored(file: Path, start: Path, session: pytest.Session) -> bool:
+    """pytest applies `norecursedirs` only to folders that exist, so that is done here too."""
+    config = session.config
+    below = [path for path in (file, *file.parents) if start in path.parents]
+    patterns = config.getini("norecursedirs")
+    return any(folder.match(pattern) for folder in below[1:] for pattern in patterns) or any(
+        session.gethookproxy(path.parent).pytest_ignore_collect(collection_path=path, config=config)
+        for path in below
+    )
 
 
 def _is_rewritten(item: CaseItem, base: Checkout) -> bool:

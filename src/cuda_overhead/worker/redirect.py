@@ -5,6 +5,8 @@ change to sys.path. Both halves of a diff would then run the same code, and repo
 """
 
 import json
+import os
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
@@ -30,6 +32,7 @@ class Redirect:
     tree: str  # the source of this state
     homes: Sequence[str]  # working trees. What is imported from one comes from `tree`
     cache: str
+    release: tuple[str, str] | None = None  # a package's name, and the folder it is installed in
     used: bool = False
     has_package: bool = False
 
@@ -92,17 +95,36 @@ class Redirect:
                 or site.is_relative_to(self.cache)
                 or record.parent.name.startswith("cuda_overhead")
             )
-            if is_copy and any(map(folder.is_relative_to, self.homes)):
-                from importlib.metadata import PathDistribution  # it is slow to import
+            is_of_project = is_copy and any(map(folder.is_relative_to, self.homes))
+            if is_of_project and _is_loaded(record.parent, _loaded_files()):
+                yield str(folder)
 
-                own = {str(site / file) for file in PathDistribution(record.parent).files or ()}
-                modules = (getattr(m, "__dict__", {}) for m in list(sys.modules.values()))
-                if any(module.get("__file__") in own for module in modules):
-                    yield str(folder)
+    def use(self) -> ProjectUse:
+        if not self.release:
+            return ProjectUse(not self.used, self.has_package, tuple(self.copies()))
+        (package, site), files = self.release, _loaded_files()
+        records = sorted(Path(site).glob("*.dist-info"))
+        loaded = tuple(record.stem for record in records if _is_loaded(record, files))
+        names = (re.sub(r"[_.]+", "-", each.rpartition("-")[0]).lower() for each in loaded)
+        return ProjectUse(package not in names, package=package, releases=loaded)
+
+
+def _loaded_files() -> set[str]:
+    """Modules, and also libraries, since a package such as NVRTC has nothing to import."""
+    modules = (getattr(m, "__dict__", {}) for m in list(sys.modules.values()))
+    mappings = os.fsdecode(Path("/proc/self/maps").read_bytes()).splitlines()
+    libraries = {line.split(maxsplit=5)[-1] for line in mappings}
+    return libraries | {str(module.get("__file__")) for module in modules}
+
+
+def _is_loaded(record: Path, files: set[str]) -> bool:
+    """Whether any of these files belongs to the package with this .dist-info folder."""
+    from importlib.metadata import PathDistribution  # it is slow to import
+
+    sites, own = {record.parent, record.parent.resolve()}, PathDistribution(record).files or ()
+    return any(str(site / file) in files for file in own for site in sites)
 
 
 def project_use() -> ProjectUse:
     found = next((finder for finder in sys.meta_path if isinstance(finder, Redirect)), None)
-    if not found:
-        return ProjectUse()
-    return ProjectUse(not found.used, found.has_package, tuple(found.copies()))
+    return found.use() if found else ProjectUse()

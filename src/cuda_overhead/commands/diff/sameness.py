@@ -22,11 +22,19 @@ def refuse_same_code(uses: Sequence[ProjectUse], project: str) -> None:
             f"the cases import an installed copy of {copies[0]}, so BASE and HEAD would run the "
             "same code. Name its folder with --project, or with `project` in the settings."
         )
-    if all(use.unused for use in uses):
-        raise InputError(
-            f"the cases import nothing of {project}, so BASE and HEAD would run the same code. "
-            "Name other cases, or another --project. Case files always come from the working tree."
-        )
+    # A package may do no more than bring in others, whose releases then differ.
+    if not all(use.unused and use.releases == uses[0].releases for use in uses):
+        return
+    packages = " or ".join(dict.fromkeys(use.package for use in uses if use.package))
+    remedy = (
+        "Choose cases that use it, with --cases, -b or --via."
+        if packages
+        else "Name other cases, or another --project. Case files always come from the working tree."
+    )
+    raise InputError(
+        f"the cases import nothing of {packages or project}, so BASE and HEAD would run the same "
+        f"code. {remedy}"
+    )
 
 
 def _states(name: str, checkouts: Sequence[Checkout]) -> list[Path]:
