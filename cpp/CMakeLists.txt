@@ -57,6 +57,10 @@ target_link_options(environment PRIVATE LINKER:--as-needed)
 add_library(marks SHARED marks/marks.cpp)
 target_link_libraries(marks PRIVATE ${CMAKE_DL_LIBS})
 
+add_library(preload SHARED guard/preload.cpp)
+target_link_libraries(preload PRIVATE ${CMAKE_DL_LIBS})
+self_contained(preload)
+
 # It finds Python and the host driver in the process that loads it.
 add_library(profiler SHARED profiler/profiler.cpp)
 target_include_directories(profiler PRIVATE host_driver)
@@ -80,7 +84,7 @@ set_property(
   "BUILD_FLAGS=\"${flags}\""
   "BUILD_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
 
-install(TARGETS _native _via_pybind11 _via_capi marks environment profiler LIBRARY DESTINATION cuda_overhead)
+install(TARGETS _native _via_pybind11 _via_capi marks environment preload profiler LIBRARY DESTINATION cuda_overhead)
 # Source hashes are taken from these copies, so that they describe what was compiled. `diff`
 # also builds from them, for another version of Python.
 install(DIRECTORY ./ DESTINATION cuda_overhead/cpp PATTERN __pycache__ EXCLUDE)

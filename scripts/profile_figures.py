@@ -11,7 +11,7 @@ import re
 import subprocess
 import sys
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from statistics import median
 from typing import Any
@@ -56,6 +56,21 @@ for _ in range(int(sys.argv[1])):
 print(time.perf_counter_ns() - began, "ns a step")
 print("kB", resource.getrusage(0).ru_maxrss)
 """
+LOGGING = """
+import sys, time
+from collections import deque
+from itertools import repeat
+from cuda.bindings import driver
+driver.cuInit(0); driver.cuCtxCreate(None, 0, 0)
+def step():
+    deque(repeat(0, 100_000), 0)
+    open(sys.argv[1], "a").close()
+    driver.cuCtxSynchronize()
+began = time.perf_counter_ns()
+for _ in range(3000):
+    step()
+print(f"{(time.perf_counter_ns() - began) / 3000:.0f} ns a step")
+"""
 PACKED = """
 import ctypes
 values = [{}]
@@ -90,8 +105,8 @@ graph = builder.end_building().complete()""",
 }
 
 
-def bare(script: Path, *arguments: object) -> str:
-    command = [*TOOL, "exec", "--", sys.executable, script, *arguments]
+def bare(script: Path, *arguments: object, flags: Sequence[str] = ()) -> str:
+    command = [*TOOL, "exec", *flags, "--", sys.executable, script, *arguments]
     return subprocess.run(
         list(map(str, command)), check=True, capture_output=True, text=True
     ).stdout
@@ -166,10 +181,23 @@ def many_calls(folder: Path, repeats: int) -> dict[str, float]:
     return {"bare_s": alone / 1e9, "ratio": inside / alone, "growth_kb": large - small}
 
 
+def guard(folder: Path, repeats: int) -> dict[str, float]:
+    """A step that opens a log: what the guard on files adds, and how much `profile` leaves in."""
+    (script := folder / "logging_step.py").write_text(LOGGING)
+    log, runs = folder / "log.txt", []
+    for _ in range(repeats):
+        free = own_time(bare(script, log, flags=["--allow-writes"]))
+        guarded, profile = own_time(bare(script, log)), profiled(folder, script, log)[0]
+        runs.append((free, guarded - free, profile["step_ns"] / free - 1))
+    keys = "own_ns", "added_ns", "step_error"
+    return dict(zip(keys, map(median, zip(*runs, strict=True)), strict=True))
+
+
 def main(repeats: int = 11) -> None:
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         figures = {**dict(planted(folder, repeats)), **dict(savings(folder, repeats))}
+        figures["a step that opens a log"] = guard(folder, repeats)
         print(
             json.dumps(
                 figures | {"10 million calls": many_calls(folder, repeats)},

@@ -100,3 +100,23 @@ def profiles():
     if not (folder := Path(os.environ.get("CUDA_OVERHEAD_PROFILES", default))).is_dir():
         pytest.skip("needs the real profiles: set CUDA_OVERHEAD_PROFILES")
     return folder
+
+
+@pytest.fixture
+def profile(tmp_path):
+    """Profile a program's text. Return the status, the JSON output and standard error."""
+
+    def run(text, *flags, name="own.py", **environment):
+        (tmp_path / name).write_text(text)
+        script = [] if "-m" in flags else [name]
+        command = [sys.executable, "-m", "cuda_overhead", "profile", *script, "--format", "json"]
+        done = subprocess.run(
+            [*command, *flags],
+            cwd=tmp_path,
+            capture_output=True,
+            text=True,
+            env=os.environ | environment,
+        )
+        return done.returncode, json.loads(done.stdout or "null"), done.stderr
+
+    return run

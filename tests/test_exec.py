@@ -9,6 +9,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+import psutil
 import pytest
 
 ROOT = Path(__file__).parents[1]
@@ -26,7 +27,8 @@ def run(*command, flags=(), **settings):
 @pytest.fixture(scope="module", params=[[], ["--strict"]], ids=["plain", "strict"])
 def outcomes(request, tmp_path_factory):
     file = tmp_path_factory.mktemp("checks") / "found.json"
-    done = run(sys.executable, PROGRAMS / "driver_checks.py", file, flags=request.param)
+    flags = [*request.param, "--allow-writes", file]
+    done = run(sys.executable, PROGRAMS / "driver_checks.py", file, flags=flags)
     assert done.returncode == 0, done.stderr
     return json.loads(file.read_text())
 
@@ -147,9 +149,19 @@ signal.sigwait([15]); sys.exit(bool(signal.sigtimedwait([15], 0.3)))"""
     assert process.returncode == 0
 
 
-def test_it_nests_and_a_child_may_outlive_it():
+def test_it_nests_and_waits_for_a_child_that_outlives_the_program():
     later = '(sleep 1; "$0" -c "$1") &'
     done = run(
         *EXEC, "--", "sh", "-c", later, sys.executable, START + "print(cuMemAlloc(1)[0].name)"
     )
     assert done.stdout == "CUDA_SUCCESS\n" and "Error" not in done.stderr
+
+
+@pytest.mark.parametrize(("flags", "survives"), [([], False), (["--allow-writes"], True)])
+def test_a_daemon_is_stopped_unless_it_may_write_anywhere(flags, survives):
+    done = run("sh", "-c", "sleep 60 >/dev/null 2>&1 & echo $!", flags=flags)
+    daemon = int(done.stdout)
+    assert psutil.pid_exists(daemon) == survives
+    assert ("left sleep running" in done.stderr) != survives
+    if survives:
+        os.kill(daemon, signal.SIGKILL)

@@ -2,8 +2,6 @@
 
 import csv
 import json
-import subprocess
-import sys
 from collections import Counter
 from pathlib import Path
 
@@ -15,7 +13,7 @@ from cuda_overhead.commands.profile.record import Beneath, Epoch, Place, Recordi
 from cuda_overhead.commands.profile.summary import summarise
 from cuda_overhead.commands.profile.timing import first_steady, stepped_loop, whole_loop
 from cuda_overhead.results.costs import read_costs
-from cuda_overhead.results.profiles import Profile
+from cuda_overhead.results.profiles import CallCount, Profile
 from cuda_overhead.stats.binding_cost import binding_costs
 
 SAVED = Path(__file__).parent / "data" / "profile-1.json"
@@ -36,27 +34,6 @@ def main():
 if __name__ == "__main__":
     main()
 """
-
-
-@pytest.fixture
-def profile(tmp_path):
-    def run(text, *flags, name="own.py"):
-        (tmp_path / name).write_text(text)
-        script = [] if "-m" in flags else [name]
-        command = [
-            sys.executable,
-            "-m",
-            "cuda_overhead",
-            "profile",
-            *script,
-            "--format",
-            "json",
-            *flags,
-        ]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
-        return done.returncode, json.loads(done.stdout or "null"), done.stderr
-
-    return run
 
 
 def calls_by_line(found):
@@ -127,7 +104,7 @@ def test_the_profile_outlives_the_program(profile, ending, flags, message):
     ],
 )
 def test_bad_arguments(profile, flags, message):
-    status, _, errors = profile("", *flags)
+    status, _, errors = profile(START, *flags)
     assert status == 2 and message in errors
 
 
@@ -246,7 +223,7 @@ def test_a_diff_allows_for_the_machines_state(step_ns, reference_ns, verdict):
             step_ns=ns,
             step_error_ns=1,
             reference_ns=ref,
-            calls=[],
+            calls=[CallCount("cuLaunchKernel", 1)],
             lines=[],
         )
         for ns, ref in ((1000, 100), (step_ns, reference_ns))

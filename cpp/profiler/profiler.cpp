@@ -34,8 +34,9 @@ std::atomic<const void*> followed{nullptr};
 std::atomic<int> followed_epoch{0}, calls_elsewhere{0};
 std::atomic<bool> sampling{false};
 timer_t timer;
-int64_t warmup_steps, steps_begun, close_samples, sampled_at_ns, reference_at_ns;
+int64_t warmup_steps, steps_begun, close_samples, sampled_at_ns, due_ns, reference_at_ns;
 int64_t delivery_ns;  // what a sample takes outside its handler
+int64_t handover_ns;  // what a held call takes beyond the time that the guard reports
 bool has_step;
 
 PER_THREAD struct {
@@ -50,10 +51,27 @@ int64_t now_ns() {
   return time.tv_sec * 1'000'000'000 + time.tv_nsec;
 }
 
+// The clock stands still while the guard on files holds the sampled thread.
+int64_t program_ns() { return now_ns() - record->held_ns - record->held_calls * handover_ns; }
+
+void signal_after(int64_t ns) {
+  const itimerspec once{{}, {0, ns}};
+  timer_settime(timer, 0, &once, nullptr);
+}
+
 // The intervals are uneven, so that they keep time with no loop.
 void sample_after(int64_t mean_ns) {
-  const itimerspec once{{}, {0, mean_ns / 2 + static_cast<long>(mix(sampled_at_ns, 1) % mean_ns)}};
-  timer_settime(timer, 0, &once, nullptr);
+  const int64_t ns = mean_ns / 2 + mix(sampled_at_ns, 1) % mean_ns;
+  due_ns = program_ns() + ns;
+  signal_after(ns);
+}
+
+// The timer ran on while the thread was held. A sample now would favour the line that was held.
+void put_off_sample(int64_t began) {
+  signal_after(std::min(due_ns - began, 2 * kUsualNs) + delivery_ns);
+  const int64_t spent = program_ns() - began + delivery_ns;
+  sampled_at_ns += spent, due_ns += spent;
+  record->epochs[own.epoch].sampling_ns += spent;
 }
 
 int megabyte_of_code(const void* context) {
@@ -68,8 +86,13 @@ int megabyte_of_code(const void* context) {
 void on_sample(int, siginfo_t*, void* context) {
   if (!sampling) return;
   const int kept_errno = errno;
-  const int64_t began = now_ns(),
-                weight = std::max<int64_t>(0, began - sampled_at_ns - delivery_ns);
+  const int64_t began = program_ns();
+  if (began < due_ns) {
+    put_off_sample(began);
+    errno = kept_errno;
+    return;
+  }
+  const int64_t weight = std::max<int64_t>(0, began - sampled_at_ns - delivery_ns);
   Epoch& epoch = record->epochs[own.epoch];
   bool is_loop = has_step ? steps_begun > warmup_steps : own.counting || own.moving;
   if (own.counting) {
@@ -77,13 +100,12 @@ void on_sample(int, siginfo_t*, void* context) {
   } else if (!own.moving) {
     watch_for_faults();
     const int place = guarded([] { return current_place(followed); });
-    Cell& cell = cell_of(own.epoch, place, nullptr, own.epoch ? 0 : megabyte_of_code(context));
-    ++cell.count, cell.ns += weight;
+    add_to(cell_of(own.epoch, place, nullptr, own.epoch ? 0 : megabyte_of_code(context)), weight);
     record->recent[record->samples++ % std::size(record->recent)] = place;
     is_loop = is_loop || (!has_step && place && record->places[place].kind <= kLibrary);
   }
   sample_after(is_loop && close_samples++ < kCloseSamples ? kCloseNs : kUsualNs);
-  record->latest_ns = sampled_at_ns = now_ns();
+  record->latest_ns = sampled_at_ns = program_ns();
   if (!own.moving) epoch.sampling_ns += sampled_at_ns - began + delivery_ns;
   errno = kept_errno;
 }
@@ -97,7 +119,7 @@ void follow(const void* thread, pid_t id) {
   if (followed.exchange(thread)) timer_delete(timer);
   sigevent event{};
   event.sigev_notify = SIGEV_THREAD_ID, event.sigev_signo = signal_number();
-  event._sigev_un._tid = id;
+  record->sampled_thread = event._sigev_un._tid = id;
   timer_create(CLOCK_MONOTONIC, &event, &timer);
   sample_after(kCloseNs);
 }
@@ -120,7 +142,7 @@ void follow_this_thread() {
 // Watches the clock while samples arrive. In a virtual machine each takes tens of microseconds.
 void measure_delivery() {
   int64_t gaps[21];
-  const auto& handled_ns = record->epochs[0].sampling_ns;
+  const auto& handled_ns = record->epochs[0].sampling_ns.total;
   for (int64_t& gap : gaps) {
     sample_after(kCloseNs);
     const int64_t handled_before = handled_ns, give_up = now_ns() + 20 * kCloseNs;
@@ -131,6 +153,18 @@ void measure_delivery() {
   }
   std::nth_element(gaps, gaps + 10, std::end(gaps));
   delivery_ns = gaps[10];
+}
+
+// Times a call that changes nothing, as it passes to the guard and back.
+void measure_handover() {
+  int64_t gaps[21];
+  for (int64_t& gap : gaps) {
+    const int64_t before = program_ns();
+    rmdir("/proc/self");
+    gap = program_ns() - before;
+  }
+  std::nth_element(gaps, gaps + 10, std::end(gaps));
+  handover_ns = gaps[10];
 }
 
 // Any thread's call belongs to the step in progress. A thread with no line of the user's, such as
@@ -149,7 +183,7 @@ void on_call(const host::Site& site) {
       if (!place) place = guarded([] { return current_place(followed); });
     }
   }
-  cell_of(epoch, place, site.name, 0).count.fetch_add(1, std::memory_order_relaxed);
+  add_to(cell_of(epoch, place, site.name, 0), 0);
   own.counting = false;
 }
 
@@ -160,7 +194,7 @@ void on_moving(bool begins) {
   own.moving = begins;
 }
 
-// These two are called with the GIL. A step inside a step is part of it.
+// These are called with the GIL. A step inside a step is part of it.
 void* begin_step(void*, void*) {
   if (own.depth++ == 0) {
     const void* thread = PyGILState_GetThisThreadState();
@@ -168,19 +202,34 @@ void* begin_step(void*, void*) {
     const int64_t later = ++steps_begun - warmup_steps;
     own.epoch = later > 0 ? 65 - __builtin_clzll(later) : 1;
     if (thread == followed) followed_epoch.store(own.epoch, std::memory_order_relaxed);
-    own.step_began_ns = now_ns();
+    own.step_began_ns = program_ns();
+  }
+  return PyBool_FromLong(0);
+}
+
+Epoch& leave_step(bool has_finished) {
+  Epoch& epoch = record->epochs[std::exchange(own.epoch, 0)];
+  if (PyGILState_GetThisThreadState() == followed)
+    followed_epoch.store(0, std::memory_order_relaxed);
+  settle_step(epoch, has_finished);
+  return epoch;
+}
+
+// A step that raises is no step: its calls and its time lie outside the steps.
+void* abandon_step(void*, void*) {
+  if (--own.depth == 0) {
+    leave_step(false);
+    --steps_begun;
   }
   return PyBool_FromLong(0);
 }
 
 // Returns whether it is time to measure the reference.
 void* end_step(void*, void*) {
-  const int64_t ended = now_ns(), length = ended - own.step_began_ns;
+  const int64_t ended = program_ns(), length = ended - own.step_began_ns;
   if (--own.depth > 0) return PyBool_FromLong(0);
-  Epoch& epoch = record->epochs[std::exchange(own.epoch, 0)];
+  Epoch& epoch = leave_step(true);
   ++epoch.steps, epoch.total_ns += length, epoch.squares += static_cast<double>(length) * length;
-  if (PyGILState_GetThisThreadState() == followed)
-    followed_epoch.store(0, std::memory_order_relaxed);
   const bool due = sampling && ended >= reference_at_ns;
   if (due) reference_at_ns = ended + kReferenceEveryNs;
   return PyBool_FromLong(due);
@@ -201,7 +250,8 @@ using namespace profiler;
 
 EXPORT int profilerOpen(const char* path, const Layout* found, const char* given_rules) {
   const int file = open(path, O_RDWR | O_CLOEXEC);
-  if (file < 0 || ftruncate(file, sizeof *record)) return errno;
+  if (file < 0) return errno;
+  if (lseek(file, 0, SEEK_END) != sizeof *record) return EINVAL;
   void* shared = mmap(nullptr, sizeof *record, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
   if (shared == MAP_FAILED) return errno;
   close(file);
@@ -218,7 +268,7 @@ EXPORT int profilerLine() {
 }
 
 // A Python function that costs far less than one of ctypes.
-EXPORT void* profilerStepFunction(int ends) {
+EXPORT void* profilerStepFunction(int which) {
   constexpr int kNoArguments = 4;
   static const struct {
     const char* name;
@@ -226,8 +276,9 @@ EXPORT void* profilerStepFunction(int ends) {
     int flags;
     const char* text;
   } definitions[] = {{"begin_step", begin_step, kNoArguments, nullptr},
-                     {"end_step", end_step, kNoArguments, nullptr}};
-  return PyCFunction_NewEx(&definitions[ends], nullptr, nullptr);
+                     {"end_step", end_step, kNoArguments, nullptr},
+                     {"abandon_step", abandon_step, kNoArguments, nullptr}};
+  return PyCFunction_NewEx(&definitions[which], nullptr, nullptr);
 }
 
 // The steps so far were empty. Their mean is what the timing of a step adds to it.
@@ -244,12 +295,14 @@ EXPORT void profilerStart(int step, long warmup) {
   struct sigaction action{};
   action.sa_sigaction = on_sample, action.sa_flags = SA_SIGINFO | SA_RESTART;
   sigaction(signal_number(), &action, nullptr);
+  record->sampled_thread = syscall(SYS_gettid);
+  measure_handover();
   has_step = step, warmup_steps = warmup, sampling = true;
   hostDriverObserve(&observer);
-  sampled_at_ns = now_ns();
+  sampled_at_ns = program_ns();
   follow_this_thread();
   measure_delivery();
-  record->started_ns = record->latest_ns = now_ns();
+  record->started_ns = record->latest_ns = program_ns();
 }
 
 EXPORT void profilerReference(long ns) {
@@ -263,5 +316,5 @@ EXPORT void profilerReference(long ns) {
 EXPORT void profilerStop() {
   if (!sampling.exchange(false)) return;
   timer_delete(timer);
-  record->latest_ns = now_ns();
+  record->latest_ns = program_ns();
 }

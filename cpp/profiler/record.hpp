@@ -4,16 +4,28 @@
 #include <atomic>
 #include <cstdint>
 #include <cstring>
+#include <initializer_list>
 #include <string_view>
 
 namespace profiler {
 
+// A sum, of which a step's part counts only once that step has finished.
+struct Tally {
+  std::atomic<int64_t> total;
+  int64_t finished, abandoned;
+
+  void operator+=(int64_t amount) { total.fetch_add(amount, std::memory_order_relaxed); }
+  void settle(bool has_finished) {
+    (has_finished ? finished : abandoned) += total - finished - abandoned;
+  }
+};
+
 // The first epoch is all that lies outside the steps. The second is the warm-up, and each later one
 // has twice the steps of the one before, so that more can be left out afterwards.
 struct Epoch {
-  std::atomic<int64_t> steps, total_ns, moving_ns, sampling_ns, counting_ns, references,
-      reference_ns;
+  std::atomic<int64_t> steps, total_ns, references, reference_ns;
   double squares;
+  Tally moving_ns, sampling_ns, counting_ns;
 };
 
 // An instruction of the user's, and what ran beneath it. Texts are offsets.
@@ -24,12 +36,17 @@ struct Place {
 // The calls of one function from a place, or with no name, the samples at a megabyte of code.
 struct Cell {
   int32_t epoch, place, name, code;
-  std::atomic<int64_t> count, ns;
+  Tally count, ns;
+  // The cells that the step in progress has added to are a list.
+  std::atomic<int32_t> is_listed;
+  int32_t next;
 };
 
 struct Record {
   int64_t started_ns, latest_ns, overflowed, wrapper_ns, places_used, cells_used, text_used,
       samples;
+  // The command adds up how often, and for how long, its guard on files held the sampled thread.
+  std::atomic<int64_t> sampled_thread, held_calls, held_ns;
   int32_t recent[256];  // the places of the latest samples
   Epoch epochs[48];
   char text[1 << 20];
@@ -110,6 +127,32 @@ inline Cell& cell_of(int epoch, int place, const char* name, int code) {
     cell.epoch = epoch, cell.place = place, cell.name = text, cell.code = code;
     return number;
   })];
+}
+
+inline std::atomic<int32_t> first_listed{0};
+
+inline void add_to(Cell& cell, int64_t ns) {
+  cell.count += 1;
+  if (ns) cell.ns += ns;
+  if (!cell.epoch || cell.is_listed.load(std::memory_order_relaxed) || cell.is_listed.exchange(1)) {
+    return;
+  }
+  cell.next = first_listed;
+  while (!first_listed.compare_exchange_weak(cell.next, &cell - record->cells)) {
+  }
+}
+
+inline void settle_step(Epoch& epoch, bool has_finished) {
+  for (int32_t number = first_listed.exchange(0); number;) {
+    Cell& cell = record->cells[number];
+    number = cell.next;
+    cell.is_listed = 0;
+    cell.count.settle(has_finished);
+    cell.ns.settle(has_finished);
+  }
+  for (Tally* tally : {&epoch.moving_ns, &epoch.sampling_ns, &epoch.counting_ns}) {
+    tally->settle(has_finished);
+  }
 }
 
 }  // namespace profiler

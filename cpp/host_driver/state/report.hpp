@@ -4,36 +4,30 @@
 #include <fcntl.h>
 #include <unistd.h>
 
+#include <cerrno>
 #include <set>
 
 #include "call.hpp"
 
 namespace host {
 
-inline constexpr char kLogVariable[] = "CUDA_OVERHEAD_HOST_LOG";
-// For a program that clears its environment.
-inline const char* const log_at_start =
-    std::getenv(kLogVariable) ? strdup(std::getenv(kLogVariable)) : nullptr;
-
-// Returns false if the line could not be written. A process writes each line once. The caller
-// holds the lock.
-inline bool report(const char* kind, const std::string& subject, const char* detail = "") {
+// A process writes each line once. The caller holds the lock.
+inline void report(const char* kind, const std::string& subject, const char* detail = "") {
   static auto& written = lasting<std::set<std::string>>();
+  const char* path = std::getenv("CUDA_OVERHEAD_HOST_LOG");
   const std::string line = std::string(kind) + '\t' + subject + '\t' + detail + '\n';
-  const char* path = std::getenv(kLogVariable) ? std::getenv(kLogVariable) : log_at_start;
-  if (!path || written.count(line)) return true;
-  const int file = open(path, O_WRONLY | O_APPEND | O_CLOEXEC);
-  if (file < 0) return errno == ENOENT;  // the command has ended
-  const bool is_whole = write(file, line.data(), line.size()) == static_cast<ssize_t>(line.size());
-  close(file);
-  if (is_whole) written.insert(line);
-  return is_whole;
+  if (!path || !written.insert(line).second) return;
+  if (const int file = TEMP_FAILURE_RETRY(open(path, O_WRONLY | O_APPEND | O_CLOEXEC)); file >= 0) {
+    [[maybe_unused]] const auto size = write(file, line.data(), line.size());
+    close(file);
+  }
 }
 
-// From the first launch on, whatever the program computes may be false.
+// From the first launch on, whatever the program writes may be false. The guard on files sees this
+// system call, which removes nothing, from any process and whatever its environment.
 inline void report_launch() {
   static bool reported = false;
-  if (!reported) reported = report("launch", "");
+  if (!std::exchange(reported, true)) TEMP_FAILURE_RETRY(rmdir("/proc/cuda-overhead-launch"));
 }
 
 }  // namespace host

@@ -9,11 +9,13 @@ from contextlib import suppress
 
 from cuda_overhead.cli.memory import is_out_of_memory, load_within_limits
 from cuda_overhead.cli.parser import load, parse
+from cuda_overhead.guard.places import GUARDED, journal_folders
+from cuda_overhead.support import last_line
 from cuda_overhead.support.errors import Interrupted, OverheadError
 from cuda_overhead.support.escaping import printable
+from cuda_overhead.support.signals import STOP_SIGNALS
 
 _ABORT_BISECT = 128
-_STOP_SIGNALS = (signal.SIGHUP, signal.SIGINT, signal.SIGTERM)
 _OUT_OF_MEMORY = (
     "out of memory. Free some, raise the limit (`ulimit -v`, `ulimit -u` for threads, or the "
     "container's), or use a smaller input."
@@ -22,7 +24,7 @@ _OUT_OF_MEMORY = (
 
 def _interrupt(number: int, _frame: object) -> None:
     # A second signal must not cut short the saving of what was measured.
-    for other in _STOP_SIGNALS:
+    for other in STOP_SIGNALS:
         signal.signal(other, signal.SIG_IGN)
     raise Interrupted(number)
 
@@ -41,8 +43,16 @@ def main(arguments: Sequence[str] | None = None) -> int:
     return _ABORT_BISECT if status in (2, 3) else status
 
 
+def _recover_killed_runs() -> None:
+    if GUARDED not in os.environ and journal_folders():
+        from cuda_overhead.guard.recovery import recover  # it is slow to import, and seldom needed
+
+        recover()
+
+
 def _execute(words: list[str]) -> int:
     try:
+        _recover_killed_runs()
         package, options = parse(words)
         status: int = load_within_limits(lambda: load(package, "work")).execute(options)
         return status
@@ -54,7 +64,7 @@ def _execute(words: list[str]) -> int:
 
 
 def _run(words: list[str]) -> int:
-    heeded = [n for n in _STOP_SIGNALS if signal.getsignal(n) != signal.SIG_IGN]
+    heeded = [n for n in STOP_SIGNALS if signal.getsignal(n) != signal.SIG_IGN]
     handlers = {number: signal.signal(number, _interrupt) for number in heeded}
     try:
         return _execute(words)
@@ -74,5 +84,6 @@ def _run(words: list[str]) -> int:
         print(f"error: {printable(str(error))}. Check the disk and the output.", file=sys.stderr)
         return OverheadError.exit_status
     finally:
+        last_line.say()
         for number, handler in handlers.items():
             signal.signal(number, handler)

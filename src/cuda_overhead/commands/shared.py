@@ -29,6 +29,15 @@ BINDINGS_SPEC = flags.plain(
     help="measure another cuda-bindings or project: any BASE of `diff` but a saved file",
 )
 LAUNCH_CASE = flags.plain("--launch-case", metavar="ID", help="the case that stands for a launch")
+ALLOW_WRITES = flags.repeated(
+    "--allow-writes",
+    type=Path,
+    nargs="?",
+    const=Path("/"),
+    metavar="PATH",
+    help="keep what the program writes in this file or folder, or with no PATH anywhere; may be "
+    "repeated. By default its changes to files are undone",
+)
 
 
 def target_flag(default: str) -> Any:

@@ -35,6 +35,11 @@ class Entry(NamedTuple):
     folder: Path
 
 
+def own_folders() -> list[Path]:
+    """Those that we fill. The user chooses the cache's folder, and may keep other things there."""
+    return [cache_folder() / name for name in (*_KINDS, *_LOOSE)]
+
+
 def limit_bytes() -> int:
     text = os.environ.get(LIMIT) or _DEFAULT
     if not (found := re.fullmatch(r"(?i)\s*(\d{1,9}(?:\.\d+)?)\s*([kmgt])i?b?\s*", text)):

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from cuda_overhead.environments.cache import cached, content_hash
+from cuda_overhead.environments.cache_limit import own_folders
 from cuda_overhead.support import frameworks
 from cuda_overhead.support.errors import MeasurementError
 from cuda_overhead.support.findings import LOG, Findings
@@ -21,7 +22,8 @@ class Stage:
 
     def __init__(self, build: str, log: Path) -> None:
         self._driver, self._log = built_file("host_driver", build, "libcuda.so.1"), log
-        self._libraries = [self._driver, built_file("host_runtime", "libcudart.so.13")]
+        runtime = built_file("host_runtime", "libcudart.so.13")
+        self._libraries = [self._driver, runtime, built_file("libpreload.so")]
         hook = content_hash({"hook": Path(frameworks.__file__)})
         # It is kept, since a program's children may outlive the command.
         self._folder = cached("stages", [*self._libraries, hook], self._fill)
@@ -29,6 +31,11 @@ class Stage:
             raise MeasurementError(
                 f"the loader cannot take a path like {self._folder}. Set CUDA_OVERHEAD_CACHE."
             )
+
+    @property
+    def outputs(self) -> list[Path]:
+        """What a program writes on our behalf."""
+        return [self._log, *own_folders()]
 
     def _fill(self, folder: Path) -> None:
         (folder / frameworks.SITE).mkdir(parents=True)
@@ -53,6 +60,7 @@ class Stage:
                 for n, v in first.items()
             },
             **frameworks.variables(given, framework_caches(), str(self._driver.parent)),
+            "CUDA_OVERHEAD_SITE": str(self._folder / frameworks.SITE),
             LOG: str(self._log),
         }
 

@@ -4,7 +4,6 @@ import contextlib
 import fcntl
 import os
 import shutil
-import signal
 import stat
 import tempfile
 import uuid
@@ -12,6 +11,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping
 from pathlib import Path
 
 from cuda_overhead.support.errors import InputError
+from cuda_overhead.support.signals import uninterrupted
 
 
 def destination(path: Path) -> Path:
@@ -75,23 +75,6 @@ def _is_replaced(path: Path) -> bool:
     if not (mode & stat.S_IWUSR and os.access(path, os.W_OK)):
         raise InputError(f"{path} is read-only. Make it writable, or choose another output name.")
     return True
-
-
-@contextlib.contextmanager
-def uninterrupted() -> Iterator[None]:
-    """Put off Ctrl-C and SIGTERM. A signal mask would not do: any other thread can take them."""
-    caught: list[int] = []
-    handlers = {
-        number: signal.signal(number, lambda number, _: caught.append(number))
-        for number in (signal.SIGINT, signal.SIGTERM)
-    }
-    try:
-        yield
-    finally:
-        for number, handler in handlers.items():
-            signal.signal(number, handler)
-        if caught:
-            signal.raise_signal(caught[0])
 
 
 @contextlib.contextmanager

@@ -13,6 +13,7 @@ from cuda_overhead.results.append import appended, require_same_setting
 from cuda_overhead.results.read import load, marked, partner_path
 from cuda_overhead.results.write import to_json
 from cuda_overhead.support.errors import InputError, MeasurementError
+from cuda_overhead.support.signals import uninterrupted
 
 
 @dataclass(frozen=True)
@@ -78,7 +79,7 @@ class Store:
             batches.insert(0, {language: kept / self.path(language).name for language in languages})
         written, place = [], self.folder
         try:
-            with safe.uninterrupted():
+            with uninterrupted():
                 texts = {language: to_json(result) for language, result in results.items()}
                 for batch in batches:
                     if files := {batch[s]: _packed(t, batch[s]) for s, t in texts.items() if batch}:

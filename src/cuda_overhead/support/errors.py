@@ -25,7 +25,7 @@ class MeasurementError(OverheadError):
 
 
 class Interrupted(BaseException):
-    """Ctrl-C or SIGTERM."""
+    """Ctrl-C, SIGTERM or SIGHUP."""
 
     def __init__(self, signal_number: int) -> None:
         super().__init__(signal_number)

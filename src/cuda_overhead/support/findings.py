@@ -26,6 +26,10 @@ class Findings:
         """How many of them used CUDA."""
         return len(self._found["process"])
 
+    def hides_device(self) -> bool:
+        """Whether CUDA_VISIBLE_DEVICES left a process without a device."""
+        return bool(self._found["hidden"])
+
     def libraries(self) -> list[str]:
         paths = [path for path in self._found["table"] if not _MANAGE_WITHOUT.search(path)]
         names = (

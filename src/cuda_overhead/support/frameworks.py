@@ -26,6 +26,17 @@ _CACHES = (
     "WARP_CACHE_PATH", "CUDA_CACHE_PATH",
 )  # fmt: skip
 _REMOTE_CACHES = ("AUTOTUNE", "BUNDLED_AUTOTUNE", "FX_GRAPH", "AUTOGRAD")
+# Each with the value that it gets, and then any others that also keep false results at home.
+_OFFLINE = {
+    **{f"TORCHINDUCTOR_{name}_REMOTE_CACHE": ("0",) for name in _REMOTE_CACHES},
+    "TRITON_CACHE_MANAGER": ("triton.runtime.cache:FileCacheManager",),
+    "WANDB_MODE": ("offline", "disabled"),
+    "NEPTUNE_MODE": ("offline", "debug"),
+    "SWANLAB_MODE": ("offline", "disabled", "local"),
+    "COMET_START_ONLINE": ("0",),
+    "CLEARML_OFFLINE_MODE": ("1",),
+    "DVC_STUDIO_OFFLINE": ("true",),
+}
 _ALLOCATOR = ("PYTORCH_ALLOC_CONF", "PYTORCH_CUDA_ALLOC_CONF")
 
 
@@ -33,14 +44,24 @@ def variables(given: Mapping[str, str], caches: str, driver: str) -> dict[str, s
     """What to set. `driver` is the folder of libcuda.so.1."""
     return {
         FOLDER: caches,
-        **{name: f"{caches}/{name.lower()}" for name in _CACHES},
-        **{f"TORCHINDUCTOR_{name}_REMOTE_CACHE": "0" for name in _REMOTE_CACHES},
-        **{name: _without_expansion(given[name]) for name in _ALLOCATOR if name in given},
-        "TRITON_CACHE_MANAGER": "triton.runtime.cache:FileCacheManager",
+        **{name: _safe_value(name, "", caches) for name in _CACHES},
+        **{name: _safe_value(name, given.get(name, ""), caches) for name in _OFFLINE},
+        **{name: _safe_value(name, given[name], caches) for name in _ALLOCATOR if name in given},
         "TRITON_LIBCUDA_PATH": driver,
         # These would otherwise ask nvidia-smi.
         "TVM_FFI_CUDA_ARCH_LIST": given.get("CUDA_OVERHEAD_HOST_CC") or "9.0",
     }
+
+
+def _safe_value(name: str, value: str, caches: str) -> str:
+    """A cache folder that the program itself chooses gets a place inside ours."""
+    if name in _CACHES and not value:
+        return f"{caches}/{name.lower()}"
+    if name in _CACHES and not value.startswith(caches):
+        return f"{caches}/chosen/{value.replace('..', '_').lstrip('/')}"
+    if name in _OFFLINE and value not in _OFFLINE[name]:
+        return _OFFLINE[name][0]
+    return _without_expansion(value) if name in _ALLOCATOR else value
 
 
 def _without_expansion(settings: str) -> str:
@@ -51,15 +72,16 @@ def _without_expansion(settings: str) -> str:
 
 
 def _guard_variables() -> None:
-    """A cache folder that the program itself chooses gets a place inside ours."""
+    """Make safe what the interpreter was started with, and whatever the program sets later."""
     usual, caches = type(os.environ).__setitem__, os.environ[FOLDER]
 
     def set_item(environment: Any, name: Any, value: Any) -> None:
-        if name in _CACHES and isinstance(value, str) and not value.startswith(caches):
-            value = f"{caches}/chosen/{value.replace('..', '_').lstrip('/')}"
-        usual(environment, name, _without_expansion(value) if name in _ALLOCATOR else value)
+        is_text = isinstance(value, str)
+        usual(environment, name, _safe_value(name, value, caches) if is_text else value)
 
     type(os.environ).__setitem__ = set_item  # type: ignore[method-assign]
+    for name in (*_CACHES, *_OFFLINE, *(name for name in _ALLOCATOR if name in os.environ)):
+        os.environ[name] = os.environ.get(name, "")
 
 
 def _ready_torch(torch: Any) -> None:

@@ -14,10 +14,9 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
 
-import psutil
-
 Process = subprocess.Popen[bytes]
 _PR_SET_PDEATHSIG, _STANDARD_ERROR = 1, 2
+_END_NOW = signal.SIGRTMIN  # to a keeper
 _PASSED_ON = {
     signal.SIGHUP, signal.SIGINT, signal.SIGQUIT, signal.SIGTERM, signal.SIGUSR1, signal.SIGUSR2,
     signal.SIGALRM, signal.SIGWINCH,
@@ -32,6 +31,14 @@ class Finished(NamedTuple):
     @property
     def text(self) -> str:
         return (self.output + self.errors).decode(errors="replace")
+
+
+class Kept(NamedTuple):
+    """How to start a user's program under its keeper, which is guard/keeper.py."""
+
+    command: Sequence[str]
+    environment: Mapping[str, str]
+    channel: int  # a descriptor that the keeper must inherit
 
 
 def start(
@@ -100,22 +107,17 @@ def run_attached(command: Sequence[str], environment: Mapping[str, str]) -> int:
     return 128 - status if status < 0 else status
 
 
-def stand_in_for(command: Sequence[str], environment: Mapping[str, str]) -> int:
+def stand_in_for(program: Kept) -> int:
     """Run a program with all our streams, and pass on each signal that is sent to us alone.
 
     A negative status is the signal that ended it.
     """
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _PASSED_ON | {signal.SIGCHLD})
     on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-
-    def prepare() -> None:
-        _end_with_parent()
-        signal.signal(signal.SIGCHLD, on_child)
-        signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-
     witness = _witness()
     try:
-        process = subprocess.Popen(command, env=environment, close_fds=False, preexec_fn=prepare)
+        os.set_inheritable(program.channel, True)
+        process = subprocess.Popen(program.command, env=program.environment, close_fds=False)
         while (status := process.poll()) is None:
             sent = signal.sigtimedwait(_PASSED_ON | {signal.SIGCHLD}, 1)
             if sent and sent.si_signo != signal.SIGCHLD:
@@ -167,27 +169,28 @@ def end_as(status: int) -> int:
     return status
 
 
-def run_to_errors(
-    command: Sequence[str], environment: Mapping[str, str], timeout: float | None
-) -> int | None:
+def stop(keeper: Process, grace_seconds: float) -> None:
+    """Interrupt a kept program, and after so long end it, with all that it started."""
+    try:
+        keeper.send_signal(signal.SIGINT)
+        with suppress(subprocess.TimeoutExpired):
+            keeper.wait(grace_seconds)
+    finally:
+        keeper.send_signal(_END_NOW)
+        keeper.wait()
+
+
+def run_to_errors(program: Kept, timeout: float | None) -> int | None:
     """Run a user's program with both its outputs on our standard error. None if time ran out."""
-    process = subprocess.Popen(command, env=environment, stdout=_STANDARD_ERROR)
+    process = subprocess.Popen(
+        program.command, env=program.environment, stdout=_STANDARD_ERROR, pass_fds=[program.channel]
+    )
     try:
         with suppress(subprocess.TimeoutExpired):
             return process.wait(timeout)
         return None
     finally:
-        if process.poll() is None:
-            children = psutil.Process(process.pid).children(recursive=True)
-            process.send_signal(
-                signal.SIGINT
-            )  # so that it shows where it is, and flushes its output
-            with suppress(subprocess.TimeoutExpired):
-                process.wait(2)
-            for each in [process, *children]:
-                with suppress(psutil.Error):
-                    each.kill()
-            process.wait()
+        stop(process, 2)  # time for it to show where it is, and to flush its output
 
 
 def nameless_file() -> BinaryIO:

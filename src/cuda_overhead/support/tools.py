@@ -62,10 +62,15 @@ def find_tool(name: str) -> Path | None:
     return None
 
 
+def _program(given: Path) -> str | None:
+    """A Path drops the ./ of ./NAME, so a bare name is looked for here too."""
+    return shutil.which(given) or shutil.which(given.absolute())
+
+
 def require_tool(name: str, given: Path | None = None) -> Path:
     """The program that the user named, else the one that is found."""
     if given:
-        if not (found := shutil.which(given)):
+        if not (found := _program(given)):
             raise InputError(f"{given} is not a program. Give the path of {name}.")
         return Path(found).absolute()
     if not (path := find_tool(name)):
@@ -74,7 +79,7 @@ def require_tool(name: str, given: Path | None = None) -> Path:
 
 
 def require_python(given: Path | None) -> Path:
-    if not (found := shutil.which(given or sys.executable)):
+    if not (found := _program(given or Path(sys.executable))):
         raise InputError(f"{given} is not a program. Give --python the path of an interpreter.")
     return Path(found).absolute()
 

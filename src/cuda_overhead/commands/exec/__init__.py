@@ -1,8 +1,9 @@
 """The options of `exec`."""
 
+from pathlib import Path
 from typing import NamedTuple
 
-from cuda_overhead.commands import flags
+from cuda_overhead.commands import flags, shared
 
 EXAMPLE = "cuda-overhead exec -- pytest tests/ -x"
 
@@ -11,4 +12,5 @@ class Options(NamedTuple):
     strict: bool = flags.switch(
         "--strict", help="also check each kernel's arguments, and name each rule that a call broke"
     )
+    allowed: list[Path] = shared.ALLOW_WRITES
     rest: list[str] = flags.AFTER_DASHES

@@ -22,6 +22,7 @@ class Options(NamedTuple):
     timeout: float | None = flags.plain(
         "--timeout", type=flags.seconds, metavar="SECONDS", help="stop the program after this long"
     )
+    allowed: list[Path] = shared.ALLOW_WRITES
     output: Path = flags.path("-o", "--output", default=_DEFAULT, help=f"default: {_DEFAULT}")
     format: str = shared.FORMAT
     rest: list[str] = flags.AFTER_DASHES

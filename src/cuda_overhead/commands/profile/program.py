@@ -5,14 +5,17 @@ import os
 import signal
 import tempfile
 from collections import Counter
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from cuda_overhead.commands.profile import Options
-from cuda_overhead.commands.profile.record import Recording, read_record
+from cuda_overhead.commands.profile.fallback import framework_cause, missing_cuda
+from cuda_overhead.commands.profile.record import Recording, prepare_record, read_record
 from cuda_overhead.commands.profile.summary import shown_path
 from cuda_overhead.environments.stage import staged
+from cuda_overhead.guard.session import Writes, guarded
 from cuda_overhead.support import programs
 from cuda_overhead.support.errors import Interrupted, MeasurementError
 from cuda_overhead.support.installation import built_file, cache_folder
@@ -37,6 +40,7 @@ class Outcome:
     problem: str | None
     warnings: list[str]
     interrupt: Interrupted | None
+    without_cuda: str | None  # the error, if the program did not use CUDA
 
 
 def _where(recording: Recording) -> str:
@@ -55,7 +59,7 @@ def _problem(status: int | None, timeout: float | None, recording: Recording) ->
     return f"The program exited with status {status}." if status else None
 
 
-def run_program(options: Options, python: Path) -> Outcome:
+def run_program(options: Options, python: Path, warn: Callable[[str], None]) -> Outcome:
     with (
         staged("program") as stage,
         programs.nameless_file() as record,
@@ -74,12 +78,16 @@ def run_program(options: Options, python: Path) -> Outcome:
             "generated": [f"{cache_folder()}/"],
         }
         status, interrupt = None, None
-        with programs.shared(json.dumps(job).encode()) as path:
-            command = [str(python), "-c", _START, str(Path(__file__).with_name("inside")), path]
+        project = [options.script.absolute().parent] if options.script else []
+        writes = Writes(options.allowed, project).also(*stage.outputs, Path(ending.name))
+        with (
+            programs.shared(json.dumps(job).encode()) as path,
+            guarded(writes, warn, prepare_record(record)) as guard,
+        ):
+            command = [python, "-c", _START, Path(__file__).with_name("inside"), path]
+            program = guard.wrap(command, stage.environment(os.environ))
             try:
-                status = programs.run_to_errors(
-                    command, stage.environment(os.environ), options.timeout
-                )
+                status = programs.run_to_errors(program, options.timeout)
             except Interrupted as stop:
                 interrupt = stop
         written = json.loads(ending.read() or b"{}")
@@ -88,14 +96,15 @@ def run_program(options: Options, python: Path) -> Outcome:
                 f"the profiler did not start in {python}. Give --python a CPython of 3.10 or later."
             )
         warnings = (findings := stage.findings()).sentences()
-        made_calls = any(use.calls for uses in recording.uses for use in uses.values())
-        if findings.processes() > made_calls:
+        calls = {name for uses in recording.uses for use in uses.values() for name in use.calls}
+        cause = framework_cause(findings, written.get("frameworks", {}))
+        if (without_cuda := missing_cuda(calls, findings, cause)) and cause:
+            warnings.append(cause)  # it may be why the program failed
+        if findings.processes() > bool(calls):
             warnings.append("Other processes used CUDA too. Only the first one is profiled.")
-        elif not made_calls:
-            warnings.append("The program made no CUDA call.")
     problem = (
         "The program was interrupted."
         if interrupt
         else _problem(status, options.timeout, recording)
     )
-    return Outcome(recording, written, problem, warnings, interrupt)
+    return Outcome(recording, written, problem, warnings, interrupt, without_cuda)

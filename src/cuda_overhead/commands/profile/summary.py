@@ -51,6 +51,8 @@ def _warnings(recording: Recording, loop: Loop, samples: int) -> Iterator[str]:
     if loop.moving_ns > 0.02 * loop.ns:
         moving = format_ns(loop.moving_ns / (loop.steps or 1)) + (" a step" if loop.steps else "")
         yield f"The driver's copies and memsets took {moving}. That is a GPU's work, and left out."
+    if loop.steps and not any(use.calls for use in loop.uses.values()):
+        yield "The steps made no CUDA call, so their time is that of work on the CPU."
     if recording.overflowed:
         yield "The program has more places than a profile holds, so some of it is missing."
 

@@ -6,11 +6,12 @@ from functools import partial
 from cuda_overhead.commands.profile import Options
 from cuda_overhead.commands.profile.document import profile_document
 from cuda_overhead.commands.profile.prices import measure_prices
-from cuda_overhead.commands.profile.program import run_program
+from cuda_overhead.commands.profile.program import Outcome, run_program
 from cuda_overhead.commands.profile.summary import summarise
 from cuda_overhead.commands.profile.timing import stepped_loop, whole_loop
 from cuda_overhead.environments.stage import NO_KERNELS
 from cuda_overhead.output import Messages, json_bytes, show
+from cuda_overhead.results.read import marked
 from cuda_overhead.results.safe import require_writable, write_together
 from cuda_overhead.support.errors import InputError, MeasurementError
 from cuda_overhead.support.tools import require_python, require_script
@@ -18,21 +19,46 @@ from cuda_overhead.support.tools import require_python, require_script
 
 def _check(options: Options) -> None:
     if bool(options.script) == bool(options.module):
-        raise InputError("name a script, or a module with -m. Its own arguments go after --.")
+        hint = " Write the script before --allow-writes." if options.allowed else ""
+        raise InputError(
+            f"name a script, or a module with -m. Its own arguments go after --.{hint}"
+        )
     if options.step is not None and not re.fullmatch(r"\w+([.:]\w+)*", options.step):
         raise InputError(
             f"{options.step!r} is no function's name. Write `step` or `Model.forward`."
         )
     if options.warmup is not None and not options.step:
         raise InputError("--warmup-steps needs a step. Name its function with --step.")
-    require_writable(options.output, [require_script(options.script)] if options.script else [])
+    inputs = [require_script(options.script)] if options.script else []
+    for path in options.output, marked(options.output, "partial"):
+        require_writable(path, inputs)
+
+
+def _failure(options: Options, outcome: Outcome, steps: int | None) -> BaseException | None:
+    if outcome.interrupt:
+        return outcome.interrupt
+    if outcome.problem:
+        return MeasurementError(f"t{outcome.problem[1:]} The profile is of what ran until then.")
+    if not options.step or steps:
+        return None
+    if outcome.ending.get("steps"):
+        return MeasurementError(
+            f"no call of {options.step} returned, so the profile is of the whole program. A step "
+            "that raises or exits is no step: name one that returns."
+        )
+    return InputError(
+        f"no function named {options.step} ran, so the profile is of the whole program. Give "
+        "--step a plain `def` of your own files: no generator, coroutine or pytest test."
+    )
 
 
 def execute(options: Options) -> int:
     _check(options)
     python, messages = require_python(options.python), Messages()
     messages.say(NO_KERNELS)
-    outcome = run_program(options, python)
+    outcome = run_program(options, python, messages.warn)
+    if outcome.without_cuda and not outcome.problem:
+        raise MeasurementError(outcome.without_cuda)
     recording = outcome.recording
     loop = stepped_loop(recording, options.warmup is None) or whole_loop(recording)
     profile = summarise(
@@ -46,16 +72,12 @@ def execute(options: Options) -> int:
     profile.warnings += outcome.warnings
     if len(names := outcome.ending.get("steps", [])) > 1:
         profile.warnings.append(f"Each of these counted as a step: {', '.join(names)}. Name one.")
-    write_together({options.output: json_bytes(document := profile_document(profile))})
-    messages.say(f"Wrote {options.output}")
+    # The profile of a run that failed never replaces a whole one.
+    failure = _failure(options, outcome, loop.steps)
+    path = marked(options.output, "partial") if failure else options.output
+    write_together({path: json_bytes(document := profile_document(profile))})
+    messages.say(f"Wrote {path}")
     show(document, options.format)
-    if outcome.interrupt:
-        raise outcome.interrupt
-    if outcome.problem:
-        raise MeasurementError(f"t{outcome.problem[1:]} The profile is of what ran until then.")
-    if options.step and not loop.steps:
-        raise InputError(
-            f"no function named {options.step} ran, so the profile is of the whole program. Give "
-            "--step a plain `def` of your own files: no generator, coroutine or pytest test."
-        )
+    if failure:
+        raise failure
     return 0

@@ -18,6 +18,7 @@ from cuda_overhead.commands.trace.export import SQLITE_MAGIC, read_export
 from cuda_overhead.commands.trace.recording import Recording, publish
 from cuda_overhead.commands.trace.scratch import private_folder
 from cuda_overhead.commands.trace.secrets import LOADER_VARIABLES, allowed_environment
+from cuda_overhead.guard.session import EVERYWHERE, Guard, Writes, guarded
 from cuda_overhead.support import programs
 from cuda_overhead.support.errors import InputError, MeasurementError
 from cuda_overhead.support.files import first_bytes
@@ -26,6 +27,7 @@ from cuda_overhead.support.programs import Process
 from cuda_overhead.support.tools import require_tool
 
 _FLAGS = ["--trace=cuda,nvtx", "--sample=none", "--cpuctxsw=none", "--export=sqlite"]
+_SECONDS_TO_STOP = 10  # in which an interrupted nsys writes what it has
 REPORT_MAGIC = b"NVIDIA Tegra Profiler Report"
 
 
@@ -50,13 +52,9 @@ def new_folder(output_dir: Path, kind: str) -> Path:
     return folder
 
 
-def _stop(process: Process) -> None:
-    """nsys starts its program in another group, and ends it only if it is asked to stop."""
-    process.send_signal(signal.SIGINT)
-    programs.end(process, 10)
-
-
-def _start(nsys: Path, job: Job, recording: Recording, stack: contextlib.ExitStack) -> Process:
+def _start(
+    nsys: Path, job: Job, recording: Recording, guard: Guard, stack: contextlib.ExitStack
+) -> Process:
     def share(text: str) -> str:
         return stack.enter_context(programs.shared(os.fsencode(text)))
 
@@ -79,8 +77,9 @@ def _start(nsys: Path, job: Job, recording: Recording, stack: contextlib.ExitSta
     starter.append(share(json.dumps(details)))
     log = stack.enter_context((job.folder / "nsys.txt").open("wb"))
     command = [nsys.absolute(), "profile", *_FLAGS, "-o", recording.stem, *starter]
-    process = programs.start(command, given, log.fileno())
-    stack.callback(_stop, process)
+    kept = guard.wrap(command, given)
+    process = programs.start(kept.command, kept.environment, log.fileno(), pass_fds=[kept.channel])
+    stack.callback(programs.stop, process, _SECONDS_TO_STOP)
     return process
 
 
@@ -109,14 +108,17 @@ def profile(
     inherit: Collection[str],
     keep_report: bool,
     say: Callable[[str], None],
+    writes: Writes = EVERYWHERE,
 ) -> list[Path]:
     """Run the jobs side by side, and return each one's SQLite export."""
     with contextlib.ExitStack() as folders:
         recordings = [_recording(job, inherit, folders) for job in jobs]
+        writes = writes.also(*(recording.scratch for recording in recordings))
         try:
-            with contextlib.ExitStack() as stack:
+            with guarded(writes, say) as guard, contextlib.ExitStack() as stack:
                 processes = [
-                    _start(nsys, job, own, stack) for job, own in zip(jobs, recordings, strict=True)
+                    _start(nsys, job, own, guard, stack)
+                    for job, own in zip(jobs, recordings, strict=True)
                 ]
                 statuses = [process.wait() for process in processes]
         finally:

@@ -103,6 +103,14 @@ def _without_our_frames(trace: TracebackType | None) -> TracebackType | None:
     return trace
 
 
+def _frameworks() -> dict[str, str | None]:
+    """Those that the program imported. PyTorch comes with the CUDA that it was built for."""
+    found: dict[str, str | None] = {n: None for n in ("jax", "tensorflow") if n in sys.modules}
+    if "torch.version" in sys.modules:
+        found["torch"] = getattr(sys.modules["torch.version"], "cuda", None)
+    return found
+
+
 def main(loaded: set[str]) -> None:
     job, called, process = json.loads(Path(sys.argv[1]).read_bytes()), set[str](), os.getpid()
     library = _open_profiler(job, rules := _rules(job))
@@ -115,11 +123,13 @@ def main(loaded: set[str]) -> None:
         library.profilerStop()
         if os.getpid() == process:
             maps = Path("/proc/self/maps").read_text("utf-8", "replace")
-            Path(job["ending"]).write_text(
-                json.dumps(
-                    {"maps": maps, "steps": sorted(called), "python": sys.version.split()[0]}
-                )
-            )
+            ending = {
+                "maps": maps,
+                "steps": sorted(called),
+                "python": sys.version.split()[0],
+                "frameworks": _frameworks(),
+            }
+            Path(job["ending"]).write_text(json.dumps(ending))
 
     library.profilerStart(bool(job["step"]), ctypes.c_long(job["warmup"]))
     try:

@@ -68,7 +68,7 @@ class _Standing:
 def install_decorator(library: ctypes.PyDLL, called: set[str]) -> None:
     """`called` gathers the full names of the functions that ran as the step."""
     library.profilerStepFunction.restype = ctypes.py_object
-    begin, end = library.profilerStepFunction(0), library.profilerStepFunction(1)
+    begin, end, abandon = map(library.profilerStepFunction, range(3))
 
     def decorate(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
         if getattr(getattr(function, "__code__", None), "co_flags", 0) & _GENERATOR:
@@ -83,10 +83,13 @@ def install_decorator(library: ctypes.PyDLL, called: set[str]) -> None:
                 called.add(name)
             begin()
             try:
-                return function(*arguments, **keywords)
-            finally:
-                if end():
-                    library.profilerReference(ctypes.c_long(min(_reference(), _reference())))
+                result = function(*arguments, **keywords)
+            except BaseException:
+                abandon()
+                raise
+            if end():
+                library.profilerReference(ctypes.c_long(min(_reference(), _reference())))
+            return result
 
         return (
             step

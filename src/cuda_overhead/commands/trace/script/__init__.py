@@ -32,6 +32,7 @@ class Options(NamedTuple):
         help="the copies take these in turn",
     )
     driver: str = shared.DRIVER
+    allowed: list[Path] = shared.ALLOW_WRITES
     inherit: list[str] = shared.inherit_flag(
         "nsys, whose report stores them. The script gets them all anyway"
     )

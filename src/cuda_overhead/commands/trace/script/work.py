@@ -13,6 +13,7 @@ from cuda_overhead.commands.trace.script import Options
 from cuda_overhead.commands.trace.summariser import Summariser
 from cuda_overhead.environments.drivers import choose_driver
 from cuda_overhead.environments.stage import NO_KERNELS, staged
+from cuda_overhead.guard.session import EVERYWHERE, Writes
 from cuda_overhead.model import Launch
 from cuda_overhead.output import Messages, json_bytes, show
 from cuda_overhead.results.safe import write_together
@@ -60,15 +61,17 @@ def execute(options: Options) -> int:
         dict(os.environ),
         Messages(),
     )
+    writes = EVERYWHERE
     with ExitStack() as stack:
         if choose_driver(options.driver, Launch()).kind == "host":
             stage = stack.enter_context(staged("tracing"))
             stack.callback(lambda: list(map(messages.warn, stage.findings().sentences())))
             given = stage.environment(given)
+            writes = Writes(options.allowed, [options.script.parent]).also(folder, *stage.outputs)
             messages.say(NO_KERNELS)
         jobs = script_jobs(command, copies, options.devices, folder, given)
         messages.say(f"Tracing into {folder}")
-        exports = profile(nsys, jobs, options.inherit, options.keep_report, messages.say)
+        exports = profile(nsys, jobs, options.inherit, options.keep_report, messages.say, writes)
         traces = list(map(read_export, exports))
     for job, trace in zip(jobs, traces, strict=True):
         if not (len(trace.ranges) or len(trace.calls) or len(trace.work)):
