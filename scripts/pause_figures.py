@@ -2,9 +2,10 @@
 
     python scripts/pause_figures.py [--runs 3] [--steady-runs 20] [--busy] [-- --fast]
 
-A planted pause's true mean is the steady case's overhead, plus the pause's share. That of the
-launcher with reference cycles is from a plain loop outside the harness, in turns with a loop of the
-reference. The ratio of their means in the fast state is multiplied by the run's quiet reference.
+Each pause is planted in the bindings' cuEventRecord, under a built-in case. Its true mean is the
+overhead of the same wrapper with no pause, plus the pause's share. That of the launcher with
+reference cycles is from a plain loop outside the harness, in turns with a loop of the reference.
+The ratio of their means in the fast state is multiplied by the run's quiet reference.
 """
 
 import argparse
@@ -18,10 +19,37 @@ from typing import Any
 import numpy as np
 from busy import other_core_busy
 
-from cuda_overhead.commands.selftest.pauses import PAUSES, PLANTED_FILE
 from cuda_overhead.results.read import load
 from cuda_overhead.stats.estimate import NEAR_QUIET, quiet_cost
 
+PAUSES = (0.3, 300), (2, 5_000), (100, 20_000), (200, 250_000)  # milliseconds, in so many calls
+PLANTED = """
+import time
+from cuda.bindings import driver
+from cuda_overhead import case
+
+def pausing(record, pause_ns, every):
+    left = every
+    def wrapper(event, stream):
+        nonlocal left
+        left -= 1
+        if not left:
+            left, end = every, time.perf_counter_ns() + pause_ns
+            while time.perf_counter_ns() < end:
+                pass
+        return record(event, stream)
+    return wrapper
+
+NEVER_PAUSING = pausing(driver.cuEventRecord, 0, 10**9)
+driver.cuEventRecord = pausing(driver.cuEventRecord, {pause_ns}, {every})
+
+@case(twin="event.event_record")
+def steady(bench):
+    event, stream, record = bench.event(), bench.stream(), NEVER_PAUSING
+    for _ in bench.loop():
+        status = record(event, stream)
+    return status
+"""
 CYCLES = """
 from cuda.bindings import driver
 from cuda_overhead import case
@@ -85,6 +113,20 @@ def plain_ratio(cycles: Path) -> float:
     return float(launching[1:][fast].mean() / calling[1:][fast].mean())
 
 
+def report(name: str, row: dict[str, Any], mean: float) -> None:
+    quiet, found = row["overhead_ns"], row["sustained_ns"]
+    figures = f"true {mean:.0f} ns, quiet {quiet:.0f}, sustained {found:.0f}"
+    print(f"{name}: {figures} ({found / mean - 1:+.0%}), {row['verdict']}", flush=True)
+
+
+def plant(scratch: str, pause_ms: float, every: int, flags: list[str]) -> None:
+    pause_ns, planted = round(pause_ms * 1e6), Path(scratch, "planted.py")
+    planted.write_text(PLANTED.format(pause_ns=pause_ns, every=every))
+    rows = run(scratch, "--cases", planted, "-b", "event.event_record", "-b", "steady", *flags)
+    mean = rows["planted.steady"]["overhead_ns"] + pause_ns / every
+    report(f"{pause_ms} ms in {every:,}", rows["event.event_record"], mean)
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
     parser.add_argument("--runs", type=int, default=3, help="of the planted pauses")
@@ -95,19 +137,12 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as scratch, other_core_busy(options.busy):
         (cycles := Path(scratch, "cycles.py")).write_text(CYCLES)
         for _ in range(options.runs):
+            for pause_ms, every in PAUSES:
+                plant(scratch, pause_ms, every, options.flags)
             plain = plain_ratio(cycles)
-            rows = run(scratch, "--cases", PLANTED_FILE, "--cases", cycles, *options.flags)
-            steady = rows["planted.steady"]["overhead_ns"]
+            row = run(scratch, "--cases", cycles, *options.flags)["cycles.launcher"]
             plain *= quiet_reference_ns(Path(scratch, "results-python.json"))
-            means = {f"planted.pause_{ms}_ms_in_{n}": steady + ms * 1e6 / n for ms, n in PAUSES}
-            for name, mean in (means | {"cycles.launcher": plain}).items():
-                quiet, found, verdict = map(
-                    rows[name].get, ("overhead_ns", "sustained_ns", "verdict")
-                )
-                print(
-                    f"{name}: true {mean:.0f} ns, quiet {quiet:.0f}, sustained {found:.0f} ", end=""
-                )
-                print(f"({found / mean - 1:+.0%}), {verdict}", flush=True)
+            report("reference cycles", row, plain)
         for _ in range(options.steady_runs):
             paused = [
                 name

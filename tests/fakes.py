@@ -67,10 +67,7 @@ class FakeWorkers:
 
     def request(self, request):
         if isinstance(request, Measure) and isinstance(request.instrument, Watch):
-            (piece,), count = request.slices, math.ceil(request.instrument.quiet_ns / 400_000)
-            reference = Slice(REFERENCE._replace(environment=piece.arm.environment), self.loops)
-            samples = [self._sample(each, 0) for each in [reference, piece, piece] * count]
-            return [replace(samples[0], value=samples)]
+            return [self._watch(request.instrument, piece) for piece in request.slices]
         if isinstance(request, Measure):
             return [self._sample(piece, request.round) for piece in request.slices]
         if isinstance(request, AskProjectUse):
@@ -78,6 +75,12 @@ class FakeWorkers:
         if isinstance(request, Calibrate):
             return request.loops or self.loops
         return {"cuda_bindings_version": "13.5.1"} if isinstance(request, Open) else {}
+
+    def _watch(self, watch, piece):
+        reference = Slice(REFERENCE._replace(environment=piece.arm.environment), self.loops)
+        slices = [reference, piece, piece] * math.ceil(watch.quiet_ns / 400_000)
+        samples = [self._sample(each, 0) for each in slices]
+        return replace(samples[1], value=samples)
 
     def _sample(self, piece, number):
         arm, loops = piece.arm, piece.loops

@@ -18,7 +18,7 @@ def test_the_cost_of_batches_is_taken_off():
     found, results = measure([info("a.x", batch=32)], workers)
     assert (found.rows[0].cpp_ns, found.rows[0].overhead_ns) == pytest.approx((10, 500))
     assert results["cpp"].metadata["batch_cost_ns"] == BATCH_COST
-    assert workers.started == 21  # one calibrates, then one for each round
+    assert workers.started == 22  # one calibrates, one glances, and one for each round
 
 
 def test_slow_rounds_do_not_move_the_quiet_cost():

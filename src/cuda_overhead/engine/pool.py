@@ -61,10 +61,27 @@ class WorkerPool:
         self, work: Callable[[Workers], _Done], instrument: Instrument[Any] | None = None
     ) -> _Done:
         """Do some work. If a case fails, drop it and start again: it may spoil its process."""
+        return self._until_done(lambda stack: self._open(stack, instrument), work)
+
+    def side_by_side(self, environment: str, count: int, work: Callable[[Workers], _Done]) -> _Done:
+        """The same, with several workers of one environment, by their numbers."""
+        member = self.members[environment]
+
+        def open_all(stack: ExitStack) -> Workers:
+            workers = {str(n): stack.enter_context(self.spawn(member.launch)) for n in range(count)}
+            for receive in [worker.send(Open(member.setup)) for worker in workers.values()]:
+                receive()
+            return workers
+
+        return self._until_done(open_all, work)
+
+    def _until_done(
+        self, open_all: Callable[[ExitStack], Workers], work: Callable[[Workers], _Done]
+    ) -> _Done:
         while True:
             try:
                 with ExitStack() as stack:
-                    done = work(workers := self._open(stack, instrument))
+                    done = work(workers := open_all(stack))
                     for worker in workers.values():
                         worker.request(Close())
                     return done

@@ -2,6 +2,7 @@
 
 import math
 import random
+import sys
 import time
 from collections import Counter
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -30,7 +31,9 @@ class Effort:
     # Short enough that many slices fall wholly inside a quiet moment of a shared machine.
     slice_ns: float = 200_000
     least_seconds: float = 0  # of a calibrated slice, in place of that
+    most_loops: int = sys.maxsize  # in a case's slice, unless `loops` or `least_seconds` is given
     watch_ns: float = 60e6  # how long a round watches a case for pauses, less the pauses
+    glancing_workers: int = 1  # how many share the glances
     shuffled: bool = True
 
 

@@ -45,7 +45,7 @@ class CaseInfo:
 
     @property
     def is_watched(self) -> bool:
-        """For rare pauses, which any code of a user's may have."""
+        """In every round, for rare pauses. A built-in case is watched if a glance shows one."""
         return self.from_user and not self.slow
 
     def arm(self, language: Language = "python", environment: str = "") -> ArmId:

@@ -93,7 +93,7 @@ class Rows:
         row = replace(row, low_ns=low, high_ns=high)
         search = Search(own, self._stalls)
         pauses, less = find_pauses(search, Search(baseline, self._stalls))
-        found = with_pauses(quiet, pauses, less)
+        found = with_pauses(quiet, pauses, less, paired)
         if len(own.referenced) >= LEAST_ROUNDS_SEEN:
             least, most = found.interval or (None, None)
             row = replace(row, sustained_ns=found.overhead_ns)

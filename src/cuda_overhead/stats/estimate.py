@@ -92,13 +92,19 @@ def resampled_interval(baseline: Series, arm: Series, paired: bool) -> tuple[flo
     return float(low), float(high)
 
 
+def drift_ns(baseline_ns: float, arm_ns: float, paired: bool) -> float:
+    """The allowance on each end of an overhead's interval."""
+    if paired:
+        return max(PAIRED_DRIFT * abs(arm_ns - baseline_ns), LEAST_DRIFT_NS)
+    return max(UNPAIRED_DRIFT * (baseline_ns + arm_ns), LEAST_DRIFT_NS)
+
+
 def estimate(baseline: Series, arm: Series, paired: bool) -> Estimate:
     """Compare two arms. If `paired`, the n-th round of each ran in one process."""
     baseline_ns, arm_ns = series_cost(baseline), series_cost(arm)
     if min(len(baseline.rounds), len(arm.rounds)) < LEAST_ROUNDS:
         return Estimate(baseline_ns, arm_ns, None)
     overhead = arm_ns - baseline_ns
-    drift = PAIRED_DRIFT * abs(overhead) if paired else UNPAIRED_DRIFT * (baseline_ns + arm_ns)
-    drift = max(drift, LEAST_DRIFT_NS)
+    drift = drift_ns(baseline_ns, arm_ns, paired)
     low, high = resampled_interval(baseline, arm, paired)
     return Estimate(baseline_ns, arm_ns, (min(low, overhead) - drift, max(high, overhead) + drift))

@@ -1,11 +1,9 @@
 """Costs that a case pays only now and then, which its quiet cost leaves out.
 
-Such a cost is the case's own if it comes back in nearly every round, and beyond what the references
-meet. A long pause stands out from the case's other slices. Short ones show only in the mean, which
-the machine's state moves as much, so there the references say what the slices should have taken.
+A stretch of running holds every pause, so they are the excess of its mean over the quiet cost.
+That excess is the case's own if it comes back in nearly every round. docs/method.md says more.
 """
 
-import itertools
 import statistics
 from collections import defaultdict
 from collections.abc import Iterable, Sequence
@@ -13,24 +11,20 @@ from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
-from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from cuda_overhead.model import ROLES, Series
+from cuda_overhead.model import QUIET_QUANTILE, ROLES, Round, Series
 from cuda_overhead.stats.change import Evidence, median_interval
-from cuda_overhead.stats.estimate import NEAR_QUIET, Estimate, series_cost
+from cuda_overhead.stats.estimate import NEAR_QUIET, Estimate, drift_ns, series_cost
 from cuda_overhead.support.units import describe_pause
 
-# The least shares of a case's time. The machine's state alone gives short ones up to 10%.
-LEAST_LONG, LEAST_SHORT = 0.03, 0.15
-# A twin of a nanosecond easily varies by more, above all if each call is timed by itself.
-_LEAST_OF_DEAREST = LEAST_LONG, 0.05
 LEAST_ROUNDS_SEEN = 3
-_BASE_QUANTILE = 0.2
-_LEAST_DIPS, _LEAST_DIP_SHARE = 8, 0.02
-_FAR = 1.25  # a watch so much dearer than the ordinary slices pauses in nearly all of its own
-_JOINING = 0.25  # in references: more than it costs an iteration that a watch joins many loops
+_LEAST_SLICES = 5
 _STALL = 2.5  # a slice that takes so many times the usual was held up, and not just in a slow state
+_STEP = 0.25  # of the cost: the least that a short pause raises a slice by. Steady loops vary less
+_LEAST_STALLED, _LEAST_RAISED = 0.03, 0.15  # what such slices must add, as shares of the cost
+_STEEPEST = 1.3  # a slow state slows a case by at most this power of what it does to the reference
+_JOINING = 0.25  # in references: more than it costs an iteration that a watch joins many loops
 Floats = NDArray[np.float64]
 
 
@@ -47,12 +41,23 @@ class Pauses(NamedTuple):
         return describe_pause(self.length_ns, self.every)
 
 
-class _Kind(NamedTuple):
-    """Long pauses, or short ones."""
+class _Stretch(NamedTuple):
+    """One round's running of a case. Times are in nanoseconds an iteration."""
 
-    recur: bool
-    suspected: bool  # half of the rounds have it
-    slices_ns: list[Floats]  # each round's slices' excess, per iteration
+    stalls_ns: float  # what its stalled slices add
+    raised_ns: float  # what its raised slices add, with those
+    excess_ns: float  # of its mean over the floor
+    floor_ns: float  # the cost of its slices with no pause
+    slowdown: float  # of the machine, in the state that the floor is from
+    mean_reference: float
+    iterations: int
+    sizes_ns: Floats  # each slice's whole time above the floor
+
+    def margin(self, dearest_ns: float, stalls: float) -> float:
+        """By what share of a cost it passes either limit. Below zero, it shows no pause."""
+        cost = max(dearest_ns, self.floor_ns)
+        above = self.stalls_ns / cost - _LEAST_STALLED, self.raised_ns / cost - _LEAST_RAISED
+        return max(above) - 2 * stalls
 
 
 def stall_share(every: Iterable[Series]) -> float:
@@ -68,135 +73,133 @@ def _spread(values: Sequence[float]) -> tuple[float, float]:
     return median_interval(values, 1) or (min(values), max(values))
 
 
-def _dip_ns(values: Sequence[Floats], beside: Sequence[Floats], unit: float) -> float | None:
-    """The cost of a watch's slices with no pause, where so few have none that no quantile shows it.
+def _low(values: Floats) -> float:
+    return float(np.sort(values)[int(QUIET_QUANTILE * len(values))])
 
-    Such a slice is far quicker than both of its neighbours, though the machine was fast throughout.
+
+def _stretch(round_: Round, watched: bool, quiet_ns: float, unit: float, stalls: float) -> _Stretch:
+    """`unit` is the reference that goes with the quiet cost.
+
+    Stalls count wherever they come. The rest of the mean is from the slices that met the
+    stretch's fastest state, since a slow state would look like many short pauses.
     """
-    dips, looked = [], 0
-    for own, references in zip(values, beside, strict=True):
-        fast = sliding_window_view(references < NEAR_QUIET * unit, 4).all(axis=1)
-        before, middle, after = sliding_window_view(own, 3)[:-1][fast].T
-        dips += list(middle[middle * (1 + LEAST_SHORT) < np.minimum(before, after)])
-        looked += len(middle)
-    is_common = len(dips) >= max(_LEAST_DIPS, _LEAST_DIP_SHARE * looked)
-    return float(np.median(dips)) if is_common else None
+    count = len(round_.values)
+    slices = np.array(round_.watch if watched else round_.values) * 1e9
+    beside = np.array(round_.references[count:] if watched else round_.references[:count]) * 1e9
+    usual, level = statistics.median(slices.tolist()), _low(beside)
+    stalled = np.where(slices > _STALL * usual, slices - usual, 0)
+    stalls_ns = float(stalled.mean()) - stalls * usual
+    is_fastest = (level / NEAR_QUIET < beside) & (beside < level * NEAR_QUIET)
+    rest, slowdown = (slices - stalled)[is_fastest], max(1.0, level / unit)
+    # If nearly all of its own slices hold a pause, the quiet cost may still show one without.
+    floor = min(_low(rest), (quiet_ns + _JOINING * unit) * slowdown**_STEEPEST)
+    raised = np.where(rest - floor > _STEP * min(floor, quiet_ns), rest - floor, 0)
+    loops = round_.watch_loops if watched else round_.loops
+    return _Stretch(
+        stalls_ns,
+        stalls_ns + float(raised.mean()),
+        stalls_ns + float(rest.mean()) - floor,
+        floor,
+        slowdown,
+        float(np.minimum(beside, _STALL * level).mean()),
+        max(1, loops * len(slices)),
+        np.where(is_fastest, slices - floor, stalled).clip(0) * loops,
+    )
 
 
-def _floor(values: Floats, beside: Floats, quantile: float) -> tuple[float, float, float]:
-    """The quiet cost, the quiet reference, and the ratio of a slice with no pause to its own."""
-    quiet, unit = (float(np.quantile(own, quantile)) for own in (values, beside))
-    # The first is too low if slices outlast the state that their reference saw, and the second
-    # if the fast state was rare.
-    return quiet, unit, max(float(np.quantile(values / beside, _BASE_QUANTILE)), quiet / unit)
+def _stretches(series: Series, watched: bool, stalls: float) -> list[_Stretch]:
+    rounds = [
+        r for r in series.referenced if len(r.watch if watched else r.values) >= _LEAST_SLICES
+    ]
+    if not rounds:
+        return []
+    references = [ns for r in series.referenced for ns in r.references[: len(r.values)]]
+    unit, quiet_ns = float(np.quantile(references, series.quantile)) * 1e9, series_cost(series)
+    return [_stretch(round_, watched, quiet_ns, unit, stalls) for round_ in rounds]
 
 
-def _unwatched_floor(series: Series) -> tuple[float, float, float]:
-    pairs = [pair for r in series.referenced for pair in zip(r.values, r.references, strict=False)]
-    values, beside = np.transpose(pairs) * 1e9
-    return _floor(values, beside, series.quantile)
+def shows_pause(series: Series, stalls: float) -> bool:
+    """Whether any of its watches shows a pause, which may be noise."""
+    return any(own.margin(0, stalls) >= 0 for own in _stretches(series, True, stalls))
 
 
 class Search:
-    """One series' slices: those of its watch if it has one. `stalls` is its run's stall_share()."""
+    """One series' stretches. `stalls` is its run's stall_share().
+
+    They are its watches if it was watched to the end, and otherwise its ordinary slices.
+    """
 
     def __init__(self, series: Series, stalls: float) -> None:
-        rounds = [r for r in series.referenced if len(r.watch or r.values) >= 5]
-        rounds = [r for r in rounds if r.watch] or rounds  # a diff stops watching a steady case
-        self.kinds: list[_Kind] = []
-        self.quiet_ns = 0.0
-        if len(rounds) < LEAST_ROUNDS_SEEN:
-            return
-        values = [np.array(r.watch or r.values) * 1e9 for r in rounds]
-        beside = [
-            np.array(r.references[-len(v) :]) * 1e9 for r, v in zip(rounds, values, strict=True)
-        ]
-        beside = [np.minimum(own, _STALL * np.median(own)) for own in beside]
-        quiet, unit, base = _floor(np.concatenate(values), np.concatenate(beside), series.quantile)
-        if rounds[0].watch:
-            dip = _dip_ns(values, beside, unit)
-            if dip and dip * NEAR_QUIET < base * unit:
-                quiet, base = dip, dip / unit
-            # An ordinary slice calls the case afresh, so it may end before a count reaches a pause.
-            fresh, _, fresh_base = _unwatched_floor(series)
-            if quiet > _FAR * fresh and base > max(_FAR * fresh_base, fresh_base + _JOINING):
-                quiet, base = fresh, fresh_base
-        usual = [np.median(own) for own in values]
-        long = [(own > _STALL * u) * (own - u) for own, u in zip(values, usual, strict=True)]
-        short = [v - own - base * b for v, own, b in zip(values, long, beside, strict=True)]
+        watches = [bool(r.watch) for r in series.referenced]
+        self._watched = sum(watches) >= LEAST_ROUNDS_SEEN and watches[-1]
+        stretches = _stretches(series, self._watched, stalls)
+        self._stretches = stretches if len(stretches) >= LEAST_ROUNDS_SEEN else []
+        self.quiet_ns, self._stalls = series_cost(series), stalls
 
-        # Short pauses are taken to be work, which a slow state lengthens as it does the reference.
-        slowed = [
-            np.minimum(s, base * b) * (1 - unit / b) for s, b in zip(short, beside, strict=True)
-        ]
+    def least_ns(self) -> float:
+        """What an iteration costs with no pause. Long values hold some in their quiet cost."""
+        return min([self.quiet_ns, *(own.floor_ns for own in self._stretches)])
 
-        def kind(excess: list[Floats], least: float, levels: Sequence[float]) -> _Kind:
-            shares = [own.mean() / level for own, level in zip(excess, levels, strict=True)]
-            recur = _spread(shares)[0] >= least + 2 * stalls
-            return _Kind(recur, statistics.median_high(shares) >= least, excess)
+    def recurs(self, dearest_ns: float) -> bool:
+        margins = [own.margin(dearest_ns, self._stalls) for own in self._stretches]
+        return bool(margins) and _spread(margins)[0] >= 0
 
-        self.kinds = [
-            kind([own - stalls * u for own, u in zip(long, usual, strict=True)], LEAST_LONG, usual),
-            kind(list(map(np.subtract, short, slowed)), LEAST_SHORT, [base * unit] * len(rounds)),
-        ]
-        self.quiet_ns, self._watched, self._usual = quiet, bool(rounds[0].watch), usual
-        self._loops = [r.watch_loops or r.loops for r in rounds]
+    def _added_ns(self, own: _Stretch) -> float:
+        """Its excess, less what the quiet cost holds of that."""
+        return own.excess_ns - max(0.0, self.quiet_ns - own.floor_ns)
+
+    def pauses(self, recur: bool) -> Pauses:
         # A slow state lengthens a pause that is work, so the figure is from the fastest rounds.
-        order = np.argsort([own.mean() for own in beside])
-        self._fastest = order[: max(LEAST_ROUNDS_SEEN, len(rounds) // 3)]
-        # The quiet cost is above the watch's if the values are long, or missed the fast state.
-        self._held = max(0, series_cost(series) - quiet)
-
-    def is_steady(self) -> bool:
-        return bool(self.kinds) and not any(kind.suspected for kind in self.kinds)
-
-    def pauses(self, counted: Sequence[bool]) -> Pauses:
-        if not (kinds := list(itertools.compress(self.kinds, counted))):
-            return Pauses()
-        slices = [
-            np.sum(parts, axis=0) for parts in zip(*(k.slices_ns for k in kinds), strict=True)
-        ]
-        means = [float(own.mean()) for own in slices]
-        if (excess := statistics.median(means[index] for index in self._fastest)) <= 0:
+        fastest = sorted(self._stretches, key=lambda own: own.mean_reference)
+        fastest = fastest[: max(LEAST_ROUNDS_SEEN, len(fastest) // 3)]
+        if not fastest or (whole := statistics.median(own.excess_ns for own in fastest)) <= 0:
             return Pauses()
         # A typical pause: half of the excess lies in slices with more.
-        sizes = np.sort(np.concatenate([slices[i] * self._loops[i] for i in self._fastest]).clip(0))
+        sizes = np.sort(np.concatenate([own.sizes_ns for own in fastest]))
         length = float(sizes[np.searchsorted(sizes.cumsum(), sizes.sum() / 2)])
+        every = max(1, round(float(f"{length / whole:.2g}")))
+
+        excess = statistics.median(map(self._added_ns, fastest))
+        by_round = list(map(self._added_ns, self._stretches))
+        low, high = _spread(by_round)
+        low = min(low, excess / statistics.median(own.slowdown for own in fastest))
         # Every round may hold the same whole number of pauses, and be short by almost one.
-        one_more = length / min(len(own) * n for own, n in zip(slices, self._loops, strict=True))
-        low, high = _spread(means)
-        figures = excess, min(low, excess) - one_more, max(high, excess) + one_more, *means
-        added, low, high, *by_round = (max(0.0, float(ns - self._held)) for ns in figures)
-        every = max(1, round(float(f"{length / excess:.2g}")))
-        return Pauses(any(k.recur for k in kinds), added, low, high, length, every, by_round)
+        one_more = length / min(own.iterations for own in self._stretches)
+        figures = excess, low - one_more, max(high, excess) + one_more, *by_round
+        excess, low, high, *by_round = (max(0.0, ns) for ns in figures)
+        return Pauses(recur, excess, low, high, length, every, by_round)
 
     def unsteady_ns(self) -> float:
-        """The mean excess of a watch in which long stalls come often, but not in every round."""
-        if not (self.kinds and self._watched):
-            return 0
-        means = [float(own.mean()) for own in self.kinds[0].slices_ns]
-        stalled = sum(mean > usual for mean, usual in zip(means, self._usual, strict=True))
-        return statistics.fmean(means) if stalled >= max(2, len(means) / 4) else 0
+        """The mean excess of watches that stalls often double, though not in every round."""
+        stretches = self._stretches if self._watched else []
+        doubled = sum(own.stalls_ns > own.floor_ns for own in stretches)
+        is_often = doubled >= max(2, len(stretches) / 4)
+        return statistics.fmean(own.stalls_ns for own in stretches) if is_often else 0
 
 
 def find_pauses(*compared: Search) -> list[Pauses]:
-    """A kind that recurs in one counts in all: in another it may be only just too small to tell."""
-    dearest = max(own.quiet_ns for own in compared)
-    kinds = zip(*(own.kinds for own in compared if own.kinds), strict=True)
-    counted = [
-        any(k.recur and np.concatenate(k.slices_ns).mean() >= least * dearest for k in kind)
-        for kind, least in zip(kinds, _LEAST_OF_DEAREST, strict=False)
-    ]
-    return [own.pauses(counted) for own in compared]
+    """Pauses that recur in one count in all: in another they may be only just too small to tell.
+
+    The limits are shares of the dearest cost, since a twin of a nanosecond easily varies by more.
+    """
+    dearest_ns = max(own.least_ns() for own in compared)
+    recur = [own.recurs(dearest_ns) for own in compared]
+    if not any(recur):
+        return [Pauses()] * len(compared)
+    return list(map(Search.pauses, compared, recur))
 
 
-def with_pauses(quiet: Estimate, own: Pauses, less: Pauses) -> Estimate:
+def with_pauses(quiet: Estimate, own: Pauses, less: Pauses, paired: bool) -> Estimate:
     """The sustained overhead."""
-    interval = quiet.interval and (
-        quiet.interval[0] + own.low_ns - less.high_ns,
-        quiet.interval[1] + own.high_ns - less.low_ns,
-    )
-    return Estimate(quiet.baseline_ns, quiet.arm_ns + own.excess_ns - less.excess_ns, interval)
+    found = Estimate(quiet.baseline_ns, quiet.arm_ns + own.excess_ns - less.excess_ns, None)
+    if not quiet.interval:
+        return found
+    low, high = quiet.interval
+    if own.recur and own.excess_ns:  # a mean does not depend on which slices the quiet cost is from
+        drift = drift_ns(found.baseline_ns, found.arm_ns, paired)
+        low, high = quiet.overhead_ns - drift, quiet.overhead_ns + drift
+    interval = low + own.low_ns - less.high_ns, high + own.high_ns - less.low_ns
+    return replace(found, interval=interval)
 
 
 def noting_pauses(found: Evidence, base: Pauses, head: Pauses) -> Evidence:

@@ -43,8 +43,13 @@ class Run:
         if plan.stock_flags is not None:  # one round, for the cost of a batch
             schedule = replace(schedule, effort=replace(plan.effort, rounds=1))
         pool = WorkerPool({"": self._member}, spawn, self._report_loss)
-        watched = [c.arm() for c in plan.cases if c.is_watched and plan.stock_flags is None]
-        self._timer = Timer(pool, schedule, watched=watched)
+        cases = [case for case in plan.cases if not case.slow and plan.stock_flags is None]
+        self._timer = Timer(
+            pool,
+            schedule,
+            watched=[case.arm() for case in cases if case.is_watched],
+            glanced=[case.arm() for case in cases if not case.is_watched],
+        )
 
     @property
     def failed(self) -> list[Form]:

@@ -1,5 +1,6 @@
 """What a run will measure, and how."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
@@ -11,12 +12,18 @@ from cuda_overhead.protocol import Setup
 from cuda_overhead.stats.verdict import DEFAULT_TARGET_NS
 from cuda_overhead.support.budgets import THE_TARGET
 
+_MOST_LOOPS = 2**14  # a twin of a nanosecond needs no more, and a whole slice would be wasted on it
 _PRESETS = {
     None: Effort(),
     "fast": Effort(rounds=8, values=5, slow_values=1),
     "rigorous": Effort(rounds=40),
     "debug-single-value": Effort(rounds=1, values=1, slow_values=1, warmups=0, loops=1),
 }
+
+
+def glancing_workers(driver: Choice, launch: Launch) -> int:
+    """Two, if each can have a CPU. On a GPU they would wait for each other."""
+    return min(2, len(launch.affinity or os.sched_getaffinity(0))) if driver.kind == "host" else 1
 
 
 def effort_for(options: EffortOptions) -> Effort:
@@ -91,4 +98,4 @@ class Plan:
             )
             for family in families.values()
         ]
-        return Schedule(groups, self.effort)
+        return Schedule(groups, replace(self.effort, most_loops=_MOST_LOOPS))

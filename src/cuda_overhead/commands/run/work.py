@@ -8,7 +8,7 @@ from cuda_overhead.commands.run import Options
 from cuda_overhead.commands.run.document import case_list_document
 from cuda_overhead.commands.run.isolated import stock_flags
 from cuda_overhead.commands.run.measurement import Run
-from cuda_overhead.commands.run.plan import Plan, effort_for
+from cuda_overhead.commands.run.plan import Plan, effort_for, glancing_workers
 from cuda_overhead.commands.trace.cases.tracer import Tracer
 from cuda_overhead.commands.trace.cases.work import DEFAULT_CASES, over_target
 from cuda_overhead.commands.verify.preflight import (
@@ -65,7 +65,7 @@ def execute(options: Options) -> int:
         setup,
         launch,
         languages,
-        effort_for(options.effort),
+        replace(effort_for(options.effort), glancing_workers=glancing_workers(driver, launch)),
         options.target,
         stock_flags(options.effort) if options.effort.isolated else None,
         {**environment.facts, **{f"route_{name}": text for name, text in described.items()}},

@@ -5,13 +5,12 @@ The case's function runs once, so whatever it counts or collects in its variable
 
 import gc
 import itertools
-import math
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, cast
 
-from cuda_overhead.model import REFERENCE, Sample, Slice, Timing
+from cuda_overhead.model import REFERENCE, ArmId, Sample, Slice, Timing
 from cuda_overhead.protocol import Activity, Instrument
 from cuda_overhead.worker.instruments.clock import timing_of
 
@@ -30,17 +29,19 @@ class _Loops(itertools.chain[None]):
 
 @dataclass(frozen=True)
 class Watch(Instrument[list[Sample[Timing]]]):
-    quiet_ns: float  # how long it would last without its pauses
+    quiet_ns: float  # how long it would last without its pauses, in the machine's fast state
+    quickest_ns: Mapping[ArmId, float]  # an iteration, in the run so far
     reference_loops: int
+    collects: bool = True
 
     def read(self, session: "Session", piece: Slice) -> list[Sample[Timing]]:
-        reference = Slice(
-            REFERENCE._replace(environment=piece.arm.environment), self.reference_loops
-        )
+        arm = REFERENCE._replace(environment=piece.arm.environment)
+        reference = Slice(arm, self.reference_loops, lead=self.reference_loops // 8)
         samples: list[Sample[Timing]] = []
 
         def each_loop() -> Iterator[Any]:
-            quickest, deadline = math.inf, time.monotonic_ns() + _MOST_NS
+            quickest = self.quickest_ns[piece.arm] * piece.loops
+            deadline = time.monotonic_ns() + _MOST_NS
             for count in itertools.count(1):
                 if count % 2:
                     started_ns, loop = time.monotonic_ns(), session.new_loop(reference)
@@ -52,17 +53,20 @@ class Watch(Instrument[list[Sample[Timing]]]):
                 started_ns = time.monotonic_ns()
                 yield (loop := session.new_loop(piece))
                 samples.append(Sample(piece.arm, 0, started_ns, piece.loops, timing_of(loop)))
-                quickest, loops.drain_status = (
-                    min(quickest, loop.elapsed_ns + loop.drain_ns),
-                    loop.drain_status,
-                )
+                quickest = min(quickest, loop.elapsed_ns + loop.drain_ns)
+                loops.drain_status = loop.drain_status
                 enough = count * quickest >= self.quiet_ns or time.monotonic_ns() > deadline
                 if loop.drain_status or (enough and count >= _LEAST_SLICES):
                     loops.finished = True
                     return
 
+        loops = cast(_Loops, _Loops.from_iterable(timed := each_loop()))
+        if piece.arm.language == "cpp":  # a twin takes only the harness's own loop
+            for loop in timed:
+                session.run(piece.arm, loop)
+            return samples
         # A process's imports leave one full collection due. In every fresh worker it would recur.
-        gc.collect()
-        loops = cast(_Loops, _Loops.from_iterable(each_loop()))
+        if self.collects:
+            gc.collect()
         session.run(piece.arm, loops)
         return samples
