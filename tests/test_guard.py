@@ -47,6 +47,8 @@ with tempfile.TemporaryDirectory() as t:
     "a module's bytecode": "sys.dont_write_bytecode = False; Path('m.py').touch(); import m",
     "an odd name": "Path(os.fsdecode(b'\\xff \\n\\x1b[2J')).write_text('0')",
     "the whole project": "p = os.getcwd(); shutil.rmtree(p); os.mkdir(p); Path(p, 'x').touch()",
+    "closed under another name": """f = open('t', 'w'); os.rename('t', 'best.pt'); f.write('0')
+f.close(); os.mkdir('d'); f = open('d/x', 'w'); os.rename('d', 'e'); open('e/y', 'w')""",
     "a crash": "Path('best.pt').write_text('0'); os.kill(os.getpid(), 9)",
 }
 
@@ -198,9 +200,11 @@ def test_the_program_cannot_delete_the_originals(project):
 
 
 def test_signals_do_not_make_guarded_calls_fail(project):
-    code = """signal.signal(signal.SIGALRM, lambda *_: 0); signal.setitimer(0, 3e-4, 3e-4)
+    code = """import multiprocessing; libc = ctypes.CDLL(None)
+signal.signal(signal.SIGALRM, lambda *_: 0); signal.setitimer(0, 3e-4, 3e-4)
 for _ in range(500):
-    os.mkdir('d'); os.rename('d', 'e'); os.rmdir('e')
+    os.mkdir('d'); os.rename('d', 'e'); os.rmdir('e'); multiprocessing.Lock()
+    assert libc.close(libc.mkstemp(ctypes.create_string_buffer(b'fXXXXXX'))) == 0
 signal.setitimer(0, 0)"""
     done = run(exec_words(code))
     assert done.returncode == 0, done.stderr
@@ -232,3 +236,22 @@ def test_variables_that_a_shell_exports_drop_no_guard(project):
     own, cache, *others = done.stdout.split()
     assert own == "own" and cache.startswith(str(project.parent / "state"))
     assert others == ["offline", "debug", "expandable_segments:False"]
+
+
+def test_a_failed_run_with_no_launch_keeps_what_it_replaced(project):
+    done = run(exec_words("open('best.pt', 'w'); shutil.rmtree('runs'); sys.exit(1)"))
+    originals = kept_folder(done.stderr) / f"_originals{project}"
+    assert (project / "best.pt").read_text() == ""
+    for name in "best.pt", "runs/old/step-1.pt":
+        assert (originals / name).read_text() == f"real {name}"
+
+
+def test_an_allowed_folder_that_is_moved_to_a_guarded_place_comes_back(project):
+    before = snapshot(project)
+    run(exec_words("launch(); os.rename('runs', 'r'); os.mkdir('runs')", "--allow-writes", "runs"))
+    assert snapshot(project) == before
+
+
+def test_an_empty_path_allows_nothing(project):
+    done = run(exec_words("pass", "--allow-writes", ""))
+    assert done.returncode == 2 and "the path is empty" in done.stderr

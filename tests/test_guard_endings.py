@@ -3,9 +3,11 @@
 import json
 import os
 import signal
+import sqlite3
 import subprocess
 import sys
 import time
+from contextlib import closing
 from pathlib import Path
 
 import psutil
@@ -111,7 +113,7 @@ def test_a_file_saved_since_the_kill_is_not_rolled_back(project):
         (project / name).write_text("from a GPU")
     errors = run(NEXT_COMMAND).stderr
     assert [(project / name).read_text() for name in ("best.pt", "new.pt")] == ["from a GPU"] * 2
-    assert (project / "last.pt").read_text() == "real last.pt"
+    assert (project / "last.pt").read_text() == "real last.pt" and "new.pt has changed" in errors
     original = errors.partition("The original is ")[2].splitlines()[0].rstrip(".")
     assert Path(original).read_text() == "real best.pt"
 
@@ -166,3 +168,59 @@ def test_a_journal_of_the_first_format_is_put_back(project):
     run(NEXT_COMMAND)
     assert snapshot(project)["best.pt"] == (0o100600, 1, 10**18, [], b"the original")
     assert not (project / "log.txt").exists() and not folder.exists()
+
+
+def test_killing_the_whole_group_restores_at_once_also_before_any_launch(project):
+    before = snapshot(project)
+    for code in "launch()", "pass":
+        words = exec_words(f"{code}; open('best.pt', 'w'); print(flush=True); time.sleep(60)")
+        command = subprocess.Popen(words, stdout=-1, stderr=-1, start_new_session=True)
+        command.stdout.readline()
+        os.killpg(command.pid, signal.SIGKILL)
+        assert b"was killed" in command.communicate()[1] and snapshot(project) == before
+
+
+def test_a_later_change_of_mode_does_not_make_a_false_file_stay(project):
+    kill_everything(start(COMMANDS[0].values[0])[0])
+    time.sleep(1.2)
+    (project / "best.pt").chmod(0o664)
+    run(NEXT_COMMAND)
+    assert (project / "best.pt").read_text() == "real best.pt"
+
+
+def save_in_place(path):
+    path.write_text("step 40")
+
+
+def save_atomically(path):
+    path.with_suffix(".tmp").write_text("step 40")
+    path.with_suffix(".tmp").replace(path)
+
+
+@pytest.mark.parametrize("save", [save_in_place, save_atomically])
+@pytest.mark.parametrize("then", ["pass", "Path('best.pt').write_text('0')"])
+def test_what_a_real_run_saves_meanwhile_stays(project, save, then):
+    code = f"launch(); Path('best.pt').write_text('0'); print(flush=True); input(); {then}"
+    command = subprocess.Popen(exec_words(code), stdin=-1, stdout=-1, stderr=-1, text=True)
+    command.stdout.readline()
+    time.sleep(0.1)
+    save(project / "best.pt")
+    assert "nother process" in command.communicate("\n")[1]
+    assert (project / "best.pt").read_text() == "step 40"
+    (original,) = project.parent.glob(f"state/written/*/_originals{project}/best.pt")
+    assert original.read_text() == "real best.pt"
+
+
+def test_a_database_that_the_program_only_read_keeps_anothers_rows(project):
+    with closing(sqlite3.connect("db")) as first:
+        first.execute("create table t(x)")
+    code = """import sqlite3; launch(); db = sqlite3.connect('db'); [*db.execute('select * from t')]
+print(flush=True); input()"""
+    command = subprocess.Popen(exec_words(code), stdin=-1, stdout=-1)
+    command.stdout.readline()
+    with closing(sqlite3.connect("db")) as live:
+        with live:
+            live.execute("insert into t values (1)")
+        command.communicate(b"\n")
+    with closing(sqlite3.connect("db")) as later:
+        assert [*later.execute("select * from t")] == [(1,)]

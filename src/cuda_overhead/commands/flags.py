@@ -119,3 +119,10 @@ def folder(text: str) -> Path:
     if not Path(text).is_dir():
         raise argparse.ArgumentTypeError(f"{text!r} is not a folder")
     return Path(text)
+
+
+def named_path(text: str) -> Path:
+    """An unset variable gives an empty path, which would stand for the working folder."""
+    if not text:
+        raise argparse.ArgumentTypeError("the path is empty. Name a file or folder")
+    return Path(text)

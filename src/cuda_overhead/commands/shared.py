@@ -31,7 +31,7 @@ BINDINGS_SPEC = flags.plain(
 LAUNCH_CASE = flags.plain("--launch-case", metavar="ID", help="the case that stands for a launch")
 ALLOW_WRITES = flags.repeated(
     "--allow-writes",
-    type=Path,
+    type=flags.named_path,
     nargs="?",
     const=Path("/"),
     metavar="PATH",

@@ -37,7 +37,13 @@ class Entry(NamedTuple):
 
 def own_folders() -> list[Path]:
     """Those that we fill. The user chooses the cache's folder, and may keep other things there."""
-    return [cache_folder() / name for name in (*_KINDS, *_LOOSE)]
+    kinds = (cache_folder() / kind for kind in _KINDS)
+    own = [
+        folder
+        for folder in kinds
+        if all(re.match("[0-9a-f]{20}", entry.name) for entry in folder.glob("*"))
+    ]
+    return [*own, *(cache_folder() / name for name in _LOOSE)]
 
 
 def limit_bytes() -> int:

@@ -1,4 +1,4 @@
-"""Puts back the files of runs that were killed. A keeper runs this when it finds us gone."""
+"""Puts back the files of runs that were killed. It is run as soon as a command is gone."""
 
 from cuda_overhead.guard.recovery import recover
 

@@ -13,13 +13,13 @@ import stat
 import tempfile
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from cuda_overhead.guard.files import Metadata
-from cuda_overhead.guard.places import JOURNAL, journals_folder
+from cuda_overhead.guard.places import JOURNAL, journal_folders, journals_folder
 from cuda_overhead.support.signals import start_thread
 
 FORMAT = "journal-1"
@@ -43,6 +43,11 @@ class Entry(NamedTuple):
         return self.metadata is not None and not self.is_folder
 
     @property
+    def held(self) -> str | None:
+        """The file that has the original's bytes."""
+        return next(filter(os.path.lexists, [self.copy, self.link]), None) if self.is_file else None
+
+    @property
     def link(self) -> str:
         return f"{self.store}/links{self.path}"
 
@@ -59,6 +64,7 @@ class Journal:
         self.header: dict[str, Any] = {}
         self.entries: dict[str, Entry] = {}
         self.launched = False  # a kernel, so what the program wrote may be false
+        self.changed_by_others: set[str] = set()  # since the program last touched them
         self._read_bytes = 0
 
     @property
@@ -81,7 +87,10 @@ class Journal:
             return
         elif "launched" in line:
             self.launched = True
+        elif "changed_by_other" in line:
+            self.changed_by_others.add(line["changed_by_other"])
         else:
+            self.changed_by_others.discard(line["path"])
             metadata = line["metadata"] and Metadata(*line["metadata"])
             self.entries[line["path"]] = Entry(**{**line, "metadata": metadata})
 
@@ -130,6 +139,10 @@ class OwnedJournal(Journal):
     def add(self, entry: Entry) -> None:
         self._append(entry._asdict())
 
+    def note_other_writer(self, path: str) -> None:
+        if path not in self.changed_by_others:
+            self._append({"changed_by_other": path})
+
     def note_launch(self) -> None:
         if not self.launched:
             self.launched = True  # also if the disk is full
@@ -160,6 +173,16 @@ class OwnedJournal(Journal):
 
     def close(self) -> None:
         os.close(self._descriptor)
+
+
+def other_journals(own: Journal, known: Sequence[Journal] = ()) -> list[Journal]:
+    """Those of the other runs, as they are now. Of the known ones, only what is new is read."""
+    earlier = {journal.folder: journal for journal in known}
+    found = [earlier.get(f) or Journal(f) for f in journal_folders() if f != own.folder]
+    for journal in found:
+        with suppress(OSError, ValueError):  # it is another user's, or damaged
+            journal.read()
+    return found
 
 
 @contextmanager

@@ -1,7 +1,7 @@
 """The parent of a user's program. It sees to it that nothing of the program outlives the command.
 
 It starts the program under the seccomp filter, passes signals on, and ends as the program did. If
-the command is killed, it ends all of the program's processes and has the files put back.
+the command is killed, it ends all of the program's processes.
 
 This file runs by its path, and imports nothing of ours.
 """
@@ -38,13 +38,6 @@ def _tell(channel: socket.socket, message: dict[str, Any], *descriptors: int) ->
     socket.send_fds(channel, [json.dumps(message).encode()], descriptors)
 
 
-def _execute(command: list[str], environment: list[str]) -> NoReturn:
-    """Both are in hex."""
-    words = [bytes.fromhex(word) for word in command]
-    variables = dict(bytes.fromhex(each).partition(b"=")[::2] for each in environment)
-    os.execvpe(words[0], words, variables)
-
-
 def _install_filter(job: dict[str, Any], channel: socket.socket) -> None:
     code = bytes.fromhex(job["filter"])
     instructions = ctypes.create_string_buffer(code, len(code))
@@ -74,7 +67,9 @@ def _become_program(job: dict[str, Any], channel: socket.socket, mask: set[int])
         if signal.getsignal(signal.SIGINT) != signal.SIG_IGN:
             signal.signal(signal.SIGINT, signal.SIG_DFL)
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
-        _execute(job["command"], job["environment"])
+        words = [bytes.fromhex(word) for word in job["command"]]
+        variables = (bytes.fromhex(each).partition(b"=")[::2] for each in job["environment"])
+        os.execvpe(words[0], words, dict(variables))
     except OSError as error:
         _tell(channel, {"failed": stage, "errno": error.errno or errno.EINVAL})
     finally:
@@ -156,8 +151,9 @@ def main() -> NoReturn:
     _prctl(_SET_CHILD_SUBREAPER, 1)
     with open(sys.argv[1], encoding="ascii") as file:
         job = json.load(file)
-    channel = socket.socket(fileno=job["channel"])
-    channel.set_inheritable(False)
+    for descriptor in job["descriptors"]:
+        os.set_inheritable(descriptor, False)
+    channel = socket.socket(fileno=job["descriptors"][0])
     if (program := os.fork()) == 0:
         _become_program(job, channel, set(job["blocked"]))
     # The program stays in the command's group, for the terminal. What is sent there misses us.
@@ -169,10 +165,10 @@ def main() -> NoReturn:
     if not may_outlive and (names := family.end()) and had_their_time:
         with suppress(OSError):
             _tell(channel, {"ended": names[:20]})
-    if os.getppid() != job["parent"] and job["journal"]:
-        os.utime(bytes.fromhex(job["journal"]))
-        os.chdir("/")
-        _execute(job["recovery"], job["recovery_environment"])
+    with suppress(OSError):
+        if job["journal"]:
+            os.utime(bytes.fromhex(job["journal"]))  # the heartbeat stops if the command is killed
+        _tell(channel, {"status": family.status})
     _end_as(family.status or 0)
 
 

@@ -3,17 +3,19 @@
 import os
 import shutil
 from contextlib import suppress
-from pathlib import Path
 
 from cuda_overhead.guard.files import copy_whole
+from cuda_overhead.guard.journal import Journal
+from cuda_overhead.guard.places import written_folder
 from cuda_overhead.guard.policy import is_bytecode, is_within
 
 
 class Kept:
     """Files lie in it as they did in the working folder, and others under their whole paths."""
 
-    def __init__(self, folder: Path, working_folder: str) -> None:
-        self.folder, self._working_folder = folder, working_folder
+    def __init__(self, journal: Journal) -> None:
+        self.folder = written_folder() / journal.folder.name
+        self._working_folder: str = journal.header["folder"]
         self.paths: list[str] = []  # where the program had put them
 
     def _place(self, path: str, part: str = "") -> str:
@@ -43,7 +45,10 @@ class Kept:
 
     def take_original(self, held: str, path: str) -> str:
         """Take an original that cannot go back to its path. Return where it now is."""
-        _move(held, place := self._place(path, "_originals"))
+        place = self._place(path, "_originals")
+        while os.path.lexists(place):
+            place += ".later"
+        _move(held, place)
         return place
 
 

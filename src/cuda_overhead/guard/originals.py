@@ -10,9 +10,17 @@ from pathlib import Path
 import psutil
 
 from cuda_overhead.guard.files import Metadata, copy_whole, is_folder, outside_writer, status_of
-from cuda_overhead.guard.journal import Entry, Journal, OwnedJournal, journals_locked
+from cuda_overhead.guard.journal import (
+    Entry,
+    Journal,
+    OwnedJournal,
+    journals_locked,
+    other_journals,
+)
+from cuda_overhead.guard.kept import Kept
 from cuda_overhead.guard.listener import Change
-from cuda_overhead.guard.places import journal_folders, journals_folder
+from cuda_overhead.guard.others import WRITTEN, OtherWriters
+from cuda_overhead.guard.places import journals_folder
 from cuda_overhead.guard.policy import Policy, is_bytecode, is_within
 from cuda_overhead.guard.syscalls import Action
 
@@ -27,12 +35,15 @@ def _below(folder: str) -> Iterator[str]:
 
 
 class Originals:
-    def __init__(self, journal: OwnedJournal, policy: Policy) -> None:
+    def __init__(self, journal: OwnedJournal, policy: Policy, others: OtherWriters) -> None:
+        self.other_writers = others
+        self.problems: list[str] = []
+        self._shared: set[str] = set()  # with other runs, which put them back too
         self._journal, self._policy = journal, policy
         self._journals = str(journals_folder())
         # Each original under its first name, since the program can give it others.
         self._by_inode: dict[tuple[int, int], Entry] = {}
-        self._other_runs: dict[Path, Journal] = {}
+        self._other_runs: list[Journal] = []
         self._stores: dict[tuple[str, int], str] = {}  # by mount point and device
         self._mount_points = {each.mountpoint for each in psutil.disk_partitions(all=True)}
 
@@ -43,6 +54,7 @@ class Originals:
         stores = [self._journals, *self._stores.values()]
         if any(is_within(each, stores) for each in paths):
             raise PermissionError(errno.EACCES, "the originals are kept there")
+        self.note_other_writers()
         if action in (Action.RENAME, Action.EXCHANGE):
             if any(is_within(store, paths) for store in stores):
                 raise OSError(errno.EBUSY, "the originals are kept below it")
@@ -58,6 +70,17 @@ class Originals:
             self._prepare_write(path, status)
         elif action is not Action.CREATE:
             self._remember(path)
+        if action in (Action.WRITE, Action.CREATE) and path in self._journal.entries:
+            self.other_writers.expect(path, WRITTEN)
+
+    def note_other_writers(self) -> None:
+        for path in self.other_writers.changes():
+            if path in self._journal.entries and path not in self._shared:
+                self._read_other_runs()
+                if self._entries_elsewhere(path):
+                    self._shared.add(path)
+                else:
+                    self._journal.note_other_writer(path)
 
     def _prepare_write(self, path: str, status: os.stat_result) -> None:
         if not stat.S_ISREG(status.st_mode) or self._policy.is_stream(status):
@@ -74,7 +97,14 @@ class Originals:
     def _prepare_rename(self, source: str, target: str) -> None:
         if status_of(source):
             for ending in ["", *_below(source)]:
-                self._prepare_new_name(source + ending, target + ending)
+                old, new = source + ending, target + ending
+                is_scratch = self._policy.is_scratch(old, self._journal.entries)
+                # Whatever comes to a guarded place is taken away again, and so must go back.
+                if self._is_guarded(new) and not is_scratch:
+                    self._remember(old, always=True)
+                self._prepare_new_name(old, new)
+                if new in self._journal.entries:
+                    self.other_writers.expect_move(old, new)
 
     def _prepare_new_name(self, old: str, new: str) -> None:
         if status_of(old):
@@ -97,9 +127,24 @@ class Originals:
             return True  # it belongs to a package that the program installs or removes
         return not (self._policy.lets_through(path) or self._policy.is_scratch(path, entries))
 
-    def _remember(self, path: str) -> Entry | None:
+    def _give_up_original(self, entry: Entry) -> None:
+        """Another process has written the file since, and that is now the one to put back."""
+        self._by_inode = {inode: own for inode, own in self._by_inode.items() if own is not entry}
+        if held := entry.held:
+            place = Kept(self._journal).take_original(held, entry.path)
+            self.problems.append(
+                f"Another process changed {entry.path} during the run, and its version is put "
+                f"back. The one from before the run is {place}."
+            )
+            with suppress(FileNotFoundError):
+                os.unlink(entry.link)
+
+    def _remember(self, path: str, always: bool = False) -> Entry | None:
         """Note what is at the path, unless it is noted already or its changes go through."""
-        if path not in self._journal.entries and self._is_guarded(path):
+        if path in self._journal.changed_by_others:
+            self._give_up_original(self._journal.entries[path])
+            self._set_aside(path)
+        elif path not in self._journal.entries and (always or self._is_guarded(path)):
             with journals_locked():
                 self._read_other_runs()
                 for folder in Path(path).parents if self._other_runs else ():
@@ -145,14 +190,10 @@ class Originals:
         self._journal.sync()
 
     def _read_other_runs(self) -> None:
-        folders = [folder for folder in journal_folders() if folder != self._journal.folder]
-        self._other_runs = {f: self._other_runs.get(f) or Journal(f) for f in folders}
-        for other in self._other_runs.values():
-            with suppress(OSError, ValueError):  # it is another user's, or damaged
-                other.read()
+        self._other_runs = other_journals(self._journal, self._other_runs)
 
     def _entries_elsewhere(self, path: str) -> list[Entry]:
-        return [run.entries[path] for run in self._other_runs.values() if path in run.entries]
+        return [run.entries[path] for run in self._other_runs if path in run.entries]
 
     def _adopt(self, path: str) -> bool:
         """What another run has changed is no original, so take over that run's entry."""
@@ -167,6 +208,7 @@ class Originals:
             elif not theirs.target:
                 return False
         self._journal.add(entry)
+        self._shared.add(path)
         return True
 
     def _store_for(self, path: str) -> str:

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from cuda_overhead.guard.journal import FORMAT, OwnedJournal, journals_locked
 from cuda_overhead.guard.places import journal_folders, journals_folder
-from cuda_overhead.guard.restore import settle
+from cuda_overhead.guard.restore import discard, settle
 from cuda_overhead.guard.sentences import describe
 from cuda_overhead.support.escaping import printable
 from cuda_overhead.support.signals import uninterrupted
@@ -36,7 +36,7 @@ def _recover(folder: Path) -> None:
         journal.read()
         header, last_ns = journal.header, status.st_mtime_ns
         if not header:
-            settle(journal)
+            discard(journal)
             return
         if header["format"] != FORMAT:
             _say(f"warning: {folder} has a killed run's files. Upgrade cuda-overhead to get them.")
@@ -52,14 +52,12 @@ def _recover(folder: Path) -> None:
             )
             return
         with journal.heartbeat():
-            restored = settle(
-                journal, range(header["started_ns"] - _SECOND_NS, last_ns + _SECOND_NS)
-            )
-    if restored:
-        for problem in restored.problems:
-            _say(f"warning: {problem}")
-        if sentence := describe(restored, header["folder"]):
-            _say(f"A run in {header['folder']} was killed. {sentence}")
+            lifetime = range(header["started_ns"] - _SECOND_NS, last_ns + _SECOND_NS)
+            restored = settle(journal, False, lifetime)
+    for problem in restored.problems:
+        _say(f"warning: {problem}")
+    if sentence := describe(restored, header["folder"], f"A run in {header['folder']} was killed"):
+        _say(sentence)
 
 
 def recover() -> None:

@@ -9,10 +9,9 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from cuda_overhead.guard.files import is_folder, status_of, write_over
-from cuda_overhead.guard.journal import Entry, OwnedJournal
+from cuda_overhead.guard.files import is_folder, outside_writer, status_of, write_over
+from cuda_overhead.guard.journal import Entry, OwnedJournal, other_journals
 from cuda_overhead.guard.kept import Kept
-from cuda_overhead.guard.places import written_folder
 from cuda_overhead.guard.policy import is_bytecode
 
 _ASIDE = ".from-host-driver"
@@ -23,11 +22,7 @@ class Restored:
     kept: Kept
     put_back: list[str] = field(default_factory=list)
     problems: list[str] = field(default_factory=list)
-
-
-def _held(entry: Entry) -> str | None:
-    """The file that has the original's bytes."""
-    return next(filter(os.path.lexists, [entry.copy, entry.link]), None) if entry.is_file else None
+    originals: list[str] = field(default_factory=list)  # those that were kept, and not put back
 
 
 def _same_bytes(first: str, second: str) -> bool:
@@ -55,35 +50,70 @@ def _is_original(entry: Entry, status: os.stat_result) -> bool:
     return status.st_ino == entry.inode or not os.path.exists(entry.copy)
 
 
+def _is_changed(entry: Entry) -> bool:
+    """Whether what is at the path differs from the original."""
+    status = _status_in_place(entry.path)
+    if status is None or entry.metadata is None:
+        return (status is None) != (entry.metadata is None)
+    if _is_original(entry, status) and not os.path.exists(entry.copy):
+        return False
+    try:
+        return not _same_bytes(entry.held or "", entry.path)
+    except OSError:
+        return True
+
+
 class _Restoration:
     def __init__(self, journal: OwnedJournal) -> None:
         self._journal = journal
         self._entries = sorted(journal.entries.values())  # a folder comes before what it holds
-        self._kept = Kept(written_folder() / journal.folder.name, journal.header["folder"])
+        self._kept = Kept(journal)
         self.result = Restored(self._kept)
+        self._other_runs = other_journals(journal)
         self._held_inodes = {
             (link.st_dev, link.st_ino): entry
             for entry in reversed(journal.entries.values())
             if entry.is_file and (link := status_of(entry.link))
         }
 
-    def spare_later_changes(self, lifetime: range) -> None:
-        """Leave alone each file that was last changed when the program was not running."""
-        later = {
-            entry.path
-            for entry in self._entries
-            if (status := _status_in_place(entry.path))
-            and not is_folder(status)
-            and status.st_ctime_ns not in lifetime
-        }
-        for entry in (entry for entry in self._entries if entry.path in later):
-            held = _held(entry)
-            if held and not (os.path.isfile(held) and _same_bytes(held, entry.path)):
-                self._give_up(entry, "has changed since that run, so it stays as it is")
-        self._entries = [entry for entry in self._entries if entry.path not in later]
+    def _spare(self, entry: Entry, lifetime: range | None) -> bool:
+        """Leave a file alone if the latest change to it is not the program's."""
+        status = _status_in_place(entry.path)
+        if status is None or is_folder(status):
+            return False
+        if lifetime and status.st_ctime_ns not in lifetime and status.st_mtime_ns not in lifetime:
+            why = "has changed since that run"
+        elif entry.path in self._journal.changed_by_others:
+            why = "was changed by another process during the run"
+        elif (
+            stat.S_ISREG(status.st_mode)
+            and not self._is_shared(entry.path)
+            and _is_changed(entry)
+            and (writer := outside_writer(entry.path))
+        ):
+            why = f"is being written by {writer}"
+        else:
+            return False
+        if _is_changed(entry):
+            self._give_up(entry, f"{why}, so it stays as it is")
+        return True
 
-    def run(self) -> None:
-        self._for_each(self._entries, self._open_folder)
+    def _is_shared(self, path: str) -> bool:
+        return any(path in other.entries for other in self._other_runs)
+
+    def keep_originals(self) -> None:
+        """Leave the program's files in place, and keep what they replaced."""
+        for entry in self._entries:
+            with suppress(OSError):
+                if (held := entry.held) and not is_bytecode(entry.path) and _is_changed(entry):
+                    self._kept.take_original(held, entry.path)
+                    self.result.originals.append(entry.path)
+
+    def run(self, lifetime: range | None) -> None:
+        self._for_each(self._entries, self._grant_access)
+        self._for_each(self._entries, self._rename_back)
+        spared = {entry.path for entry in self._entries if self._spare(entry, lifetime)}
+        self._entries = [entry for entry in self._entries if entry.path not in spared]
         self._for_each(reversed(self._entries), self._clear_path)
         self._for_each(self._entries, self._restore_bytes)
         self._for_each(self._entries, self._restore_name)
@@ -101,9 +131,10 @@ class _Restoration:
                 self._give_up(entry, f"could not be put back as it was ({error.strerror})")
                 failed.add(entry.path)
         self._entries = [entry for entry in self._entries if entry.path not in failed]
+        self.result.put_back = [path for path in self.result.put_back if path not in failed]
 
     def _give_up(self, entry: Entry, why: str) -> None:
-        if held := _held(entry):
+        if held := entry.held:
             try:
                 held = self._kept.take_original(held, entry.path)
             except OSError:
@@ -111,11 +142,27 @@ class _Restoration:
         where = f" The original is {held}." if held else ""
         self.result.problems.append(f"{entry.path} {why}.{where}")
 
-    def _open_folder(self, entry: Entry) -> None:
+    def _grant_access(self, entry: Entry) -> None:
+        """The program may have taken it away. The original's mode is set again at the end."""
         status = _status_in_place(entry.path)
-        if status and is_folder(status) and not os.access(entry.path, os.R_OK | os.W_OK | os.X_OK):
-            with suppress(OSError):
-                os.chmod(entry.path, status.st_mode | stat.S_IRWXU)
+        if status and not stat.S_ISLNK(status.st_mode):
+            needed = os.R_OK | os.W_OK | os.X_OK if is_folder(status) else os.R_OK
+            if not os.access(entry.path, needed):
+                with suppress(OSError):
+                    os.chmod(entry.path, status.st_mode | needed << 6)
+
+    def _rename_back(self, entry: Entry) -> None:
+        """Another user's folder can be renamed, though it cannot be emptied or made again."""
+        if not (entry.is_folder and entry.metadata) or entry.metadata.owner == os.geteuid():
+            return
+        if os.path.lexists(entry.path):
+            return
+        for other in self._entries:
+            status = status_of(other.path)
+            if status and status.st_ino == entry.inode and not os.access(other.path, os.W_OK):
+                os.rename(other.path, entry.path)
+                self.result.put_back.append(entry.path)
+                return
 
     def _clear_path(self, entry: Entry) -> None:
         """Take away what the program put at the path."""
@@ -186,9 +233,11 @@ class _Restoration:
     def _restore_metadata(self, entry: Entry) -> None:
         if entry.metadata:
             entry.metadata.apply(entry.path)
+            if os.lstat(entry.path).st_uid != entry.metadata.owner:
+                self.result.problems.append(f"{entry.path} is back, but now belongs to you.")
 
 
-def _discard(journal: OwnedJournal) -> None:
+def discard(journal: OwnedJournal) -> None:
     """Remove the journal and what it holds. Nothing else in a store is deleted."""
     files = [entry for entry in journal.entries.values() if entry.is_file]
     for held in (held for entry in files for held in (entry.link, entry.copy)):
@@ -201,18 +250,16 @@ def _discard(journal: OwnedJournal) -> None:
                 Path(folder).rmdir()
 
 
-def settle(journal: OwnedJournal, lifetime: range | None = None) -> Restored | None:
-    """End a journal. None if no kernel was launched: then the files stay as the program left them.
+def settle(journal: OwnedJournal, ended_well: bool, lifetime: range | None = None) -> Restored:
+    """End a journal. The caller holds the lock on the journals.
 
-    The caller holds the lock on the journals. For a run that was killed,
-    `lifetime` has the times, in ns, at which it may have been running.
+    If no kernel was launched, the files stay as the program left them, unless we were killed. Then
+    `lifetime` has the times, in ns, at which the program may have been running.
     """
-    restored = None
-    if journal.launched:
-        restoration = _Restoration(journal)
-        if lifetime:
-            restoration.spare_later_changes(lifetime)
-        restoration.run()
-        restored = restoration.result
-    _discard(journal)
-    return restored
+    restoration = _Restoration(journal)
+    if journal.launched or lifetime:
+        restoration.run(lifetime)
+    elif not ended_well:
+        restoration.keep_originals()
+    discard(journal)
+    return restoration.result

@@ -15,14 +15,17 @@ def _listed(paths: Sequence[str], folder: str) -> str:
     return ", ".join(names) + (f" and {len(paths) - _NAMED:,} more" if paths[_NAMED:] else "")
 
 
-def describe(restored: Restored, folder: str) -> str | None:
+def describe(restored: Restored, folder: str, cause: str = "Kernels did not run") -> str | None:
     """None if there was nothing to undo. Paths are shown from `folder`."""
-    state = "Kernels did not run, so the program's changes to files were undone"
-    if restored.kept.paths:
-        written = _listed(restored.kept.paths, folder)
-        return (
-            f"{state} (see --allow-writes). What it wrote ({written}) is in {restored.kept.folder}"
-        )
+    state = f"{cause}, so the program's changes to files were undone (see --allow-writes)."
+    kept = restored.kept
+    if kept.paths:
+        return f"{state} What it wrote ({_listed(kept.paths, folder)}) is in {kept.folder}"
     if restored.put_back:
-        return f"{state} (see --allow-writes). These are back: {_listed(restored.put_back, folder)}"
+        return f"{state} These are back: {_listed(restored.put_back, folder)}"
+    if restored.originals:
+        return (
+            "The program launched no kernel, so its files stay. It did not end well, so what it "
+            f"replaced ({_listed(restored.originals, folder)}) is in {kept.folder}"
+        )
     return None

@@ -32,6 +32,8 @@ class Server:
 
     def guard_with(self, journal: OwnedJournal, originals: Originals) -> None:
         self._guarded = journal, originals
+        if originals.other_writers.descriptor >= 0:
+            self._poll.register(originals.other_writers.descriptor, select.POLLIN)
 
     def serve(self) -> None:
         """Return when the channel is shut. A call that comes later fails, and changes nothing."""
@@ -41,6 +43,8 @@ class Server:
                     if descriptor == self._channel.fileno():
                         if not self._hear():
                             return
+                    elif descriptor not in self._listeners:
+                        self._note_other_writers()
                     elif events & select.POLLIN:
                         self._answer(self._listeners[descriptor])
                     else:
@@ -48,6 +52,12 @@ class Server:
         finally:
             for descriptor in self._listeners:
                 os.close(descriptor)
+            self._note_other_writers()
+
+    def _note_other_writers(self) -> None:
+        if self._guarded:
+            with suppress(OSError):
+                self._guarded[1].note_other_writers()
 
     def _hear(self) -> bool:
         data, descriptors, _, _ = socket.recv_fds(self._channel, 1 << 16, 1)

@@ -12,6 +12,7 @@ from typing import NamedTuple
 
 from cuda_overhead.guard.journal import OwnedJournal, journals_locked
 from cuda_overhead.guard.originals import Originals
+from cuda_overhead.guard.others import OtherWriters
 from cuda_overhead.guard.places import GUARDED, state_folder
 from cuda_overhead.guard.policy import Policy
 from cuda_overhead.guard.restore import settle
@@ -24,7 +25,7 @@ from cuda_overhead.support.signals import start_thread, uninterrupted
 
 GRACE_SECONDS = 5  # for the processes that a program leaves running
 _NOT_FOUND, _NOT_RUNNABLE = 127, 126  # as a shell has them
-_MOST_NAMED = 5
+_MOST_NAMED, _STANDARD_ERROR = 5, 2
 
 
 class Writes(NamedTuple):
@@ -46,8 +47,10 @@ def _as_bytes(text: object) -> str:
 
 
 class Guard:
-    def __init__(self, channel: int, journal: OwnedJournal | None, stack: ExitStack) -> None:
-        self._channel, self._journal, self._stack = channel, journal, stack
+    def __init__(
+        self, descriptors: Sequence[int], journal: OwnedJournal | None, stack: ExitStack
+    ) -> None:
+        self._descriptors, self._journal, self._stack = descriptors, journal, stack
         self.program = ""
 
     def wrap(
@@ -65,21 +68,32 @@ class Guard:
             "environment": [_as_bytes(f"{name}={value}") for name, value in marked.items()],
             "blocked": sorted(signal.pthread_sigmask(signal.SIG_BLOCK, [])),
             "parent": os.getpid(),
-            "channel": self._channel,
+            "descriptors": self._descriptors,
             "seccomp": SECCOMP,
             "filter": self._journal and seccomp_filter().hex(),
             "grace_seconds": None if may_outlive and not self._journal else GRACE_SECONDS,
             "journal": self._journal and _as_bytes(self._journal.file),
-            "recovery": list(map(_as_bytes, [sys.executable, "-m", "cuda_overhead.guard"])),
-            "recovery_environment": [_as_bytes(f"{n}={v}") for n, v in _own_variables().items()],
         }
         path = self._stack.enter_context(programs.shared(json.dumps(job).encode()))
         keeper = [sys.executable, "-I", "-S", str(Path(__file__).with_name("keeper.py")), path]
-        return programs.Kept(keeper, own, self._channel)
+        return programs.Kept(keeper, own, self._descriptors)
 
 
-def _own_variables() -> dict[str, str]:
-    return {**os.environ, "CUDA_OVERHEAD_CACHE": str(state_folder())}
+@contextmanager
+def _recovery_on_standby() -> Iterator[int]:
+    """Have the files put back as soon as we are killed, and the keepers have ended the program.
+
+    Yield a descriptor for the keepers to hold. The recovery begins when nobody holds it.
+    """
+    command = ["/bin/sh", "-c", 'read _; exec "$@"', "sh", sys.executable, "-m", __package__]
+    environment = {**os.environ, "CUDA_OVERHEAD_CACHE": str(state_folder())}
+    standby = programs.start(command, environment, _STANDARD_ERROR, None, Path("/"), True)
+    assert standby.stdin
+    with standby.stdin:
+        try:
+            yield standby.stdin.fileno()
+        finally:
+            programs.end(standby)
 
 
 def _begin_journal() -> OwnedJournal:
@@ -92,14 +106,16 @@ def _begin_journal() -> OwnedJournal:
         ) from None
 
 
-def _put_back(journal: OwnedJournal, warn: Callable[[str], None]) -> None:
+def _put_back(
+    journal: OwnedJournal, originals: Originals, server: Server, warn: Callable[[str], None]
+) -> None:
+    statuses = {message["status"] for message in server.messages if "status" in message}
     with uninterrupted():
         with journals_locked():
-            restored = settle(journal)
-        if restored:
-            last_line.leave(describe(restored, journal.header["folder"]))
-            for problem in restored.problems:
-                warn(problem)
+            restored = settle(journal, statuses == {0})
+        last_line.leave(describe(restored, journal.header["folder"]))
+        for problem in (*originals.problems, *restored.problems):
+            warn(problem)
 
 
 def _tell(server: Server, program: str, warn: Callable[[str], None]) -> None:
@@ -139,16 +155,19 @@ def guarded(
     with ExitStack() as stack:
         ours, theirs = map(stack.enter_context, socket.socketpair(type=socket.SOCK_SEQPACKET))
         server, journal = Server(ours, on_held), None
+        descriptors = [theirs.fileno()]
         # A process can have only one listener. Under a guard, that one serves for both.
         if Path("/") not in writes.allowed and GUARDED not in os.environ:
             policy = Policy(writes.allowed, [Path.cwd(), *writes.project], os.environ)
             journal = stack.enter_context(closing(_begin_journal()))
             stack.enter_context(journal.heartbeat())
-            stack.callback(_put_back, journal, warn)
-            server.guard_with(journal, Originals(journal, policy))
+            descriptors.append(stack.enter_context(_recovery_on_standby()))
+            originals = Originals(journal, policy, stack.enter_context(closing(OtherWriters())))
+            stack.callback(_put_back, journal, originals, server, warn)
+            server.guard_with(journal, originals)
         thread = start_thread(server.serve)
         stack.callback(_tell_refusals, server, warn)
         stack.callback(thread.join)
         stack.callback(theirs.shutdown, socket.SHUT_WR)
-        yield (guard := Guard(theirs.fileno(), journal, stack))
+        yield (guard := Guard(descriptors, journal, stack))
     _tell(server, guard.program, warn)

@@ -38,7 +38,7 @@ class Kept(NamedTuple):
 
     command: Sequence[str]
     environment: Mapping[str, str]
-    channel: int  # a descriptor that the keeper must inherit
+    descriptors: Sequence[int]  # that the keeper must inherit
 
 
 def start(
@@ -116,7 +116,8 @@ def stand_in_for(program: Kept) -> int:
     on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     witness = _witness()
     try:
-        os.set_inheritable(program.channel, True)
+        for descriptor in program.descriptors:
+            os.set_inheritable(descriptor, True)
         process = subprocess.Popen(program.command, env=program.environment, close_fds=False)
         while (status := process.poll()) is None:
             sent = signal.sigtimedwait(_PASSED_ON | {signal.SIGCHLD}, 1)
@@ -183,7 +184,10 @@ def stop(keeper: Process, grace_seconds: float) -> None:
 def run_to_errors(program: Kept, timeout: float | None) -> int | None:
     """Run a user's program with both its outputs on our standard error. None if time ran out."""
     process = subprocess.Popen(
-        program.command, env=program.environment, stdout=_STANDARD_ERROR, pass_fds=[program.channel]
+        program.command,
+        env=program.environment,
+        stdout=_STANDARD_ERROR,
+        pass_fds=program.descriptors,
     )
     try:
         with suppress(subprocess.TimeoutExpired):

@@ -78,7 +78,9 @@ def _start(
     log = stack.enter_context((job.folder / "nsys.txt").open("wb"))
     command = [nsys.absolute(), "profile", *_FLAGS, "-o", recording.stem, *starter]
     kept = guard.wrap(command, given)
-    process = programs.start(kept.command, kept.environment, log.fileno(), pass_fds=[kept.channel])
+    process = programs.start(
+        kept.command, kept.environment, log.fileno(), pass_fds=kept.descriptors
+    )
     stack.callback(programs.stop, process, _SECONDS_TO_STOP)
     return process
 
