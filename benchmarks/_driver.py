@@ -4,8 +4,8 @@ from typing import Any
 
 from cuda.bindings import driver
 
-from cuda_overhead.cases import Bench
-from cuda_overhead.cases.status import checked
+from cuda_overhead.bench.cases import Bench
+from cuda_overhead.bench.cases.status import checked
 
 
 def second_version(name: str) -> Any:

@@ -3,7 +3,7 @@
 import importlib
 from typing import Any
 
-from cuda_overhead.cases import Bench
+from cuda_overhead.bench.cases import Bench
 from cuda_overhead.support.errors import Unsupported
 
 # The suite's kernels, by their number of pointers.

@@ -7,7 +7,7 @@ from typing import Any
 
 from cuda.bindings import driver
 
-from cuda_overhead.cases import Bench, Status
+from cuda_overhead.bench.cases import Bench, Status
 
 KERNELS = Path(__file__).with_name("kernels.cu").read_text("utf-8")
 

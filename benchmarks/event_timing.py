@@ -4,8 +4,8 @@ from typing import Any
 
 from cuda.bindings import driver
 
-from cuda_overhead.cases import BATCH, Bench, Status, case
-from cuda_overhead.cases.status import checked
+from cuda_overhead.bench.cases import BATCH, Bench, Status, case
+from cuda_overhead.bench.cases.status import checked
 
 from ._driver import second_version
 

@@ -2,7 +2,7 @@
 
 import ctypes
 
-from cuda_overhead.cases import BATCH, Bench, Status, case
+from cuda_overhead.bench.cases import BATCH, Bench, Status, case
 
 from ._kernels import (
     KERNELS,  # noqa: F401 - twins read it

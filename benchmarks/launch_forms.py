@@ -4,7 +4,7 @@ from typing import Any
 
 from cuda.bindings import driver
 
-from cuda_overhead.cases import BATCH, Bench, Status, case
+from cuda_overhead.bench.cases import BATCH, Bench, Status, case
 
 from ._kernels import KERNELS
 

@@ -3,7 +3,7 @@
 import ctypes
 from typing import Any
 
-from cuda_overhead.cases import BATCH, Bench, Status, case
+from cuda_overhead.bench.cases import BATCH, Bench, Status, case
 
 from ._kernels import KERNELS, pack, time_launch  # noqa: F401 - twins read KERNELS
 

@@ -2,7 +2,7 @@
 
 from cuda.bindings import nvrtc
 
-from cuda_overhead.cases import Bench, Status, case
+from cuda_overhead.bench.cases import Bench, Status, case
 
 SOURCE = b'extern "C" __global__ void empty_kernel() {}'
 FILE_NAME = b"empty_kernel.cu"

@@ -4,7 +4,7 @@ import mmap
 
 from cuda.bindings import driver
 
-from cuda_overhead.cases import Bench, Status, case
+from cuda_overhead.bench.cases import Bench, Status, case
 
 
 def host_page(bench: Bench) -> int:

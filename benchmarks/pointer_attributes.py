@@ -4,7 +4,7 @@ import ctypes
 
 from cuda.bindings import driver
 
-from cuda_overhead.cases import Bench, Status, case
+from cuda_overhead.bench.cases import Bench, Status, case
 
 from ._kernels import pack
 

@@ -2,7 +2,7 @@
 
 from cuda.bindings import driver
 
-from cuda_overhead.cases import BATCH, Bench, Status, case
+from cuda_overhead.bench.cases import BATCH, Bench, Status, case
 
 from ._driver import warm_pool
 

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from cuda_overhead.cases import BATCH, Bench, case
+from cuda_overhead.bench.cases import BATCH, Bench, case
 
 from ._frameworks import load_torch, tensors
 

@@ -17,8 +17,8 @@ from pathlib import Path
 
 from busy import other_core_busy
 
-from cuda_overhead.environments.specs import environment_for
-from cuda_overhead.model import Launch
+from cuda_overhead.bench.model import Launch
+from cuda_overhead.gate.environments.specs import environment_for
 
 PLANTED = """
 import sys

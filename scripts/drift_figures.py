@@ -18,10 +18,10 @@ from pathlib import Path
 import numpy as np
 from busy import other_core_busy
 
-from cuda_overhead.commands.diff.saved import saved_changes
-from cuda_overhead.model import CORE_CALLS, LANGUAGES, Form, Result, Row, Series
-from cuda_overhead.results.comparison import compare
-from cuda_overhead.results.read import load
+from cuda_overhead.bench.model import CORE_CALLS, LANGUAGES, Form, Result, Row, Series
+from cuda_overhead.bench.results.comparison import compare
+from cuda_overhead.bench.results.read import load
+from cuda_overhead.gate.diff.saved import saved_changes
 from cuda_overhead.stats.estimate import PAIRED_DRIFT, quiet_cost
 from cuda_overhead.stats.relative import Ratios, two_states
 

@@ -10,15 +10,15 @@ import subprocess
 import sys
 from pathlib import Path
 
-from cuda_overhead.commands.report.inputs import read_inputs
+from cuda_overhead.report.inputs import read_inputs
 
 # The set-up is the case's own. The statement that is timed is the body of its loop, as text.
 PLAIN = """
 import ast, contextlib, inspect, json, sys, timeit
 from cuda.bindings import driver
-from cuda_overhead.cases import Bench
-from cuda_overhead.cases.catalogue import load_cases
-from cuda_overhead.cases.device import Device
+from cuda_overhead.bench.cases import Bench
+from cuda_overhead.bench.cases.catalogue import load_cases
+from cuda_overhead.bench.cases.device import Device
 driver.cuInit(0)
 cases, device, timers = load_cases({}), Device(0, {}), {}
 for form in cases:

@@ -21,8 +21,8 @@ from pathlib import Path
 
 from busy import other_core_busy
 
-from cuda_overhead.environments.checkout import working_tree
-from cuda_overhead.environments.wheels import build_wheel
+from cuda_overhead.gate.environments.checkout import working_tree
+from cuda_overhead.gate.environments.wheels import build_wheel
 
 EXAMPLE = Path(__file__).parents[1] / "examples" / "gated"
 STORE = "        self._slot.value = pointer\n"

@@ -8,9 +8,9 @@ Each folder holds the two result files of a run on this machine. The goal is 10%
 import sys
 from pathlib import Path
 
-from cuda_overhead.model import LANGUAGES
-from cuda_overhead.results.comparison import compare
-from cuda_overhead.results.read import load
+from cuda_overhead.bench.model import LANGUAGES
+from cuda_overhead.bench.results.comparison import compare
+from cuda_overhead.bench.results.read import load
 
 
 def main() -> None:

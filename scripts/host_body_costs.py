@@ -19,13 +19,13 @@ from cuda_overhead.support.tools import require_tool
 CALLS = 50
 # The first count is of start-up and of the search for arguments, and is thrown away.
 PROGRAM = f"""
-from cuda_overhead.worker.libraries import load_cpp_library
+from cuda_overhead.bench.worker.libraries import load_cpp_library
 load_cpp_library()
-from cuda_overhead.model.arms import ArmId, Form, Slice
-from cuda_overhead.protocol import Setup
+from cuda_overhead.bench.model.arms import ArmId, Form, Slice
+from cuda_overhead.bench.protocol import Setup
 from cuda_overhead.support.errors import Unsupported
-from cuda_overhead.worker import census
-from cuda_overhead.worker.session import Session
+from cuda_overhead.bench.worker import census
+from cuda_overhead.bench.worker.session import Session
 session = Session(Setup("census"))
 names = []
 for route in ("bindings", "v2"):

@@ -7,9 +7,9 @@ from collections import Counter
 from itertools import groupby
 from pathlib import Path
 
-from cuda_overhead.commands.diff.listing import list_cases
-from cuda_overhead.model import BINDINGS, CORE_CALLS, CaseInfo, Launch
-from cuda_overhead.protocol import Setup
+from cuda_overhead.bench.model import BINDINGS, CORE_CALLS, CaseInfo, Launch
+from cuda_overhead.bench.protocol import Setup
+from cuda_overhead.gate.diff.listing import list_cases
 
 PAGE = Path(__file__).parents[1] / "docs" / "case-list.md"
 INTRODUCTION = """# The built-in cases

@@ -12,9 +12,9 @@ import tempfile
 from datetime import date
 from pathlib import Path
 
-from cuda_overhead.commands.report.inputs import read_inputs
-from cuda_overhead.output.charts import dot_chart
-from cuda_overhead.output.page import templates
+from cuda_overhead.report.charts import dot_chart
+from cuda_overhead.report.inputs import read_inputs
+from cuda_overhead.report.page import templates
 
 FOLDER = Path(__file__).resolve().parents[1] / "results" / "reference" / "host"
 RELEASES = "13.5.1 12.9.0 12.9.4 13.0.3 13.1.1 13.2.0 13.3.1 13.4.4"

@@ -19,7 +19,7 @@ from typing import Any
 import numpy as np
 from busy import other_core_busy
 
-from cuda_overhead.results.read import load
+from cuda_overhead.bench.results.read import load
 from cuda_overhead.stats.estimate import NEAR_QUIET, quiet_cost
 
 PAUSES = (0.3, 300), (2, 5_000), (100, 20_000), (200, 250_000)  # milliseconds, in so many calls
@@ -73,9 +73,9 @@ def launcher(bench):
 """
 PLAINLY = """
 import ctypes, runpy, sys, time
-from cuda_overhead.model import REFERENCE
-from cuda_overhead.protocol import Setup
-from cuda_overhead.worker.session import Session
+from cuda_overhead.bench.model import REFERENCE
+from cuda_overhead.bench.protocol import Setup
+from cuda_overhead.bench.worker.session import Session
 bench = Session(Setup("fast")).bench(REFERENCE)
 launch_many, call = runpy.run_path(sys.argv[1])["launch_many"], ctypes.CDLL(None).abs
 def main(event, stream, clock=time.perf_counter_ns, call=call):

@@ -22,8 +22,8 @@ from typing import Any
 import numpy as np
 from busy import other_core_busy
 
-from cuda_overhead.model import LANGUAGES
-from cuda_overhead.results.read import load
+from cuda_overhead.bench.model import LANGUAGES
+from cuda_overhead.bench.results.read import load
 from cuda_overhead.stats.estimate import series_cost
 
 # One worker lives at a time, so the two peaks added up are an upper bound for both together.

@@ -129,7 +129,7 @@ def validate(steps: Steps, python: Path, driver: str, effort: list[str], scratch
         return
     measure("core suite", "core", "-b", "core")
     pytest = [python, "-m", "pytest", "-s", "-q", "-p", "no:cacheprovider"]
-    steps.run("GPU tests", *pytest, "tests/test_gpu.py")
+    steps.run("GPU tests", *pytest, "tests/gpu/test_gpu.py")
     if (table := steps.out / SIDE_BY_SIDE).exists():
         steps.record(f"host beside GPU: {table.read_text().splitlines()[-1]}")
     steps.run("verify", *tool, "verify")

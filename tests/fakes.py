@@ -4,14 +4,11 @@ import json
 import math
 from dataclasses import replace
 
-from cuda_overhead.commands.run.measurement import Run
-from cuda_overhead.commands.run.plan import Plan
-from cuda_overhead.engine import Effort
-from cuda_overhead.environments.drivers import Choice
-from cuda_overhead.model import (
+from cuda_overhead.bench.drivers import Choice
+from cuda_overhead.bench.engine import Effort
+from cuda_overhead.bench.model import (
     EMPTY_BATCHES,
     REFERENCE,
-    SILENT,
     CaseFailure,
     CaseInfo,
     Form,
@@ -22,10 +19,13 @@ from cuda_overhead.model import (
     Slice,
     Timing,
 )
-from cuda_overhead.protocol import AskProjectUse, Calibrate, Measure, Open, ProjectUse, Setup
-from cuda_overhead.results.comparison import compare
-from cuda_overhead.results.write import to_json
-from cuda_overhead.worker.instruments.watch import Watch
+from cuda_overhead.bench.protocol import AskProjectUse, Calibrate, Measure, Open, ProjectUse, Setup
+from cuda_overhead.bench.results.comparison import compare
+from cuda_overhead.bench.results.write import to_json
+from cuda_overhead.bench.run.measurement import Run
+from cuda_overhead.bench.run.plan import Plan
+from cuda_overhead.bench.worker.instruments.watch import Watch
+from cuda_overhead.support.progress import SILENT
 
 BATCH_COST = 40
 

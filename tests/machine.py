@@ -4,7 +4,7 @@ import random
 from collections import Counter
 from pathlib import Path
 
-from cuda_overhead.results.write import to_json
+from cuda_overhead.bench.results.write import to_json
 from fakes import FakeWorkers, info, measure
 
 FAST = {"rounds": 8, "values": 5}

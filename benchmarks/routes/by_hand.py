@@ -6,8 +6,8 @@ from functools import cache
 from types import SimpleNamespace
 from typing import Any
 
-from cuda_overhead.cases import Bench, Status
-from cuda_overhead.model import Route
+from cuda_overhead.bench.cases import Bench, Status
+from cuda_overhead.bench.model import Route
 
 from .._kernels import KERNELS, pack_pointers
 

@@ -4,8 +4,8 @@ import importlib
 import importlib.util
 from typing import Any
 
-from cuda_overhead.cases import Bench, Status
-from cuda_overhead.model import Route
+from cuda_overhead.bench.cases import Bench, Status
+from cuda_overhead.bench.model import Route
 from cuda_overhead.support.errors import Unsupported
 
 from .._driver import warm_pool

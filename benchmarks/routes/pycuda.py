@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from cuda_overhead.cases import Bench
-from cuda_overhead.model import Route
+from cuda_overhead.bench.cases import Bench
+from cuda_overhead.bench.model import Route
 
 from .._frameworks import KERNEL_NAMES, load
 from .._kernels import KERNELS

@@ -3,9 +3,9 @@
 import ctypes
 from typing import Any
 
-from cuda_overhead.cases import Bench
-from cuda_overhead.cases.v2 import load_v2
-from cuda_overhead.model import Route
+from cuda_overhead.bench.cases import Bench
+from cuda_overhead.bench.cases.v2 import load_v2
+from cuda_overhead.bench.model import Route
 
 from .._driver import warm_pool
 from .._kernels import KERNELS, pack_pointers, pointer_parameters

@@ -14,7 +14,7 @@ const void* PyGILState_GetThisThreadState();
 
 namespace profiler {
 
-// Offsets in this interpreter's structs, which commands/profile/inside/layout.py finds.
+// Offsets in this interpreter's structs, which profiler/agent/layout.py finds.
 struct Layout {
   int64_t thread_frame,
       indirect;  // where `indirect` is not -1, the frame is that far into a struct

@@ -1,4 +1,4 @@
-// What a profile records, in a file that outlives a crash. commands/profile/record.py reads it.
+// What a profile records, in a file that outlives a crash. profiler/record.py reads it.
 #pragma once
 
 #include <atomic>

@@ -6,7 +6,7 @@ The public Python API is what a case file needs: `case`, `Bench` and `Status`.
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from cuda_overhead.cases import Bench, Status, case
+    from cuda_overhead.bench.cases import Bench, Status, case
 
 __all__ = ["Bench", "Status", "case"]
 
@@ -14,7 +14,7 @@ __all__ = ["Bench", "Status", "case"]
 def __getattr__(name: str) -> object:
     # They import cuda.bindings, which reading and comparing files must not.
     if name in __all__:
-        from cuda_overhead import cases
+        from cuda_overhead.bench import cases
 
         return getattr(cases, name)
     raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

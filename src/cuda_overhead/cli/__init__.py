@@ -9,7 +9,7 @@ from contextlib import suppress
 
 from cuda_overhead.cli.memory import is_out_of_memory, load_within_limits
 from cuda_overhead.cli.parser import load, parse
-from cuda_overhead.guard.places import GUARDED, journal_folders
+from cuda_overhead.host.guard.places import GUARDED, journal_folders
 from cuda_overhead.support import last_line
 from cuda_overhead.support.errors import Interrupted, OverheadError
 from cuda_overhead.support.escaping import printable
@@ -45,7 +45,9 @@ def main(arguments: Sequence[str] | None = None) -> int:
 
 def _recover_killed_runs() -> None:
     if GUARDED not in os.environ and journal_folders():
-        from cuda_overhead.guard.recovery import recover  # it is slow to import, and seldom needed
+        from cuda_overhead.host.guard.recovery import (
+            recover,  # it is slow to import, and seldom needed
+        )
 
         recover()
 

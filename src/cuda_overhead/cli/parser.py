@@ -10,8 +10,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
 
-from cuda_overhead import commands
-from cuda_overhead.commands.flags import AFTER_DASHES, NESTED, SETTLED, Flag
+from cuda_overhead.cli import commands
+from cuda_overhead.cli.flags import AFTER_DASHES, NESTED, SETTLED, Flag
 from cuda_overhead.support.escaping import printable
 from cuda_overhead.support.settings_file import settings_file
 

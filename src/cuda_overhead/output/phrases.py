@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from cuda_overhead.model import Record
+from cuda_overhead.bench.model import Record
 from cuda_overhead.output.document import Column, Getter
 from cuda_overhead.support.units import format_ns, format_range
 

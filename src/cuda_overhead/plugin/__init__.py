@@ -78,7 +78,7 @@ if hasattr(pytest, "StashKey"):  # before pytest 7 these hooks differ, and would
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(obj: object) -> list[pytest.Item] | None:
         """A case among a file's tests is no test function, whatever its name."""
-        return [] if type(obj).__module__ == "cuda_overhead.cases.declare" else None
+        return [] if type(obj).__module__ == "cuda_overhead.bench.cases.declare" else None
 
     @pytest.hookimpl(tryfirst=True)  # so that -k and -m choose among these too
     def pytest_collection_modifyitems(session: pytest.Session, items: list[pytest.Item]) -> None:

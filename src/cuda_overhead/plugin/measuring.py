@@ -9,21 +9,22 @@ from pathlib import Path
 
 import pytest
 
-from cuda_overhead.commands.diff.document import Diff
-from cuda_overhead.commands.diff.live import diff_live
-from cuda_overhead.commands.diff.pair import Patience, metric_named
-from cuda_overhead.commands.run.measurement import Run
-from cuda_overhead.commands.run.plan import Plan
-from cuda_overhead.commands.verify.preflight import doubts, users_cases
-from cuda_overhead.engine import Effort, fitted, select
-from cuda_overhead.environments.specs import Specs
-from cuda_overhead.model import SILENT, CaseInfo, Progress, area_of
+from cuda_overhead.bench.engine import Effort, fitted, select
+from cuda_overhead.bench.model import CaseInfo, area_of
+from cuda_overhead.bench.protocol import Setup
+from cuda_overhead.bench.results.comparison import compare
+from cuda_overhead.bench.run.measurement import Run
+from cuda_overhead.bench.run.plan import Plan
+from cuda_overhead.bench.verify.preflight import doubts, users_cases
+from cuda_overhead.gate.diff.document import Diff
+from cuda_overhead.gate.diff.live import diff_live
+from cuda_overhead.gate.diff.pair import Patience, metric_named
+from cuda_overhead.gate.environments.specs import Specs
 from cuda_overhead.output import Messages
 from cuda_overhead.plugin.collection import CaseItem, Collection, as_usage_error
 from cuda_overhead.plugin.outcomes import Outcome, outcome_of
-from cuda_overhead.protocol import Setup
-from cuda_overhead.results.comparison import compare
 from cuda_overhead.support.errors import OverheadError
+from cuda_overhead.support.progress import SILENT, Progress
 
 Outcomes = dict[str, Outcome]  # by pytest's ID of the item
 

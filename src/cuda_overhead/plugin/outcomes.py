@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cuda_overhead.commands.diff.document import Diff
-from cuda_overhead.model import Row
+from cuda_overhead.bench.model import Row
+from cuda_overhead.bench.results.comparison import Comparison
+from cuda_overhead.bench.results.misses import judged_ns
+from cuda_overhead.gate.diff.change import Change
+from cuda_overhead.gate.diff.document import Diff
 from cuda_overhead.output.phrases import percent
-from cuda_overhead.results.comparison import Comparison
-from cuda_overhead.results.misses import judged_ns
-from cuda_overhead.stats.change import Change
 from cuda_overhead.support.units import describe_pause, format_ns, format_range, format_target
 
 _WORST_FIRST = ("failed", "undecided", "passed", "skipped")

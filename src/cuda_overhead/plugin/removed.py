@@ -8,10 +8,10 @@ from typing import Any
 
 import pytest
 
-from cuda_overhead.cases.states import code_of_case
-from cuda_overhead.commands.diff.removed import removed_cases
-from cuda_overhead.environments.checkout import Checkout, at_revision, working_tree
-from cuda_overhead.environments.revisions import commit_named
+from cuda_overhead.bench.cases.states import code_of_case
+from cuda_overhead.gate.diff.removed import removed_cases
+from cuda_overhead.gate.environments.checkout import Checkout, at_revision, working_tree
+from cuda_overhead.gate.environments.revisions import commit_named
 from cuda_overhead.plugin import FIGURES, has_collected_name, mentions_us
 from cuda_overhead.plugin.collection import CaseItem, Collection
 from cuda_overhead.support import git

@@ -13,8 +13,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cuda_overhead.model import QUIET_QUANTILE, ROLES, Round, Series
-from cuda_overhead.stats.change import Evidence, median_interval
+from cuda_overhead.bench.model import QUIET_QUANTILE, ROLES, Round, Series
+from cuda_overhead.gate.diff.change import Evidence, median_interval
 from cuda_overhead.stats.estimate import NEAR_QUIET, Estimate, drift_ns, series_cost
 from cuda_overhead.support.units import describe_pause
 

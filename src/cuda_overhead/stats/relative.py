@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from cuda_overhead.model import QUIET_QUANTILE, Series
+from cuda_overhead.bench.model import QUIET_QUANTILE, Series
 from cuda_overhead.stats.estimate import NEAR_QUIET, resampled_quantiles, series_cost
 
 # The allowances on each end of a change between two runs, beyond what their rounds show.

@@ -1,0 +1,1 @@
+"""The benchmarks: cases, the engine that times them, its workers, and result files."""

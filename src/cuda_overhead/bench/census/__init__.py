@@ -1,0 +1,1 @@
+"""Timing every function of the bindings."""

@@ -1,0 +1,1 @@
+"""Where the instructions of a case go."""

@@ -1,0 +1,1 @@
+"""Showing that the harness finds delays of known length."""

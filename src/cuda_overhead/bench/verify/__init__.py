@@ -1,0 +1,1 @@
+"""Showing that a case and its twin make the same calls."""

@@ -1,6 +1,0 @@
-"""What a Python case is written with."""
-
-from cuda_overhead.cases.bench import Bench
-from cuda_overhead.cases.declare import BATCH, Status, case
-
-__all__ = ["BATCH", "Bench", "Status", "case"]

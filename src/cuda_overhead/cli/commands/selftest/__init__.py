@@ -1,0 +1,14 @@
+"""The options of `selftest`."""
+
+from typing import NamedTuple
+
+from cuda_overhead.cli import flags
+from cuda_overhead.cli import options as shared
+
+EXAMPLE = "cuda-overhead selftest --driver host"
+
+
+class Options(NamedTuple):
+    hardware: shared.Hardware = flags.NESTED
+    format: str = shared.FORMAT
+    workers: shared.WorkerOptions = flags.NESTED

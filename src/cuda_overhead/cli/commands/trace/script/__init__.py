@@ -1,0 +1,45 @@
+"""The options of `trace script`."""
+
+import argparse
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from cuda_overhead.cli import flags
+from cuda_overhead.cli import options as shared
+from cuda_overhead.cli.commands.trace import KEEP_REPORT, SummaryOptions
+
+EXAMPLE = "cuda-overhead trace script train.py --python .venv/bin/python --devices 0,1 -- --lr 0.1"
+
+
+def _devices(text: str) -> list[str]:
+    devices = [device.strip() for device in text.split(",")]
+    if not all(re.fullmatch(r"[0-9]+|(GPU|MIG)-[\w/-]+", device) for device in devices):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a list of devices such as 0,1")
+    return devices
+
+
+class Options(NamedTuple):
+    script: Path = flags.path(metavar="SCRIPT.py")
+    python: Path | None = shared.PYTHON
+    processes: int | None = flags.number(
+        "--processes", most=256, help="copies to run side by side (default: one a device)"
+    )
+    devices: list[str] = flags.plain(
+        "--devices",
+        type=_devices,
+        default=[],
+        metavar="0,1",
+        help="the copies take these in turn",
+    )
+    driver: str = shared.DRIVER
+    allowed: list[Path] = shared.ALLOW_WRITES
+    inherit: list[str] = shared.inherit_flag(
+        "nsys, whose report stores them. The script gets them all anyway"
+    )
+    keep_report: bool = KEEP_REPORT
+    output_dir: Path = shared.OUTPUT_DIR
+    summary: SummaryOptions = flags.NESTED
+    nsys: Path | None = shared.NSYS
+    format: str = shared.FORMAT
+    rest: list[str] = flags.AFTER_DASHES

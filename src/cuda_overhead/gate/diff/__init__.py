@@ -1,0 +1,1 @@
+"""A comparison of BASE and HEAD."""

@@ -1,0 +1,65 @@
+"""A diff of two environments, whose workers take turns."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from cuda_overhead.bench.engine import fitted
+from cuda_overhead.bench.explain.breakdown import reasons
+from cuda_overhead.bench.model import CaseInfo, Form
+from cuda_overhead.bench.protocol import Setup
+from cuda_overhead.bench.verify.findings import NO_CALL
+from cuda_overhead.bench.verify.preflight import doubts, users_cases
+from cuda_overhead.gate.diff.change import (
+    Change,
+    absent_change,
+    build_change,
+    invalid_new,
+    not_compared,
+)
+from cuda_overhead.gate.diff.document import Diff
+from cuda_overhead.gate.diff.pair import Metric, Pair, Patience
+from cuda_overhead.gate.environments.installs import Environment
+from cuda_overhead.support.progress import Progress
+
+
+def diff_live(
+    environments: Sequence[Environment],
+    cases: Sequence[CaseInfo],
+    setup: Setup,
+    metric: Metric,
+    patience: Patience,
+    progress: Progress,
+    explain: bool,
+) -> Diff:
+    for environment in environments:
+        setup = fitted(setup, cases, environment.launch)
+    pair = Pair(environments, cases, setup)
+    found = metric.measure(pair, patience, progress)
+    invalid, unmeasured = _invalid(pair), pair.unmeasured_changes()
+
+    def row(form: Form) -> Change:
+        own = invalid.get(form, {})
+        if form in found:
+            return build_change(form, replace(found[form], invalid=own), patience.threshold)
+        absent = absent_change(form, pair.losses(form))
+        return invalid_new(absent, own["head"]) if "head" in own else absent
+
+    rows = {case.form: row(case.form) for case in cases}
+    rows |= {form: not_compared(rows[form], why) for form, why in unmeasured.items()}
+    changed = [c for c in cases if explain and rows[c.form].verdict in ("slower", "faster")]
+    causes = reasons(list(pair.pool.members.values()), changed)
+    explained = [replace(row, why=causes.get(form)) for form, row in rows.items()]
+    driver = "gpu" if setup.driver == "gpu" else "host"
+    return Diff(explained, True, driver, pair.settings(), pair.warnings())
+
+
+def _invalid(pair: Pair) -> dict[Form, dict[str, str]]:
+    """Why a case's timing means nothing, by role."""
+    found: dict[Form, dict[str, str]] = {}
+    for role, member in pair.pool.members.items():
+        ran = [case for case in pair.cases if case.form not in member.lost]
+        for form, why in doubts(users_cases(ran, member.setup, member.launch)).items():
+            # Either may well have learnt to do without a call: that is a change like any other.
+            if not why.endswith(NO_CALL):
+                found.setdefault(form, {})[role] = why
+    return found

@@ -1,0 +1,1 @@
+"""The overhead of each case in each release."""

@@ -1,5 +1,0 @@
-"""Puts back the files of runs that were killed. It is run as soon as a command is gone."""
-
-from cuda_overhead.guard.recovery import recover
-
-recover()

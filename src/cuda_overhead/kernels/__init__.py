@@ -1,0 +1,1 @@
+"""What a compiler and Nsight Compute say about kernels."""

@@ -1,0 +1,1 @@
+"""Kernels' figures for each compute capability."""

@@ -1,0 +1,1 @@
+"""Reading the profiles of Nsight Compute."""

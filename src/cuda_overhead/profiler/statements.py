@@ -1,0 +1,74 @@
+"""The user's statements, each with the time and the calls that were seen beneath it."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache, cached_property
+
+from cuda_overhead.host.calls import is_launch, kind_of_call
+from cuda_overhead.profiler.record import Use
+from cuda_overhead.profiler.source import Source
+from cuda_overhead.profiler.timing import Loop
+
+
+@dataclass(eq=False)
+class Statement:
+    """Its figures are totals over the loop."""
+
+    file: str
+    line: int
+    source: Source
+    uses: list[Use] = field(default_factory=list)  # one for each instruction
+
+    @cached_property
+    def ns(self) -> float:
+        return sum(use.ns for use in self.uses)
+
+    @cached_property
+    def calls_ns(self) -> float:
+        """The time that would go with its calls: their own, and that of making their arguments."""
+        inside = sum(use.ns for use in self.uses if use.calls)
+        if self.source.does_more(self.line):
+            return inside
+        return self.ns if self.source.packs(self.line) else min(self.ns, 2 * inside)
+
+    @cached_property
+    def calls(self) -> Counter[str]:
+        return sum((use.calls for use in self.uses), Counter())
+
+    @cached_property
+    def launches(self) -> int:
+        return sum(count for name, count in self.calls.items() if is_launch(name))
+
+    def kinds(self, calls: Counter[str]) -> set[str]:
+        """Ambient calls are left out, but for a lookup that the statement names."""
+        named, found = self.source.called(self.line), set()
+        for name in calls:
+            is_own = name in named and "Get" in name
+            found.add(
+                "lookup" if is_own and kind_of_call(name) == "ambient" else kind_of_call(name)
+            )
+        return found - {"ambient"}
+
+
+def statements_of(loop: Loop) -> list[Statement]:
+    """The dearest first."""
+    source, found = cache(Source), dict[tuple[str, int], Statement]()
+    for place, use in loop.uses.items():
+        if place.file:
+            key = place.file, source(place.file).first_line(place.line)
+            found.setdefault(key, Statement(*key, source(place.file))).uses.append(use)
+    return sorted(
+        found.values(), key=lambda each: (-each.ns, -each.calls.total(), each.file, each.line)
+    )
+
+
+def cost_of_each_call(statements: Sequence[Statement]) -> dict[str, float]:
+    """A statement's time is spread over its calls, less those that are made in passing."""
+    times, counts = Counter[str](), Counter[str]()
+    for each in statements:
+        main = {name: n for name, n in each.calls.items() if kind_of_call(name) != "ambient"}
+        main = main or each.calls
+        counts.update(each.calls)
+        times.update({name: each.calls_ns * n / sum(main.values()) for name, n in main.items()})
+    return {name: times[name] / count for name, count in counts.items()}

@@ -1,0 +1,1 @@
+"""Reading traces, and saying what they come to."""

@@ -1,0 +1,1 @@
+"""Running Nsight Systems, and reading what it writes."""

@@ -1,0 +1,297 @@
+"""`profile`: exact counts from real runs, and times from fixed recordings."""
+
+import csv
+import json
+from collections import Counter
+from pathlib import Path
+
+import pytest
+
+from cuda_overhead.bench.results.binding_cost import binding_costs
+from cuda_overhead.gate.diff.profiles import step_change
+from cuda_overhead.profiler.costs import read_costs
+from cuda_overhead.profiler.prices import Prices
+from cuda_overhead.profiler.profile import CallCount, Profile
+from cuda_overhead.profiler.record import Beneath, Epoch, Place, Recording, Use
+from cuda_overhead.profiler.summary import summarise
+from cuda_overhead.profiler.timing import first_steady, stepped_loop, whole_loop
+
+SAVED = Path(__file__).parents[1] / "data" / "profile-1.json"
+START = "from cuda.bindings import driver as d\nd.cuInit(0); d.cuCtxCreate(None, 0, 0)\n"
+PROGRAM = f"""{START}import functools, threading, sys
+class Model:
+    @staticmethod
+    def step():
+        for _ in range(3):
+            d.cuCtxSynchronize()
+        list(map(functools.partial(d.cuStreamQuery),
+                 [0, 0]))
+        worker = threading.Thread(target=d.cuDeviceGetCount); worker.start(); worker.join()
+def main():
+    print("output", sys.argv[1:])
+    for _ in range(50):
+        Model.step()
+if __name__ == "__main__":
+    main()
+"""
+
+
+def calls_by_line(found):
+    return {line["line"]: line["by_name"] for line in found["lines"] if line["calls"]}
+
+
+@pytest.mark.parametrize("how", [[], ["-m", "own"]])
+def test_calls_are_counted_by_line_and_step(profile, tmp_path, how):
+    status, found, errors = profile(
+        PROGRAM, *how, "--step", "Model.step", "--warmup-steps", "10", "--", "-x"
+    )
+    assert (status, found["steps"], found["warmup_steps"], found["calls_per_step"]) == (
+        0,
+        40,
+        10,
+        6,
+    )
+    assert calls_by_line(found) == {
+        8: {"cuCtxSynchronize": 3},
+        9: {"cuStreamQuery": 2},
+        11: {"cuDeviceGetCount": 1},
+    }
+    counts = {call["name"]: call["count"] for call in found["calls"]}
+    assert (counts["cuCtxSynchronize"], counts["cuCtxCreate"]) == (150, 1)
+    assert "output ['-x']" in errors
+    assert json.loads((tmp_path / "results/profile.json").read_text()) == found
+
+
+def test_a_step_in_an_imported_module_leaves_no_bytecode_of_ours(profile, tmp_path):
+    (tmp_path / "model.py").write_text(PROGRAM)
+    _, found, _ = profile("import model; model.main()", "--step", "step", name="<b>é ü.py")
+    assert found["steps"] + found["warmup_steps"] == 50
+    assert {line["file"] for line in found["lines"] if line["calls"]} == {"model.py"}
+    assert not list(tmp_path.glob("__pycache__/model*"))
+
+
+def test_with_no_step_counts_are_totals(profile):
+    status, found, _ = profile(PROGRAM, name="é.py")
+    assert (status, found["steps"], found["step_ns"]) == (0, None, None)
+    assert (
+        calls_by_line(found)[8] == {"cuCtxSynchronize": 150} and found["lines"][0]["file"] == "é.py"
+    )
+
+
+@pytest.mark.parametrize(
+    ("ending", "flags", "message"),
+    [
+        ("raise KeyError('own')", [], 'own.py", line 4, in <module>\n'),
+        ("import ctypes; ctypes.string_at(8)", [], "crashed (Segmentation fault)"),
+        ("import os; os._exit(4)", [], "exited with status 4"),
+        ("while True: pass", ["--timeout", "3"], "at own.py:4."),
+    ],
+)
+def test_the_profile_outlives_the_program(profile, ending, flags, message):
+    status, found, errors = profile(f"{START}d.cuCtxSynchronize()\n{ending}\n", *flags)
+    assert status == 3 and message in errors and "cuda_overhead" not in errors
+    assert calls_by_line(found)[3] == {"cuCtxSynchronize": 1}
+
+
+@pytest.mark.parametrize(
+    ("flags", "message"),
+    [
+        (["--step", "absent"], "no function named absent ran"),
+        (["--step", "a b"], "no function's name"),
+        (["--warmup-steps", "1"], "needs a step"),
+        (["--python", "absent"], "is not a program"),
+        (["-o", "own.py"], "would replace the input"),
+    ],
+)
+def test_bad_arguments(profile, flags, message):
+    status, _, errors = profile(START, *flags)
+    assert status == 2 and message in errors
+
+
+def epochs_of(*means):
+    counts = [1, *(2**n for n in range(len(means) - 1))]
+    return [Epoch(), *(Epoch(n, n * mean) for n, mean in zip(counts, means, strict=True))]
+
+
+@pytest.mark.parametrize(
+    ("means", "first"),
+    [([900, 10, 10, 10, 10], 2), ([900, 10, 80, 10, 10], 4), ([10, 10, 10, 10, 900], 2)],
+)
+def test_slow_early_steps_are_warm_up_and_late_ones_count(means, first):
+    assert first_steady(epochs_of(*means)) == first
+
+
+def recorded(tmp_path, lines, **epoch):
+    """100 steps. Each line is its text, its nanoseconds and its calls, for one step."""
+    (file := tmp_path / "own.py").write_text(
+        "def step():\n" + "".join(f"    {line[0]}\n" for line in lines)
+    )
+    uses = {
+        Place(str(file), number, 0, Beneath.NOTHING): Use(
+            500, 100 * ns, 0, Counter({n: 100 * c for n, c in calls.items()})
+        )
+        for number, (_, ns, calls) in enumerate(lines, 2)
+    }
+    steady = Epoch(100, sum(use.ns for use in uses.values()))._replace(**epoch)
+    recording = Recording(10**9, 0, [Epoch(), Epoch(1, 10**6), steady], [{}, {}, uses], [])
+    return summarise(recording, stepped_loop(recording, True), "own.py", lambda: Prices(200, 300))
+
+
+def test_the_profilers_own_time_and_a_gpus_work_are_taken_out(tmp_path):
+    lines = [("a()", 600, {}), ("b()", 200, {})]
+    found = recorded(
+        tmp_path, lines, total_ns=150_000, moving_ns=30_000, sampling_ns=20_000, counting_ns=20_000
+    )
+    assert found.step_ns == 800 and [(n.time_ns, n.share) for n in found.lines] == [
+        (600, 0.75),
+        (200, 0.25),
+    ]
+    assert "copies and memsets took 300 ns a step" in found.warnings[0]
+
+
+LAUNCH = "d.cuLaunchKernel(k, 1, 1, 1, 1, 1, 1, 0, s, {}, 0)"
+ONE = {"cuLaunchKernel": 1}
+
+
+@pytest.mark.parametrize(
+    ("lines", "expected"),
+    [
+        ([(LAUNCH.format("(values, types)"), 450, ONE)], [("pre-pack", 250)]),
+        ([(LAUNCH.format("packed"), 350, ONE)], [(None, None)]),
+        (
+            [
+                ("p = np.array([a])", 900, {}),
+                ("n = count()", 800, {}),
+                (LAUNCH.format("p.ctypes.data"), 700, ONE),
+            ],
+            [("pre-pack", 900), (None, None), ("pre-pack", 500)],
+        ),
+        (
+            [("k = d.cuModuleGetFunction(m, name)", 400, {"cuModuleGetFunction": 1})],
+            [("hoist a lookup", 400)],
+        ),
+        ([("c = d.cuCtxGetCurrent()", 90, {"cuCtxGetCurrent": 1})], [("hoist a lookup", 90)]),
+        ([("x = torch.empty(1)", 900, {"cudaGetDevice": 4})], [(None, None)]),
+        (
+            [("e = Event()", 500, {"cuCtxGetCurrent": 1, "cuEventCreate": 1})],
+            [("keep the handle", 500)],
+        ),
+        (
+            [("model(x)", 9000, {"cudaLaunchKernel": 6, "cudaGetDevice": 30})],
+            [("use a graph", 8700)],
+        ),
+        (
+            [("model(x).item()", 9000, {"cudaLaunchKernel": 6, "cudaStreamSynchronize": 1})],
+            [(None, None)],
+        ),
+        ([("kernel[1, 1](x)", 9000, {"cuLaunchKernelEx": 1})], [("take another route", 8800)]),
+    ],
+)
+def test_remedies(tmp_path, lines, expected):
+    found = [
+        (line.remedy, line.saving_ns and round(line.saving_ns))
+        for line in recorded(tmp_path, lines).lines
+    ]
+    assert found == expected
+
+
+def test_imports_and_compilation_stand_apart():
+    uses = {
+        Place("a.py", 1, 0, Beneath.IMPORT): Use(1, 500),
+        Place("a.py", 2, 0, Beneath.NOTHING): Use(1, 300, compiler_ns=200),
+        Place("a.py", 3, 0, Beneath.LIBRARY): Use(1, 100),
+    }
+    recording = Recording(900, 0, [Epoch()], [uses], [])
+    found = summarise(recording, whole_loop(recording), "a.py", lambda: Prices(1, 1))
+    assert (found.import_ns, found.compile_ns, found.loop_ns, found.lines[0].share) == (
+        500,
+        300,
+        100,
+        1,
+    )
+
+
+@pytest.mark.parametrize(
+    ("step_ns", "reference_ns", "verdict"),
+    [(1300, 100, "slower"), (700, 100, "faster"), (1000, 100, "same"), (1800, 180, "inconclusive")],
+)
+def test_a_diff_allows_for_the_machines_state(step_ns, reference_ns, verdict):
+    base, head = (
+        Profile(
+            program="a",
+            wall_ns=1,
+            step_ns=ns,
+            step_error_ns=1,
+            reference_ns=ref,
+            calls=[CallCount("cuLaunchKernel", 1)],
+            lines=[],
+        )
+        for ns, ref in ((1000, 100), (step_ns, reference_ns))
+    )
+    assert step_change(base, head, 0.05).verdict == verdict
+
+
+def test_a_saved_profile_goes_into_report_diff_and_costs(cli):
+    data = json.loads(SAVED.read_text())
+    data["step_ns"] *= 2
+    data["lines"][0]["source"] = "<script>x</script>"
+    Path("slow.json").write_text(json.dumps(data))
+    assert cli("report", "slow.json", "-o", "page.html").status == 0
+    assert "8 launches" in (page := Path("page.html").read_text()) and "<script>x" not in page
+    done = cli("diff", SAVED, "slow.json", "--check", "--format", "csv")
+    assert (done.status, next(csv.DictReader(done.out.splitlines()))["verdict"]) == (1, "slower")
+    each = {call["name"]: call["each_ns"] for call in data["calls"]}
+    (cost,) = binding_costs({"cuLaunchKernel": 10}, read_costs([SAVED], None), None)
+    assert cost.low_ns == cost.high_ns == 10 * each["cuLaunchKernel"]
+
+
+@pytest.mark.parametrize(
+    ("change", "message"),
+    [
+        ({"step_ns": None}, "no steps"),
+        ({"lines": 3}, "damaged"),
+        ({"format": "profile-2"}, "Upgrade"),
+    ],
+)
+def test_a_profile_that_cannot_be_compared(cli, change, message):
+    Path("other.json").write_text(json.dumps(json.loads(SAVED.read_text()) | change))
+    assert (done := cli("diff", SAVED, "other.json")).status == 2 and message in done.err
+
+
+def test_a_workers_calls_count_for_the_step_and_a_decorated_step_keeps_its_attributes(profile):
+    text = f"""{START}import functools, concurrent.futures
+pool = concurrent.futures.ThreadPoolExecutor(1)
+def job():
+    d.cuDeviceGetCount(), d.cuDeviceGetCount()
+class Model:
+    @functools.lru_cache
+    def step(self, number):
+        pool.submit(job).result()
+for number in range(9): Model().step(number)
+assert Model.step.cache_info().misses == 9
+"""
+    status, found, errors = profile(text, "--step", "step")
+    assert (status, found["calls_per_step"]) == (0, 2), errors
+
+
+def test_code_that_is_freed_keeps_its_own_calls(profile):
+    text = START + "for n in '012': exec(compile('d.cuCtxSynchronize()', f'g{n}.py', 'exec'))"
+    lines = profile(text)[1]["lines"]
+    assert {n["file"]: n["calls"] for n in lines if n["file"] != "own.py"} == {
+        f"g{n}.py": 1 for n in range(3)
+    }
+
+
+def test_other_work_on_a_line_is_no_part_of_its_saving(tmp_path):
+    (file := tmp_path / "own.py").write_text("v = sum(x), d.cuDeviceGet(0)\n")
+    uses = {
+        Place(str(file), 1, 2, Beneath.NOTHING): Use(500, 9000),
+        Place(str(file), 1, 8, Beneath.NOTHING): Use(5, 100, 0, Counter(cuDeviceGet=50)),
+    }
+    recording = Recording(9100, 0, [Epoch()], [uses], [])
+    assert (
+        summarise(recording, whole_loop(recording), "own.py", lambda: Prices(1, 1))
+        .lines[0]
+        .saving_ns
+        == 100
+    )
