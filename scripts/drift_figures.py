@@ -18,12 +18,13 @@ from pathlib import Path
 import numpy as np
 from busy import other_core_busy
 
-from cuda_overhead.bench.model import CORE_CALLS, LANGUAGES, Form, Result, Row, Series
+from cuda_overhead.bench.model import CORE_CALLS, LANGUAGES, Form, Result, Row
 from cuda_overhead.bench.results.comparison import compare
 from cuda_overhead.bench.results.read import load
 from cuda_overhead.gate.diff.saved import saved_changes
 from cuda_overhead.stats.estimate import PAIRED_DRIFT, quiet_cost
 from cuda_overhead.stats.relative import Ratios, two_states
+from cuda_overhead.stats.series import Series
 
 PLANTED = """
 from cuda.bindings import driver

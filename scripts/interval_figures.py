@@ -20,10 +20,11 @@ from busy import other_core_busy
 
 from cuda_overhead.bench.engine.pool import Member
 from cuda_overhead.bench.engine.schedule import Effort
-from cuda_overhead.bench.model import Launch, Round
+from cuda_overhead.bench.model import Launch
 from cuda_overhead.bench.protocol import Delay, Setup
 from cuda_overhead.bench.selftest.trials import Trial, real_length, run_trials, tune
 from cuda_overhead.stats import estimate as statistics
+from cuda_overhead.stats.series import Round
 from cuda_overhead.support.progress import SILENT
 
 SHARES = (0, 0.02, 0.04, 0.06, 0.08, 0.12)

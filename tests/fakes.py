@@ -13,9 +13,7 @@ from cuda_overhead.bench.model import (
     CaseInfo,
     Form,
     Result,
-    Round,
     Sample,
-    Series,
     Slice,
     Timing,
 )
@@ -25,6 +23,7 @@ from cuda_overhead.bench.results.write import to_json
 from cuda_overhead.bench.run.measurement import Run
 from cuda_overhead.bench.run.plan import Plan
 from cuda_overhead.bench.worker.instruments.watch import Watch
+from cuda_overhead.stats.series import Round, Series
 from cuda_overhead.support.progress import SILENT
 
 BATCH_COST = 40

@@ -5,11 +5,12 @@ from pathlib import Path
 
 import pytest
 
-from cuda_overhead.bench.model import Form, Round, Series
+from cuda_overhead.bench.model import Form
 from cuda_overhead.bench.results.read import load
 from cuda_overhead.bench.results.write import to_json
 from cuda_overhead.gate.diff.saved import saved_changes
 from cuda_overhead.stats.relative import Ratios
+from cuda_overhead.stats.series import Round, Series
 from fakes import info, measure
 from machine import OWN, Machine, save
 

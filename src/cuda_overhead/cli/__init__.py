@@ -1,5 +1,6 @@
 """The command line: arguments in, exit status out."""
 
+import importlib
 import io
 import os
 import signal
@@ -56,7 +57,10 @@ def _execute(words: list[str]) -> int:
     try:
         _recover_killed_runs()
         package, options = parse(words)
-        status: int = load_within_limits(lambda: load(package, "work")).execute(options)
+        if getattr(package, "USES_NUMPY", True):
+            load_within_limits(lambda: importlib.import_module("numpy"))
+        command = package if hasattr(package, "execute") else load(package, "work")
+        status: int = command.execute(options)
         return status
     except Exception as error:
         if not is_out_of_memory(error):

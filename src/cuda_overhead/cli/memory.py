@@ -63,7 +63,7 @@ def _ends_the_process(load: Callable[[], object]) -> bool:
 
 
 def load_within_limits(load: Callable[[], ModuleType]) -> ModuleType:
-    """Import a command. A library that gets no memory as it loads may exit, as OpenBLAS does."""
+    """Import a library. One that gets no memory as it loads may exit, as OpenBLAS does."""
     with _one_blas_thread():
         if _is_limited() and _ends_the_process(load):
             raise MemoryError

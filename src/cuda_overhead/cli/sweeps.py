@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from cuda_overhead.bench.model import Record
 from cuda_overhead.output import Column, Document, Table, show
 from cuda_overhead.output.phrases import STATUS
 from cuda_overhead.support.errors import MeasurementError
+from cuda_overhead.support.records import Record
 
 
 def show_sweep(

@@ -3,10 +3,10 @@
 from collections.abc import Sequence
 from dataclasses import asdict
 
-from cuda_overhead.bench.model import Record
 from cuda_overhead.kernels.figures import Kernel
 from cuda_overhead.output import Column, Document, Table, View
 from cuda_overhead.output.phrases import REASON, count, seconds
+from cuda_overhead.support.records import Record
 
 _NAMES = [Column("kernel", "name"), Column("arch", "arch")]
 SIZES = {

@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
-from cuda_overhead.bench.model import Record
+from cuda_overhead.support.records import Record
 
 _TONES = {
     **dict.fromkeys(("within", "same", "faster", "passed", "ok"), "plain"),

@@ -3,8 +3,8 @@
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 
-from cuda_overhead.bench.model import Record
 from cuda_overhead.output.document import Column, Getter
+from cuda_overhead.support.records import Record
 from cuda_overhead.support.units import format_ns, format_range
 
 _SETTING = {

@@ -16,8 +16,7 @@ import pytest
 from cuda_overhead.bench.drivers import Choice, choose_driver
 from cuda_overhead.bench.model import CaseInfo, Launch, area_of
 from cuda_overhead.bench.protocol import Setup
-from cuda_overhead.cli import flags
-from cuda_overhead.cli import options as shared
+from cuda_overhead.cli import flags, shared
 from cuda_overhead.gate.diff.listing import Listing, list_cases
 from cuda_overhead.gate.settings import read_settings
 from cuda_overhead.plugin import FIGURES, UNDECIDED

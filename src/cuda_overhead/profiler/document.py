@@ -4,11 +4,11 @@ from collections.abc import Sequence
 
 import msgspec
 
-from cuda_overhead.bench.model import Record
 from cuda_overhead.output import Column, Document, Table, View, facts_in
 from cuda_overhead.output.phrases import count, share, times
 from cuda_overhead.profiler.profile import Profile, parse_profile
 from cuda_overhead.profiler.remedies import ADVICE
+from cuda_overhead.support.records import Record
 from cuda_overhead.support.units import format_ns
 
 _SHOWN, _LEAST_SHARE, _WIDTH = 15, 0.005, 48

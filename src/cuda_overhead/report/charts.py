@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from cuda_overhead.bench.model import Row, Series
+from cuda_overhead.bench.model import Row
 from cuda_overhead.stats.estimate import series_cost
+from cuda_overhead.stats.series import Series
 from cuda_overhead.support.units import format_target
 
 _BINS = 32

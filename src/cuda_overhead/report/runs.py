@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import asdict, fields, replace
 from functools import partial
 
-from cuda_overhead.bench.model import BINDINGS, Form, Record, Row, Source
+from cuda_overhead.bench.model import BINDINGS, Form, Row, Source
 from cuda_overhead.bench.results.comparison import Comparison
 from cuda_overhead.bench.results.document import (
     BUDGET,
@@ -22,6 +22,7 @@ from cuda_overhead.output import Bar, Column, Table, View, facts_in
 from cuda_overhead.output.phrases import VERDICT, count, describe_setting, times
 from cuda_overhead.report import charts
 from cuda_overhead.report.inputs import SavedRun
+from cuda_overhead.support.records import Record
 from cuda_overhead.support.units import format_ns, format_target
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from cuda_overhead.bench.model import QUIET_QUANTILE, Series
+from cuda_overhead.stats.series import QUIET_QUANTILE, Series
 
 Rounds = Sequence[Sequence[float]]
 

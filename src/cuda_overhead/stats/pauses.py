@@ -13,9 +13,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from cuda_overhead.bench.model import QUIET_QUANTILE, ROLES, Round, Series
+from cuda_overhead.bench.model import ROLES
 from cuda_overhead.gate.diff.change import Evidence, median_interval
 from cuda_overhead.stats.estimate import NEAR_QUIET, Estimate, drift_ns, series_cost
+from cuda_overhead.stats.series import QUIET_QUANTILE, Round, Series
 from cuda_overhead.support.units import describe_pause
 
 LEAST_ROUNDS_SEEN = 3

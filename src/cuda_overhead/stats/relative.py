@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from cuda_overhead.bench.model import QUIET_QUANTILE, Series
 from cuda_overhead.stats.estimate import NEAR_QUIET, resampled_quantiles, series_cost
+from cuda_overhead.stats.series import QUIET_QUANTILE, Series
 
 # The allowances on each end of a change between two runs, beyond what their rounds show.
 FAST_DRIFT, SLOW_DRIFT = 0.02, 0.06  # by the state that they are compared in

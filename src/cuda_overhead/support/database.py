@@ -6,10 +6,10 @@ from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from cuda_overhead.bench.model import Record
 from cuda_overhead.support import text_files
 from cuda_overhead.support.errors import InputError
 from cuda_overhead.support.escaping import spreadsheet
+from cuda_overhead.support.records import Record
 from cuda_overhead.support.safe_writes import exclusive, replace_files, require_writable
 
 _RESTORE = "Correct it, or go back to the .bak file"

@@ -14,7 +14,7 @@ from cuda_overhead.bench.engine import (
     WorkerPool,
     sent_ahead,
 )
-from cuda_overhead.bench.model import LANGUAGE_NAMES, ArmId, CaseInfo, Language, Launch, Record
+from cuda_overhead.bench.model import LANGUAGE_NAMES, ArmId, CaseInfo, Language, Launch
 from cuda_overhead.bench.protocol import Close, Measure, Open, Setup
 from cuda_overhead.bench.worker.instruments.clock import Clock
 from cuda_overhead.bench.worker.instruments.nvtx import Nvtx
@@ -31,6 +31,7 @@ from cuda_overhead.output import (
 )
 from cuda_overhead.output.phrases import REASON, STATUS, times
 from cuda_overhead.support.errors import MeasurementError
+from cuda_overhead.support.records import Record
 from cuda_overhead.support.safe_writes import write_together
 from cuda_overhead.traces.nsys.export import read_export
 from cuda_overhead.traces.nsys.run import Job, new_folder, profile

@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import fields
 from typing import Any
 
-from cuda_overhead.bench.model import Record
 from cuda_overhead.bench.results.binding_cost import Cost
 from cuda_overhead.output import Column, Document, Table, View, facts_in
 from cuda_overhead.output.phrases import count, share, times
+from cuda_overhead.support.records import Record
 from cuda_overhead.support.units import format_ns
 from cuda_overhead.traces.conclusion import conclusions
 from cuda_overhead.traces.nesting import DEEPEST, is_deep

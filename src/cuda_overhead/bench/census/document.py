@@ -3,9 +3,10 @@
 from dataclasses import asdict
 
 from cuda_overhead.bench.census.survey import Census
-from cuda_overhead.bench.model import BINDINGS, Record
+from cuda_overhead.bench.model import BINDINGS
 from cuda_overhead.bench.routes import routes
 from cuda_overhead.output import Column, Document, Table, View, facts_in, phrases
+from cuda_overhead.support.records import Record
 from cuda_overhead.support.units import format_ns, format_target
 
 _FIGURES = [Column("function", "name"), *phrases.times(("overhead", "overhead_ns"))]

@@ -5,11 +5,12 @@ from dataclasses import replace
 
 from cuda_overhead.bench.engine.client import Worker
 from cuda_overhead.bench.engine.values import as_round
-from cuda_overhead.bench.model import ArmId, Series, Slice
+from cuda_overhead.bench.model import ArmId, Slice
 from cuda_overhead.bench.protocol import Measure
 from cuda_overhead.bench.worker.instruments.clock import Clock
 from cuda_overhead.bench.worker.instruments.watch import Watch
 from cuda_overhead.stats.pauses import shows_pause
+from cuda_overhead.stats.series import Series
 
 
 def glance(

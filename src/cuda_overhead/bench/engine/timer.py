@@ -17,14 +17,11 @@ from cuda_overhead.bench.model import (
     ARITHMETIC,
     EMPTY_BATCHES,
     EMPTY_LOOP,
-    QUIET_QUANTILE,
     REFERENCE,
     ArmId,
     Form,
     Language,
-    Round,
     Sample,
-    Series,
     Slice,
     Timing,
 )
@@ -33,6 +30,7 @@ from cuda_overhead.bench.worker.instruments.clock import Clock
 from cuda_overhead.bench.worker.instruments.watch import Watch
 from cuda_overhead.stats.estimate import quiet_cost, quiet_quantile
 from cuda_overhead.stats.pauses import LEAST_ROUNDS_SEEN
+from cuda_overhead.stats.series import QUIET_QUANTILE, Round, Series
 from cuda_overhead.support.progress import Progress
 
 _WATCHES_IN_A_DIFF = 6  # of a steady case. They are most of its time

@@ -5,7 +5,8 @@ import time
 from collections.abc import Sequence
 from datetime import datetime, timedelta
 
-from cuda_overhead.bench.model import Round, Sample, Timing
+from cuda_overhead.bench.model import Sample, Timing
+from cuda_overhead.stats.series import Round
 
 _LEAST_NS = 0.1
 Samples = Sequence[Sample[Timing]]

@@ -3,8 +3,9 @@
 from collections import Counter
 from collections.abc import Collection, Mapping
 
-from cuda_overhead.bench.model import ArmId, Series
+from cuda_overhead.bench.model import ArmId
 from cuda_overhead.stats.pauses import shows_pause, stall_share
+from cuda_overhead.stats.series import Series
 
 
 class Watchlist:

@@ -5,9 +5,10 @@ from collections.abc import Mapping, Sequence
 
 from cuda_overhead.bench.explain.breakdown import NO_VALGRIND, Breakdown, why_changed
 from cuda_overhead.bench.explain.parts import Part
-from cuda_overhead.bench.model import Form, Record
+from cuda_overhead.bench.model import Form
 from cuda_overhead.output import Bar, Column, Document, Table, View, facts_in
 from cuda_overhead.output.phrases import count, describe_setting, share, times
+from cuda_overhead.support.records import Record
 from cuda_overhead.support.units import format_ns
 
 _SYMBOLS, _IN_A_BAR = 3, 5

@@ -5,7 +5,8 @@ from collections.abc import Mapping
 from dataclasses import replace
 from pathlib import Path
 
-from cuda_overhead.bench.model import FORMAT_KEY, Form, Metadata, Result, Series, sources_differ
+from cuda_overhead.bench.model import FORMAT_KEY, Form, Metadata, Result, sources_differ
+from cuda_overhead.stats.series import Series
 from cuda_overhead.support.errors import InputError
 
 # Rounds that differ in any of these do not measure one thing.

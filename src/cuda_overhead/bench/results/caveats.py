@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from cuda_overhead.bench.model import LANGUAGE_NAMES, Form, Result, Series, sources_differ
+from cuda_overhead.bench.model import LANGUAGE_NAMES, Form, Result, sources_differ
 from cuda_overhead.stats.estimate import UNPAIRED_DRIFT, estimate
+from cuda_overhead.stats.series import Series
 from cuda_overhead.support.units import format_ns
 
 _FACTS = {

@@ -10,14 +10,14 @@ from cuda_overhead.bench.model import (
     Form,
     Language,
     Metadata,
-    Record,
     Row,
 )
 from cuda_overhead.bench.results.comparison import Comparison
 from cuda_overhead.bench.results.misses import headline, judged_ns, misses
 from cuda_overhead.bench.routes import routes
-from cuda_overhead.cli.options import Shown
+from cuda_overhead.cli.shared import Shown
 from cuda_overhead.output import Column, Document, Table, phrases
+from cuda_overhead.support.records import Record
 from cuda_overhead.support.units import describe_pause, format_ns, format_range
 
 CASE_NAME = Column("case", lambda row: str(Form(row["id"], row["via"])))

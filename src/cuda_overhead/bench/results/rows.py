@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from cuda_overhead.bench.model import BINDINGS, Form, Result, Round, Row, Series, sources_differ
+from cuda_overhead.bench.model import BINDINGS, Form, Result, Row, sources_differ
 from cuda_overhead.bench.model.budgets import THE_TARGET, Budget, parse_budget
 from cuda_overhead.stats.estimate import Estimate, estimate, series_cost
 from cuda_overhead.stats.pauses import (
@@ -13,6 +13,7 @@ from cuda_overhead.stats.pauses import (
     with_pauses,
 )
 from cuda_overhead.stats.relative import Ratios, two_states
+from cuda_overhead.stats.series import Round, Series
 from cuda_overhead.stats.verdict import TOO_NOISY, is_too_long, judge, judge_multiple
 from cuda_overhead.support.errors import InputError
 from cuda_overhead.support.units import format_ns

@@ -6,9 +6,10 @@ import tempfile
 import pyperf
 
 from cuda_overhead.bench.engine import Member, describe_exit, net_seconds, sent_ahead
-from cuda_overhead.bench.model import ArmId, CaseFailure, Round, Series
+from cuda_overhead.bench.model import ArmId, CaseFailure
 from cuda_overhead.bench.protocol import UnderPyperf
 from cuda_overhead.cli.commands.run import EffortOptions
+from cuda_overhead.stats.series import Round, Series
 from cuda_overhead.support.programs import run_to_end
 
 # What pyperf's presets mean. Given as flags, they would override a count that the user chose.

@@ -18,7 +18,6 @@ from cuda_overhead.bench.model import (
     Launch,
     Metadata,
     Result,
-    Series,
     Unmeasured,
 )
 from cuda_overhead.bench.results.caveats import batch_growth
@@ -26,6 +25,7 @@ from cuda_overhead.bench.results.metadata import machine_metadata
 from cuda_overhead.bench.run.isolated import time_isolated
 from cuda_overhead.bench.run.plan import Plan, arm_of
 from cuda_overhead.stats.estimate import noise, quiet_cost
+from cuda_overhead.stats.series import Series
 from cuda_overhead.support.progress import Progress
 
 

@@ -5,9 +5,10 @@ from dataclasses import dataclass, replace
 from itertools import product
 
 from cuda_overhead.bench.engine import Effort, Group, Member, Schedule, Timer, WorkerPool, Workers
-from cuda_overhead.bench.model import LANGUAGES, ArmId, Form, Language, Series
+from cuda_overhead.bench.model import LANGUAGES, ArmId, Form, Language
 from cuda_overhead.bench.protocol import Delay, DelayCase, TimePlainly
 from cuda_overhead.stats.estimate import Estimate, estimate
+from cuda_overhead.stats.series import Series
 from cuda_overhead.stats.verdict import DEFAULT_TARGET_NS, judge
 from cuda_overhead.support.errors import MeasurementError
 from cuda_overhead.support.progress import Progress

@@ -9,7 +9,7 @@ from functools import partial
 from itertools import product
 
 from cuda_overhead.bench.engine import Effort, Group, StopRule
-from cuda_overhead.bench.model import ROLES, ArmId, CaseInfo, Form, Language, Series
+from cuda_overhead.bench.model import ROLES, ArmId, CaseInfo, Form, Language
 from cuda_overhead.gate.diff.change import Evidence, build_change, median_interval, round_change
 from cuda_overhead.gate.diff.pair import Metric, Pair, Patience
 from cuda_overhead.stats.estimate import series_cost
@@ -21,6 +21,7 @@ from cuda_overhead.stats.pauses import (
     stall_share,
     sustained_change,
 )
+from cuda_overhead.stats.series import Series
 from cuda_overhead.support.progress import Progress
 from cuda_overhead.support.units import format_ns
 

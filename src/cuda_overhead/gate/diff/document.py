@@ -4,10 +4,11 @@ from collections.abc import Sequence
 from dataclasses import asdict
 from typing import NamedTuple
 
-from cuda_overhead.bench.model import ROLES, Record
+from cuda_overhead.bench.model import ROLES
 from cuda_overhead.gate.diff.change import VERDICTS, Change
 from cuda_overhead.gate.diff.pair import Metric
 from cuda_overhead.output import Column, Document, Table, View, facts_in, phrases
+from cuda_overhead.support.records import Record
 from cuda_overhead.support.units import format_ns
 
 _KEPT = (

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from cuda_overhead.bench.model import ROLES, Form, Result, Series, sources_differ
+from cuda_overhead.bench.model import ROLES, Form, Result, sources_differ
 from cuda_overhead.bench.results import caveats
 from cuda_overhead.gate.diff.change import (
     Change,
@@ -22,6 +22,7 @@ from cuda_overhead.stats.pauses import (
     sustained_change,
 )
 from cuda_overhead.stats.relative import Ratios, relative_change
+from cuda_overhead.stats.series import Series
 
 _SAME_REFERENCE = ("machine_id", "cpu_model_name", "python_version", "python_compiler")
 _LONG_NS = 2e6  # such an iteration meets states that the reference before it does not show

@@ -7,13 +7,14 @@ from itertools import pairwise
 from packaging.version import Version
 
 from cuda_overhead.bench.explain.breakdown import reasons
-from cuda_overhead.bench.model import CaseInfo, Record
+from cuda_overhead.bench.model import CaseInfo
 from cuda_overhead.bench.protocol import Setup
 from cuda_overhead.gate.diff.by_time import time_both
 from cuda_overhead.gate.diff.change import build_change
 from cuda_overhead.gate.diff.pair import Pair, Patience
 from cuda_overhead.gate.environments.installs import Environment
 from cuda_overhead.support.progress import Progress
+from cuda_overhead.support.records import Record
 
 _THRESHOLD = Patience().threshold
 _CHANGED = ("slower", "faster")

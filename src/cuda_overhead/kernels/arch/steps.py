@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
-from cuda_overhead.bench.model import Record
 from cuda_overhead.kernels.arch.profiling import Profiler
 from cuda_overhead.kernels.bounds import DEFAULT_BLOCK_SIZE
 from cuda_overhead.kernels.figures import Sources
@@ -15,6 +14,7 @@ from cuda_overhead.support import git
 from cuda_overhead.support.database import Database, Layout
 from cuda_overhead.support.errors import InputError, OverheadError
 from cuda_overhead.support.progress import Progress
+from cuda_overhead.support.records import Record
 from cuda_overhead.support.safe_writes import backup_of
 
 _MEASURED = ("throughput", "throughput_dev", "rec_throughput", "rec_throughput_dev")

@@ -5,8 +5,7 @@ from typing import NamedTuple
 
 from cuda_overhead.bench.model import BINDINGS
 from cuda_overhead.bench.routes import routes
-from cuda_overhead.cli import flags
-from cuda_overhead.cli import options as shared
+from cuda_overhead.cli import flags, shared
 
 EXAMPLE = "cuda-overhead census --filter 'cuMem*' -o results/census.json"
 _MODULES = {name: route.census for name, route in routes().items() if route.census}

@@ -7,7 +7,7 @@ from cuda_overhead.bench.results.comparison import Comparison, check_failure, co
 from cuda_overhead.bench.results.document import verdict_document
 from cuda_overhead.bench.results.read import load
 from cuda_overhead.cli.commands.compare import Options
-from cuda_overhead.cli.options import Shown
+from cuda_overhead.cli.shared import Shown
 from cuda_overhead.output import Messages, show
 
 

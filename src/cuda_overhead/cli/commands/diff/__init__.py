@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from cuda_overhead.cli import flags
-from cuda_overhead.cli import options as shared
+from cuda_overhead.cli import flags, shared
 
 EXAMPLE = "cuda-overhead diff main . --check --format md"
 TAKES_SETTINGS = True

@@ -2,8 +2,7 @@
 
 from typing import NamedTuple
 
-from cuda_overhead.cli import flags
-from cuda_overhead.cli import options as shared
+from cuda_overhead.cli import flags, shared
 
 EXAMPLE = "cuda-overhead doctor --driver gpu --device 1"
 

@@ -5,8 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from cuda_overhead.cli import flags
-from cuda_overhead.cli import options as shared
+from cuda_overhead.cli import flags, shared
 
 EXAMPLE = "cuda-overhead kernels saxpy.cu --arch sm_90 --occupancy-file occupancy.txt -- ./saxpy"
 _MACSIM = "for MacSim; a command after -- runs with its variables set"

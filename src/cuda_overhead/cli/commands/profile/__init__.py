@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from cuda_overhead.cli import flags
-from cuda_overhead.cli import options as shared
+from cuda_overhead.cli import flags, shared
 
 EXAMPLE = "cuda-overhead profile train.py --step train_step -- --epochs 1"
 _DEFAULT = Path("results/profile.json")

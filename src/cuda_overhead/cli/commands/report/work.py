@@ -7,7 +7,7 @@ from pathlib import Path
 from cuda_overhead.bench.census.document import census_view
 from cuda_overhead.bench.engine import ask
 from cuda_overhead.bench.explain.document import bar_of, explain_view
-from cuda_overhead.bench.model import Form, Launch, Record, Source
+from cuda_overhead.bench.model import Form, Launch, Source
 from cuda_overhead.bench.protocol import ReadSources
 from cuda_overhead.cli.commands.report import Options
 from cuda_overhead.gate.diff.document import diff_view
@@ -20,6 +20,7 @@ from cuda_overhead.report.inputs import SavedRun, expand, read_inputs
 from cuda_overhead.report.page import MOST_LINES, render_page
 from cuda_overhead.report.runs import run_view, verdicts_view
 from cuda_overhead.support.errors import InputError, MeasurementError
+from cuda_overhead.support.records import Record
 from cuda_overhead.support.safe_writes import require_writable, write_together
 from cuda_overhead.traces.cases import traced_cases_view
 from cuda_overhead.traces.document import trace_view

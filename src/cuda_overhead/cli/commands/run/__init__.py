@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
 
-from cuda_overhead.cli import flags
-from cuda_overhead.cli import options as shared
+from cuda_overhead.cli import flags, shared
 
 EXAMPLE = "cuda-overhead run --fast -b launch -b event.event_record"
 TAKES_SETTINGS = True

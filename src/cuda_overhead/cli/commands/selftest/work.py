@@ -5,7 +5,7 @@ from dataclasses import asdict
 
 from cuda_overhead.bench.drivers import Choice, choose_driver
 from cuda_overhead.bench.engine import Member
-from cuda_overhead.bench.model import LANGUAGE_NAMES, Record
+from cuda_overhead.bench.model import LANGUAGE_NAMES
 from cuda_overhead.bench.protocol import Setup
 from cuda_overhead.bench.selftest.pauses import check_pauses
 from cuda_overhead.bench.selftest.trials import Check, selftest
@@ -13,6 +13,7 @@ from cuda_overhead.cli.commands.selftest import Options
 from cuda_overhead.output import Column, Document, Messages, Table, show
 from cuda_overhead.output.phrases import INTERVAL, VERDICT
 from cuda_overhead.stats.verdict import QUIETER
+from cuda_overhead.support.records import Record
 from cuda_overhead.support.units import format_target
 
 

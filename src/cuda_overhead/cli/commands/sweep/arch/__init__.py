@@ -5,8 +5,7 @@ import shlex
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cuda_overhead.cli import flags
-from cuda_overhead.cli import options as shared
+from cuda_overhead.cli import flags, shared
 from cuda_overhead.cli.commands.kernels import CompileOptions, architecture
 from cuda_overhead.cli.commands.ncu import ModelOptions
 

@@ -3,8 +3,7 @@
 from pathlib import Path
 from typing import NamedTuple
 
-from cuda_overhead.cli import flags
-from cuda_overhead.cli import options as shared
+from cuda_overhead.cli import flags, shared
 from cuda_overhead.cli.commands import sweep
 
 EXAMPLE = sweep.EXAMPLE

@@ -9,7 +9,7 @@ from functools import partial
 from packaging.version import Version
 
 from cuda_overhead.bench.engine import fitted
-from cuda_overhead.bench.model import CaseInfo, Record
+from cuda_overhead.bench.model import CaseInfo
 from cuda_overhead.bench.protocol import Setup
 from cuda_overhead.bench.results.metadata import machine_metadata
 from cuda_overhead.cli.commands.sweep.versions import Options
@@ -27,6 +27,7 @@ from cuda_overhead.stats.estimate import estimate
 from cuda_overhead.support.database import Database, Layout
 from cuda_overhead.support.errors import InputError, MeasurementError
 from cuda_overhead.support.progress import Progress
+from cuda_overhead.support.records import Record
 from cuda_overhead.support.tools import require_tool
 from cuda_overhead.support.units import format_ns
 

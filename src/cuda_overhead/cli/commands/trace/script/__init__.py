@@ -5,8 +5,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
-from cuda_overhead.cli import flags
-from cuda_overhead.cli import options as shared
+from cuda_overhead.cli import flags, shared
 from cuda_overhead.cli.commands.trace import KEEP_REPORT, SummaryOptions
 
 EXAMPLE = "cuda-overhead trace script train.py --python .venv/bin/python --devices 0,1 -- --lr 0.1"

@@ -1,0 +1,30 @@
+"""`exec`: running any command on the host driver."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from cuda_overhead.cli import flags, shared
+from cuda_overhead.support.errors import InputError
+
+EXAMPLE = "cuda-overhead exec -- pytest tests/ -x"
+USES_NUMPY = False
+
+
+class Options(NamedTuple):
+    strict: bool = flags.switch(
+        "--strict", help="also check each kernel's arguments, and name each rule that a call broke"
+    )
+    allowed: list[Path] = shared.ALLOW_WRITES
+    rest: list[str] = flags.AFTER_DASHES
+
+
+def execute(options: Options) -> int:
+    from cuda_overhead.host.command import run_on_host_driver
+    from cuda_overhead.output import Messages
+    from cuda_overhead.support import last_line, programs
+
+    if not options.rest:
+        raise InputError("there is no command. Write it after --, as in `exec -- python train.py`.")
+    status = run_on_host_driver(options.rest, options.strict, options.allowed, Messages())
+    last_line.say()
+    return programs.end_as(status)
