@@ -16,6 +16,7 @@ import msgspec
 from cuda_overhead.bench import model
 from cuda_overhead.bench.results.metadata import machine_id
 from cuda_overhead.bench.routes import parse_form
+from cuda_overhead.stats.series import HASH_VERSION, QUIET_QUANTILE, Round, Series
 from cuda_overhead.support.errors import InputError
 from cuda_overhead.support.json_files import Unreadable, read_json
 
@@ -125,7 +126,7 @@ def _parse(document: Any) -> model.Result:
             f"its format version is {str(version)[:20]}, and this release reads "
             f"{model.FORMAT_VERSION}. Upgrade cuda-overhead"
         )
-    series: dict[model.Form, model.Series] = {}
+    series: dict[model.Form, Series] = {}
     unmeasured = _unmeasured(root.get("unmeasured", "{}") if model.FORMAT_KEY in root else "{}")
     for benchmark in file.benchmarks:
         name, found = _series(benchmark, root)
@@ -163,7 +164,7 @@ def _count(facts: Mapping[str, Any], key: str) -> int | None:
     return int(value) if value == int(value) else None
 
 
-def _series(benchmark: _Benchmark, root: model.Metadata) -> tuple[str, model.Series]:
+def _series(benchmark: _Benchmark, root: model.Metadata) -> tuple[str, Series]:
     shared, runs = ChainMap(_metadata(benchmark), root), benchmark.runs
     facts = shared.new_child(_metadata(runs[0])) if runs else shared
     if not isinstance(name := facts.get("name"), str):
@@ -181,7 +182,7 @@ def _series(benchmark: _Benchmark, root: model.Metadata) -> tuple[str, model.Ser
         if values := run.values or run.samples:
             date = own.get("date")
             rounds.append(
-                model.Round(
+                Round(
                     _seconds(values, name),
                     _count(own, "round"),
                     _count(own, "loops") or 1,
@@ -199,14 +200,14 @@ def _series(benchmark: _Benchmark, root: model.Metadata) -> tuple[str, model.Ser
         for key in model.SERIES_TEXTS
         if key in facts and model.FORMAT_KEY in root
     }
-    return name, model.Series(
+    return name, Series(
         tuple(rounds),
         calls,
         batch=_count(facts, "batch"),
-        quantile=quantile if type(quantile) is float and 0 < quantile < 1 else model.QUIET_QUANTILE,
+        quantile=quantile if type(quantile) is float and 0 < quantile < 1 else QUIET_QUANTILE,
         twin=None if twin == model.NO_TWIN else twin,
         hash_version=_count(facts, "source_hash_version")
-        or (1 if "source_hash" in ours else model.HASH_VERSION),
+        or (1 if "source_hash" in ours else HASH_VERSION),
         **{model.SERIES_TEXTS[key]: text for key, text in ours.items()},
     )
 

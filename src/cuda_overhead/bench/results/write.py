@@ -8,13 +8,14 @@ from dataclasses import asdict
 import pyperf
 
 from cuda_overhead.bench import model
+from cuda_overhead.stats.series import Series
 
 
 def _as_text(seconds: Sequence[float]) -> str:
     return " ".join(f"{value * 1e9:.5g}" for value in seconds)
 
 
-def _benchmark(name: str, series: model.Series, shared: model.Metadata) -> pyperf.Benchmark:
+def _benchmark(name: str, series: Series, shared: model.Metadata) -> pyperf.Benchmark:
     facts = {**shared, "name": name, "unit": "second", "calls": series.calls, "batch": series.batch}
     facts |= {key: getattr(series, field) for key, field in model.SERIES_TEXTS.items()}
     facts["source_hash_version"] = series.source_hash and series.hash_version
