@@ -61,11 +61,17 @@ add_library(preload SHARED guard/preload.cpp)
 target_link_libraries(preload PRIVATE ${CMAKE_DL_LIBS})
 self_contained(preload)
 
-# It finds Python and the host driver in the process that loads it.
-add_library(profiler SHARED profiler/profiler.cpp)
-target_include_directories(profiler PRIVATE host_driver)
-target_link_libraries(profiler PRIVATE rt)
-self_contained(profiler)
+# It finds Python and the host driver in the process that it is preloaded into.
+add_library(profiler SHARED profiler/agent.cpp profiler/interpose.cpp profiler/probes.cpp
+                            profiler/threads.cpp profiler/torch.cpp)
+add_library(sampler SHARED profiler/sampler.cpp)
+find_package(Threads REQUIRED)
+foreach(part profiler sampler)
+  target_include_directories(${part} PRIVATE host_driver)
+  target_link_libraries(${part} PRIVATE ${CMAKE_DL_LIBS} Threads::Threads)
+  set_target_properties(${part} PROPERTIES UNITY_BUILD ON)
+  self_contained(${part})
+endforeach()
 
 # Two hand-written bindings, for `run --via`.
 pybind11_add_module(_via_pybind11 MODULE NO_EXTRAS routes/via_pybind11.cpp)
@@ -84,7 +90,7 @@ set_property(
   "BUILD_FLAGS=\"${flags}\""
   "BUILD_COMPILER=\"${CMAKE_CXX_COMPILER_ID} ${CMAKE_CXX_COMPILER_VERSION}\"")
 
-install(TARGETS _native _via_pybind11 _via_capi marks environment preload profiler LIBRARY DESTINATION cuda_overhead)
+install(TARGETS _native _via_pybind11 _via_capi marks environment preload profiler sampler LIBRARY DESTINATION cuda_overhead)
 # Source hashes are taken from these copies, so that they describe what was compiled. `diff`
 # also builds from them, for another version of Python.
 install(DIRECTORY ./ DESTINATION cuda_overhead/cpp PATTERN __pycache__ EXCLUDE)

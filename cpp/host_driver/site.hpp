@@ -17,9 +17,22 @@ struct Site {
 // What the host runtime sets up before a function's body runs.
 enum class Needs { nothing, driver, context };
 
-// A profiler's hooks. Both run in the thread that makes the call.
+// What a call does that a GPU takes part in. A wait lasts until the GPU has done its earlier work.
+enum class Effect {
+  launch,
+  event_record,
+  copy,
+  pageable_copy,
+  wait,
+  wait_in_copy,
+  wait_in_pageable_copy,  // the profiler tells it from the copy before
+  wait_in_free,
+};
+
+// A profiler's hooks. All run in the thread that makes the call.
 struct Observer {
   void (*called)(const Site&);
+  void (*did)(Effect);
   void (*moving)(bool begins);  // around work that a GPU would do, such as a large copy
 };
 

@@ -1,158 +1,188 @@
-// What a profile records, in a file that outlives a crash. profiler/record.py reads it.
+// What is recorded of one process, in a file that the process and the sampler both map. It outlives
+// a crash. profiler/record.py reads it.
 #pragma once
+
+#include <sched.h>
 
 #include <atomic>
 #include <cstdint>
 #include <cstring>
-#include <initializer_list>
+#include <iterator>
 #include <string_view>
+#include <utility>
 
 namespace profiler {
 
-// A sum, of which a step's part counts only once that step has finished.
-struct Tally {
-  std::atomic<int64_t> total;
-  int64_t finished, abandoned;
-
-  void operator+=(int64_t amount) { total.fetch_add(amount, std::memory_order_relaxed); }
-  void settle(bool has_finished) {
-    (has_finished ? finished : abandoned) += total - finished - abandoned;
-  }
+// Offsets in this interpreter's structs, which profiler/agent/layout.py finds.
+struct Layout {
+  int64_t thread_frame;
+  int64_t indirect;  // unless it is -1, the frame is that far into a struct that the thread names
+  int64_t thread_id;
+  int64_t previous, code, position, locals;  // of a frame
+  int64_t first_instruction;                 // 0 in Python 3.10, whose position is a count
+  int64_t filename, name, line_table, first_line;
+  int64_t thread_code;  // in a free-threaded build, the copies of the bytecode; else 0
+  int64_t header;       // the size of an object's
+  int64_t ascii_data, compact_data, bytes_data;
+  int64_t state_mask, states[4];  // of strings: ASCII, and 1, 2 and 4 bytes a character
+  int64_t code_type;
 };
 
-// The first epoch is all that lies outside the steps. The second is the warm-up, and each later one
-// has twice the steps of the one before, so that more can be left out afterwards.
-struct Epoch {
-  std::atomic<int64_t> steps, total_ns, references, reference_ns;
-  double squares;
-  Tally moving_ns, sampling_ns, counting_ns;
+enum class Kind : int32_t {
+  none,
+  thread,     // the subject is 1 for the main thread. Its parent, if any, started it
+  frame,      // the subject is a code, and the detail an offset in its bytecode
+  module,     // an nn.Module: the subject is its class's name, and the object its address
+  operation,  // a PyTorch operator or backward node, by name
+  call,       // a CUDA call, by name
+  effect,     // what the call did: a host::Effect
+  enter,      // a probe, by name
+  leave,
 };
 
-// An instruction of the user's, and what ran beneath it. Texts are offsets.
-struct Place {
-  int32_t file, line, offset, kind;
+// Stacks are interned in a tree, so each is one number. Texts are offsets into Record::text.
+struct Node {
+  int32_t parent;
+  Kind kind;
+  int32_t subject, detail;
+  uint64_t object;
 };
 
-// The calls of one function from a place, or with no name, the samples at a megabyte of code.
-struct Cell {
-  int32_t epoch, place, name, code;
-  Tally count, ns;
-  // The cells that the step in progress has added to are a list.
-  std::atomic<int32_t> is_listed;
-  int32_t next;
+struct Code {
+  int32_t file, name, line_table, first_line;
+  int32_t calls_module, is_top_level;
+};
+
+struct Submodule {
+  uint64_t parent, child;
+  int64_t name;
+};
+
+enum class State : int32_t { working, blocked, in_profiler, in_probe, moving, waiting };
+
+// What the sampler cannot see in a thread's frames.
+struct Slot {
+  static constexpr int kMostOperations = 16;
+  std::atomic<int32_t> thread;  // its ID, or 0 for a free slot
+  std::atomic<State> state;
+  std::atomic<int32_t> is_helper;  // it began with no Python frame, as PyTorch's for backward does
+  std::atomic<int32_t> started_at;  // the main thread's node that led to this thread
+  std::atomic<int32_t> depth;
+  struct {
+    std::atomic<uint64_t> frame;  // the one that called it
+    std::atomic<int64_t> name;
+  } operations[kMostOperations];
+  char apart[40];  // from the next slot's cache line
+};
+
+// An event with its time. The log of events has only their nodes.
+struct Mark {
+  int64_t position;  // in the log of events
+  int64_t time_ns;
+  int64_t device_ns;     // so far: in a GPU's work that the host driver did, or in waits for a GPU
+  int64_t reference_ns;  // so far: in timing the reference
+  int64_t operations;    // so far, with those that others called
+  int32_t node, thread;
 };
 
 struct Record {
-  int64_t started_ns, latest_ns, overflowed, wrapper_ns, places_used, cells_used, text_used,
-      samples;
-  // The command adds up how often, and for how long, its guard on files held the sampled thread.
-  std::atomic<int64_t> sampled_thread, held_calls, held_ns;
-  int32_t recent[256];  // the places of the latest samples
-  Epoch epochs[48];
-  char text[1 << 20];
-  Place places[1 << 16];
-  Cell cells[1 << 18];
-};
+  std::atomic<int64_t> is_ready, has_ended, overflowed;
+  int64_t process, rank, started_ns;
+  std::atomic<int64_t> latest_ns;
+  int64_t main_thread_state, token_address, id_in_pthread;
+  int64_t handover_ns;  // a call that changes nothing takes this long, by way of the guard on files
+  std::atomic<int64_t> stop_at;  // the command's request: end the program at this node
+  std::atomic<int64_t> backward_node;
+  std::atomic<int64_t> references, references_ns;
+  std::atomic<int64_t> nodes_used, codes_used, submodules_used, text_used, slots_used;
+  int64_t apart[12];  // what follows changes at every call, and the sampler does not read it
+  std::atomic<int64_t> events, marks, operations, device_ns, reference_ns;
+  int64_t spare[27];
+  Node nodes[1 << 19];
+  Code codes[1 << 16];
+  Submodule submodules[1 << 17];
+  char text[1 << 24];
 
-inline Record* record = nullptr;
+  // The command's Python reads nothing from here on.
+  Layout layout;
+  alignas(64) Slot slots[512];
+  std::atomic<int64_t> is_locked, entries_used;
+  std::atomic<uint64_t> entries[1 << 20];
+};
 
 inline uint64_t mix(uint64_t a, uint64_t b) {
   const auto product = static_cast<__uint128_t>(a ^ 0x9e3779b97f4a7c15) * (b ^ 0xd6e8feb86659fd93);
   return static_cast<uint64_t>(product) ^ static_cast<uint64_t>(product >> 64);
 }
 
-// Numbers by hash. It allocates nothing and is read without a lock, so a signal handler may use it.
-class Index {
+// Interning in a record. Looking up takes no lock. A number of 0 means that there was no room.
+class Tables {
  public:
-  // 0 for a hash that is not there.
+  // The sampler is not patient: the process may have died with the lock held.
+  Tables(Record& record, bool is_patient) : record_(record), is_patient_(is_patient) {}
+
+  Record& record() const { return record_; }
+
   int find(uint64_t hash) const {
-    for (size_t slot = hash & kMask;; slot = (slot + 1) & kMask) {
-      const uint64_t entry = entries_[slot].load(std::memory_order_acquire);
-      if (!entry || !((entry ^ hash) & ~kMask)) return entry & kMask;
+    for (size_t slot = hash & kSlots;; slot = (slot + 1) & kSlots) {
+      const uint64_t entry = record_.entries[slot].load(std::memory_order_acquire);
+      if (!entry || !((entry ^ hash) & ~kNumber)) return entry & kNumber;
     }
   }
 
-  // `make` gives the number, or 0 if the record has no room.
   template <class Make>
-  int add(uint64_t hash, Make make) {
-    while (busy_.test_and_set(std::memory_order_acquire)) {
+  int intern(uint64_t hash, Make make) {
+    if (const int known = find(hash)) return known;
+    for (int tries = 0; record_.is_locked.exchange(1, std::memory_order_acquire); ++tries) {
+      if (!is_patient_ && tries == 100) return 0;
+      sched_yield();
     }
     int number = find(hash);
-    if (!number && used_ < kMask / 2 && (number = make())) {
-      size_t slot = hash & kMask;
-      while (entries_[slot]) slot = (slot + 1) & kMask;
-      entries_[slot].store((hash & ~kMask) | number, std::memory_order_release), ++used_;
+    if (!number && record_.entries_used < int64_t{kSlots} * 3 / 4 && (number = make())) {
+      size_t slot = hash & kSlots;
+      while (record_.entries[slot]) slot = (slot + 1) & kSlots;
+      record_.entries[slot].store((hash & ~kNumber) | number, std::memory_order_release);
+      ++record_.entries_used;
     }
-    if (!number) record->overflowed = 1;
-    busy_.clear(std::memory_order_release);
+    if (!number) record_.overflowed = 1;
+    record_.is_locked.store(0, std::memory_order_release);
     return number;
+  }
+
+  template <class T, size_t Size>
+  static int append(T (&table)[Size], std::atomic<int64_t>& used, const T& value) {
+    if (used + 1 >= int64_t{Size}) return 0;
+    table[used + 1] = value;
+    return ++used;
+  }
+
+  // A text is stored after its length.
+  int text(std::string_view text) {
+    uint64_t hash = 1;
+    for (const char c : text) hash = mix(hash, c);
+    return intern(hash, [&]() -> int {
+      const uint32_t size = text.size();
+      const size_t start = record_.text_used + sizeof size;
+      if (start + size >= sizeof record_.text) return 0;
+      std::memcpy(record_.text + start - sizeof size, &size, sizeof size);
+      std::memcpy(record_.text + start, text.data(), size);
+      record_.text_used = start + size;
+      return start;
+    });
+  }
+
+  int node(int parent, Kind kind, int subject, int detail = 0, uint64_t object = 0) {
+    const uint64_t hash = mix(mix(uint64_t(parent) << 32 | uint32_t(subject), object),
+                              uint64_t(kind) << 32 | uint32_t(detail));
+    return intern(hash, [&] {
+      return append(record_.nodes, record_.nodes_used, {parent, kind, subject, detail, object});
+    });
   }
 
  private:
-  static constexpr uint64_t kMask = (1 << 20) - 1;
-  std::atomic<uint64_t> entries_[kMask + 1];
-  std::atomic_flag busy_;
-  size_t used_;
+  static constexpr uint64_t kSlots = (1 << 20) - 1, kNumber = (1 << 24) - 1;
+  Record& record_;
+  bool is_patient_;
 };
-
-inline Index numbers;
-
-template <class T, size_t Size>
-int next_of(T (&)[Size], int64_t& used) {
-  return used + 1 < static_cast<int64_t>(Size) ? ++used : 0;
-}
-
-// A text is stored after a byte of the caller's, and before a zero.
-inline int store_text(std::string_view text, char mark) {
-  uint64_t hash = 1;
-  for (const char c : text) hash = mix(hash, c);
-  return numbers.add(hash, [&]() -> int {
-    const size_t start = record->text_used + 2;
-    if (start + text.size() >= sizeof record->text) return 0;
-    record->text[start - 1] = mark;
-    std::memcpy(record->text + start, text.data(), text.size());
-    record->text_used = start + text.size();
-    return start;
-  });
-}
-
-inline Cell& cell_of(int epoch, int place, const char* name, int code) {
-  const uint64_t hash =
-      mix(uint64_t(epoch) << 32 | place, reinterpret_cast<uint64_t>(name) ^ uint64_t(code) << 1);
-  if (const int number = numbers.find(hash)) return record->cells[number];
-  const int text = name ? store_text(name, 0) : 0;
-  return record->cells[numbers.add(hash, [&] {
-    const int number = next_of(record->cells, record->cells_used);
-    Cell& cell = record->cells[number];
-    cell.epoch = epoch, cell.place = place, cell.name = text, cell.code = code;
-    return number;
-  })];
-}
-
-inline std::atomic<int32_t> first_listed{0};
-
-inline void add_to(Cell& cell, int64_t ns) {
-  cell.count += 1;
-  if (ns) cell.ns += ns;
-  if (!cell.epoch || cell.is_listed.load(std::memory_order_relaxed) || cell.is_listed.exchange(1)) {
-    return;
-  }
-  cell.next = first_listed;
-  while (!first_listed.compare_exchange_weak(cell.next, &cell - record->cells)) {
-  }
-}
-
-inline void settle_step(Epoch& epoch, bool has_finished) {
-  for (int32_t number = first_listed.exchange(0); number;) {
-    Cell& cell = record->cells[number];
-    number = cell.next;
-    cell.is_listed = 0;
-    cell.count.settle(has_finished);
-    cell.ns.settle(has_finished);
-  }
-  for (Tally* tally : {&epoch.moving_ns, &epoch.sampling_ns, &epoch.counting_ns}) {
-    tally->settle(has_finished);
-  }
-}
 
 }  // namespace profiler

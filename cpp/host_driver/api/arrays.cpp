@@ -66,7 +66,10 @@ void cuArrayGetDescriptor_v2(CUDA_ARRAY_DESCRIPTOR* description, CUarray handle)
   at(description) = {d.Width, d.Height, d.Format, d.NumChannels};
 }
 
-void cuArrayDestroy(CUarray handle) { destroy(get<Array>(handle).handle); }
+void cuArrayDestroy(CUarray handle) {
+  destroy(get<Array>(handle).handle);
+  tell(Effect::wait_in_free);
+}
 
 void cuMipmappedArrayCreate(CUmipmappedArray* handle, const CUDA_ARRAY3D_DESCRIPTOR* description,
                             unsigned levels) {

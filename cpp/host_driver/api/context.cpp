@@ -84,7 +84,10 @@ static void require_no_capture_in(const Context& context) {
   }
 }
 
-void cuCtxSynchronize_v2(CUcontext handle) { require_no_capture_in(given_or_current(handle)); }
+void cuCtxSynchronize_v2(CUcontext handle) {
+  require_no_capture_in(given_or_current(handle));
+  tell(Effect::wait);
+}
 
 void cuCtxSynchronize() { api::cuCtxSynchronize_v2(nullptr); }
 

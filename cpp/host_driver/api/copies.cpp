@@ -32,14 +32,38 @@ static CUDA_MEMCPY3D between(End to, End from, size_t width, size_t height = 1, 
           to.rows,     width,   height,     depth};
 }
 
-static void copy_in(CUstream stream, const CUDA_MEMCPY3D& copy) {
+enum class Memory { device, pinned, pageable };
+
+static Memory memory_of(CUmemorytype type, const void* host, CUdeviceptr device) {
+  if (type == CU_MEMORYTYPE_ARRAY) return Memory::device;
+  const Region* region = region_holding(type == CU_MEMORYTYPE_HOST ? address_of(host) : device);
+  if (!region) return Memory::pageable;
+  const bool is_pinned = region->use == Use::pinned || region->use == Use::registered;
+  return is_pinned ? Memory::pinned : Memory::device;
+}
+
+// By the documented "API synchronization behavior". An upload of 64 kB or less is staged at once.
+static void tell_of_copy(const CUDA_MEMCPY3D& c, bool is_synchronous) {
+  const Memory to = memory_of(c.dstMemoryType, c.dstHost, c.dstDevice);
+  const Memory from = memory_of(c.srcMemoryType, c.srcHost, c.srcDevice);
+  const bool is_large = c.WidthInBytes * c.Height * c.Depth > 64 << 10;
+  tell(to == Memory::pageable || from == Memory::pageable ? Effect::pageable_copy : Effect::copy);
+  const bool waits = is_synchronous ? to != Memory::device || from != Memory::device
+                                    : to == Memory::pageable || (from == Memory::pageable && is_large);
+  if (waits) tell(Effect::wait_in_copy);
+}
+
+static void copy_in(CUstream stream, const CUDA_MEMCPY3D& copy, bool is_synchronous = false) {
   Work work(CU_GRAPH_NODE_TYPE_MEMCPY);
-  work.parameters.memcpy.copyParams = copy, work.parameters.memcpy.copyCtx = context_stack.top;
+  work.parameters.memcpy.copyParams = copy;
+  work.parameters.memcpy.copyCtx = context_stack.top;
   submit(stream, work);
+  if (observer) tell_of_copy(copy, is_synchronous);
 }
 
 static void copy_now(const CUDA_MEMCPY3D& copy) {
-  require_not_capturing(nullptr), copy_in(nullptr, copy);
+  require_not_capturing(nullptr);
+  copy_in(nullptr, copy, true);
 }
 
 // Records all of a described copy but its host addresses, which differ between callers.

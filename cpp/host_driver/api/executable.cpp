@@ -83,6 +83,7 @@ void cuGraphLaunch(CUgraphExec handle, CUstream stream) {
   const auto schedule = executable.schedule;  // a callback may outlast the handle
   call.frees_first = executable.flags & CUDA_GRAPH_INSTANTIATE_FLAG_AUTO_FREE_ON_LAUNCH;
   require_not_capturing(stream);
+  tell(Effect::launch);
   schedule->run();
 }
 

@@ -41,6 +41,7 @@ static void launch(const CUlaunchConfig& c, CUfunction handle, void** parameters
   }
   // A user's case compiles its own copy of a kernel, so a kernel goes by its name.
   if (recording) notes.arguments["f"] = function.name;
+  tell(Effect::launch);
   if (!stream.capture) return report_launch();
   Work work(CU_GRAPH_NODE_TYPE_KERNEL);
   work.parameters.kernel = kernel;

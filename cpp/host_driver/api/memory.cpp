@@ -44,6 +44,7 @@ void cuMemFree_v2(CUdeviceptr pointer) {
   auto& region = get<Region>(pointer);
   VALID(region.use == Use::device || region.use == Use::managed || region.pool);
   require_safe_beside_captures();
+  if (!region.pool) tell(Effect::wait_in_free);
   free_region(region);
 }
 
@@ -71,6 +72,7 @@ void cuMemFreeHost(void* p) {
   if (!p) return;
   VALID(host_region(p).use == Use::pinned && find<Region>(p));
   require_safe_beside_captures();
+  tell(Effect::wait_in_free);
   destroy(address_of(p));
 }
 

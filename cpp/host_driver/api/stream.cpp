@@ -20,7 +20,9 @@ void cuStreamDestroy_v2(CUstream handle) { destroy(get<Stream>(handle).handle); 
 void cuStreamQuery(CUstream handle) { require_not_capturing(handle); }
 
 void cuStreamSynchronize(CUstream handle) {
-  require_not_capturing(handle), require_safe_beside_captures();
+  require_not_capturing(handle);
+  require_safe_beside_captures();
+  tell(Effect::wait);
 }
 
 void cuStreamGetPriority(CUstream handle, int* priority) {
@@ -132,6 +134,7 @@ void cuEventRecordWithFlags(CUevent handle, CUstream stream_handle, unsigned fla
   Stream& stream = usable_stream(stream_handle);
   VALID(flags <= CU_EVENT_RECORD_EXTERNAL);
   REQUIRE(go_together(event.context, stream.context), INVALID_HANDLE);
+  tell(Effect::event_record);
   if (flags) return capture_event(stream, CU_GRAPH_NODE_TYPE_EVENT_RECORD, handle);
   if (!stream.capture) return event.record();
   event.capture = stream.capture, event.frontier = stream.frontier;
@@ -178,7 +181,10 @@ static const Event& uncaptured(CUevent handle) {
 
 void cuEventQuery(CUevent handle) { uncaptured(handle), require_safe_beside_captures(); }
 
-void cuEventSynchronize(CUevent handle) { api::cuEventQuery(handle); }
+void cuEventSynchronize(CUevent handle) {
+  api::cuEventQuery(handle);
+  tell(Effect::wait);
+}
 
 void cuEventElapsedTime_v2(float* milliseconds, CUevent first, CUevent second) {
   const Event &start = uncaptured(first), &end = uncaptured(second);

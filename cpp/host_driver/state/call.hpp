@@ -59,6 +59,10 @@ inline constexpr Ban kInHostFunction{"a host function makes no CUDA call", false
 inline constexpr Ban kInDestructor{"a user object's destructor makes no CUDA call", false};
 inline PER_THREAD const Ban* thread_ban = nullptr;
 
+inline void tell(Effect effect) {
+  if (observer) observer->did(effect);
+}
+
 // A program's callback runs without the lock, since it may wait for a thread that needs it. The
 // calls that it makes are the program's, even inside one of the runtime's.
 template <class Function, class... Args>

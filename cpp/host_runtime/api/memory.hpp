@@ -41,22 +41,28 @@ inline int cudaMemcpyPeer(void* to, int to_device, const void* from, int from_de
   return api::cudaMemcpyPeerAsync(to, to_device, from, from_device, size, nullptr);
 }
 
+inline CUDA_MEMCPY2D rows(void* to, size_t to_pitch, const void* from, size_t from_pitch,
+                          size_t width, size_t height) {
+  return {0,     0,     CU_MEMORYTYPE_UNIFIED, nullptr, address(from), nullptr, from_pitch,
+          0,     0,     CU_MEMORYTYPE_UNIFIED, nullptr, address(to),   nullptr, to_pitch,
+          width, height};
+}
+
 inline int cudaMemcpy2DAsync(void* to, size_t to_pitch, const void* from, size_t from_pitch,
                              size_t width, size_t height, cudaMemcpyKind kind,
                              cudaStream_t stream) {
   TRY(check_kind(kind));
   if (width > to_pitch || width > from_pitch) return cudaErrorInvalidPitchValue;
-  const CUDA_MEMCPY2D copy{
-      0,     0,     CU_MEMORYTYPE_UNIFIED, nullptr, address(from), nullptr, from_pitch,
-      0,     0,     CU_MEMORYTYPE_UNIFIED, nullptr, address(to),   nullptr, to_pitch,
-      width, height};
+  const CUDA_MEMCPY2D copy = rows(to, to_pitch, from, from_pitch, width, height);
   return cuMemcpy2DAsync(&copy, stream);
 }
 
 inline int cudaMemcpy2D(void* to, size_t to_pitch, const void* from, size_t from_pitch,
                         size_t width, size_t height, cudaMemcpyKind kind) {
-  TRY(cuStreamSynchronize(nullptr));
-  return api::cudaMemcpy2DAsync(to, to_pitch, from, from_pitch, width, height, kind, nullptr);
+  TRY(check_kind(kind));
+  if (width > to_pitch || width > from_pitch) return cudaErrorInvalidPitchValue;
+  const CUDA_MEMCPY2D copy = rows(to, to_pitch, from, from_pitch, width, height);
+  return cuMemcpy2D(&copy);
 }
 
 inline int cudaGetSymbolAddress(void** pointer, const void* symbol) {

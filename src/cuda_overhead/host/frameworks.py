@@ -130,7 +130,17 @@ def _run_hidden_sitecustomize() -> None:
         spec.loader.exec_module(module)
 
 
+def _start_agent(folder: str) -> None:
+    """Load the profiler's agent as a package of its own, so that the search path gains nothing."""
+    loaded = set(sys.modules)
+    sys.modules["_cuda_overhead"] = package = type(sys)("_cuda_overhead")
+    package.__path__ = [folder]
+    __import__("_cuda_overhead.start").start.start(loaded)
+
+
 if __name__ == "sitecustomize":
     if FOLDER in os.environ:
         install()
+    if "CUDA_OVERHEAD_AGENT" in os.environ and sys.version_info >= (3, 10):  # noqa: UP036
+        _start_agent(os.environ["CUDA_OVERHEAD_AGENT"])
     _run_hidden_sitecustomize()

@@ -3,7 +3,7 @@
 import os
 import shutil
 import tempfile
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
@@ -20,10 +20,12 @@ NO_KERNELS = "This runs on the host driver: kernels do not run, and times are lo
 class Stage:
     """A folder with the libraries, and the log in which they tell what they could not do."""
 
-    def __init__(self, build: str, log: Path) -> None:
-        self._driver, self._log = built_file("host_driver", build, "libcuda.so.1"), log
-        runtime = built_file("host_runtime", "libcudart.so.13")
-        self._libraries = [self._driver, runtime, built_file("libpreload.so")]
+    def __init__(self, build: str | None, log: Path, more: Sequence[Path] = ()) -> None:
+        """With no build the program keeps NVIDIA's driver, and gets only the other libraries."""
+        self._driver, self._log = build and built_file("host_driver", build, "libcuda.so.1"), log
+        self._libraries = [built_file("libpreload.so"), *more]
+        if self._driver:
+            self._libraries[:0] = [self._driver, built_file("host_runtime", "libcudart.so.13")]
         hook = content_hash({"hook": Path(frameworks.__file__)})
         # It is kept, since a program's children may outlive the command.
         self._folder = cached("stages", [*self._libraries, hook], self._fill)
@@ -42,7 +44,8 @@ class Stage:
         shutil.copy(frameworks.__file__, folder / frameworks.SITE / "sitecustomize.py")
         for library in self._libraries:
             (folder / library.name).symlink_to(library)
-        (folder / "libcuda.so").symlink_to(self._driver)  # programs link by this name
+        if self._driver:
+            (folder / "libcuda.so").symlink_to(self._driver)  # programs link by this name
 
     def environment(self, given: Mapping[str, str]) -> dict[str, str]:
         """The libraries are also preloaded, since a program's run path beats the library path."""
@@ -53,13 +56,14 @@ class Stage:
             "LIBRARY_PATH": [self._folder],
             "PYTHONPATH": [self._folder / frameworks.SITE],
         }
+        caches = self._driver and frameworks.variables(given, framework_caches(), str(self._driver.parent))
         return {
             **given,
             **{
                 n: os.pathsep.join(map(str, filter(None, [*v, given.get(n)])))
                 for n, v in first.items()
             },
-            **frameworks.variables(given, framework_caches(), str(self._driver.parent)),
+            **(caches or {}),
             "CUDA_OVERHEAD_SITE": str(self._folder / frameworks.SITE),
             LOG: str(self._log),
         }
@@ -69,6 +73,6 @@ class Stage:
 
 
 @contextmanager
-def staged(build: str) -> Iterator[Stage]:
+def staged(build: str | None, *more: Path) -> Iterator[Stage]:
     with tempfile.NamedTemporaryFile(prefix="cuda-overhead-") as log:
-        yield Stage(build, Path(log.name))
+        yield Stage(build, Path(log.name), more)

@@ -1,131 +1,182 @@
-"""What is shown of a profile."""
+"""What is shown of a profile: on the first screen, and on the HTML page."""
 
+import re
+from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 
 import msgspec
 
-from cuda_overhead.output import Column, Document, Table, View, facts_in
+from cuda_overhead.output import Column, Document, Table
 from cuda_overhead.output.phrases import count, share, times
-from cuda_overhead.profiler.profile import Profile, parse_profile
+from cuda_overhead.profiler.profile import Profile
 from cuda_overhead.profiler.remedies import ADVICE
+from cuda_overhead.profiler.sentences import amount, conclusion, driver_sentence, graph_sentence
 from cuda_overhead.support.records import Record
-from cuda_overhead.support.units import format_ns
 
-_SHOWN, _LEAST_SHARE, _WIDTH = 15, 0.005, 48
-FLOOR = (
-    "Driver: host. These times are lower bounds: they leave out the host time of NVIDIA's driver, "
-    "runtime and libraries."
-)
-
-
-def amount(value: float) -> str:
-    return f"{value:,.0f}" if value == int(value) else f"{value:,.2f}"
-
-
-def _counted(value: float, one: str, many: str) -> str:
-    return f"{amount(value)} {one if value == 1 else many}"
-
-
-def _calls_and_launches(calls: float, launches: float) -> str:
-    first = _counted(calls, "CUDA call", "CUDA calls")
-    return f"{first} and {_counted(launches, 'launch', 'launches')}"
-
-
-def _busy(ns: float, launches: float) -> list[str]:
-    shortest = format_ns(ns / (launches or 1))
-    text = f"A GPU waits for the host unless its work averages {shortest} a launch or more."
-    return [text] if launches else []
-
-
-def conclusion(profile: Profile) -> list[str]:
-    phases = (
-        f"Of the program's {format_ns(profile.wall_ns)}, imports took "
-        f"{format_ns(profile.import_ns)} and compilation {format_ns(profile.compile_ns)}."
-    )
-    if profile.step_ns is None:
-        calls = sum(line.calls for line in profile.lines)
-        launches = sum(line.launches for line in profile.lines)
-        rest = f"The rest takes {format_ns(profile.loop_ns)} on the host"
-        return [
-            f"{phases} {rest}, with {_calls_and_launches(calls, launches)}.",
-            *_busy(profile.loop_ns, launches),
-            *["For figures per step, name the step's function with --step."] * (not profile.step),
-        ]
-    launches = profile.launches_per_step or 0
-    made = _calls_and_launches(profile.calls_per_step or 0, launches)
-    return [
-        f"A step takes {format_ns(profile.step_ns)} on the host, with {made}.",
-        *_busy(profile.step_ns, launches),
-        f"That is the mean of {_counted(profile.steps or 0, 'step', 'steps')}, after "
-        f"{profile.warmup_steps:,} of warm-up. {phases}",
-    ]
+_LINES, _OTHERS, _LEAST_SHARE, _WIDTH = 10, 5, 0.005, 48
+_LIBRARY = re.compile(r".*/(?:(?:site|dist)-packages|lib/python3\.\d+t?)/|.*/(?=[^/]{40,}\.py$)")
 
 
 def _short(text: str) -> str:
     return text if len(text) <= _WIDTH else text[: _WIDTH - 1] + "…"
 
 
-def _lines_table(profile: Profile, rows: Sequence[Record]) -> Table:
-    def calls(row: Record) -> str:
-        most, *others = [*row["by_name"].items()] or [("", 0)]
-        more = f", {amount(row['calls'] - most[1])} more" if others else ""
-        return f"{amount(most[1])} {most[0]}{more}" if row["calls"] else ""
+def short_path(file: str) -> str:
+    """A library's file, from its package on."""
+    return _LIBRARY.sub("", file)
 
+
+def _place(title: str, file: str = "file", line: str = "line") -> Column:
+    return Column(title, lambda row: row[file] and f"{short_path(row[file])}:{row[line]}")
+
+
+def _counts(*keys: str) -> list[Column]:
+    """A zero is left blank, and so is a column of them."""
+    return [Column(key, lambda row, key=key: row.get(key) or None, amount) for key in keys]  # type: ignore[misc]
+
+
+def _sometimes(title: str, key: str) -> list[Column]:
+    return times((title, lambda row: row.get(key) or None))
+
+
+def _lines_table(rows: Sequence[Record]) -> Table:
     columns = [
-        Column("line", lambda row: f"{row['file']}:{row['line']}"),
+        _place("line"),
         *times(("time", "time_ns")),
         Column("share", "share", share),
-        Column("calls", calls),
+        *_sometimes("blocked", "blocked_ns"),
+        *_sometimes("waiting", "gpu_wait_ns"),
+        *_counts("launches", "waits", "copies"),
         Column("remedy", "remedy"),
         *times(("saving", "saving_ns")),
         Column("source", lambda row: _short(row["source"])),
     ]
-    title = "Lines" if profile.step_ns is None else "Lines, per step"
-    title += (
-        ""
-        if len(rows) == len(profile.lines)
-        else f": the {len(rows)} dearest of {len(profile.lines)}. JSON has all."
-    )
-    return Table(
+    table = Table(
         columns,
         rows,
-        title,
+        "Lines",
         note=lambda row: row["remedy"] and f"{row['remedy']}: {ADVICE.get(row['remedy'], '')}",
-        note_column=4,
     )
+    return table
 
 
-def _graph_sentence(profile: Profile) -> str:
-    saving = profile.graph_saving_ns
-    return (
-        f"Capturing the step's launches in a graph would save {format_ns(saving)} a step."
-        if saving
-        else ""
+def _module_classes(modules: Sequence[Record]) -> list[Record]:
+    classes = defaultdict[str, list[Record]](list)
+    for module in modules:
+        classes[module["name"]].append(module)
+    rows = [
+        {
+            "name": name,
+            "instances": len(found),
+            "path": found[0]["path"] or "(the model)",
+            **{key: sum(each[key] for each in found) for key in ("self_ns", "time_ns", "launches")},
+        }
+        for name, found in classes.items()
+    ]
+    return sorted(rows, key=lambda row: -row["self_ns"])
+
+
+def profile_tables(data: Record) -> dict[str, Table]:
+    """Every table, whole, by its key."""
+    own_and_whole = times(("own time", "self_ns"), ("with callees", "time_ns"))
+    time, launches = times(("time", "time_ns")), _counts("launches")
+    stay = [_place("line"), Column("in", "function"), *time]
+    above = Column(
+        "your line",
+        lambda row: None
+        if (row["own_file"], row["own_line"]) in ((row["file"], row["line"]), ("", 0))
+        else f"{row['own_file']}:{row['own_line']}",
     )
+    found = {
+        "processes": Table(
+            [Column("process", "name"), *times(("step", "step_ns"))]
+            + [Column("launches", "launches_per_step", amount)],
+            data["processes"] if len(data["processes"]) > 1 else [],
+            "Processes",
+        ),
+        "lines": _lines_table(data["lines"]),
+        "waits": Table(
+            [_place("line"), above, Column("cause", "cause"), *_counts("count")],
+            data["waits"],
+            "Waits for the GPU",
+        ),
+        "compiled_call": Table([Column("part", "name"), *time], data["compiled_call"], "Compiled calls"),
+        "classes": Table(
+            [Column("module", "name"), *_counts("instances"), *own_and_whole, *launches]
+            + [Column("the slowest", "path")],
+            _module_classes(data["modules"]),
+            "Modules by class",
+        ),
+        "operators": Table(
+            [Column("operator", "name"), *time, *_counts("count", "launches")],
+            data["operators"],
+            "Operators and backward nodes",
+        ),
+        "functions": Table(
+            [Column("function", "name"), *own_and_whole, *launches, _place("defined at")],
+            data["functions"],
+            "Functions",
+        ),
+        "modules": Table(
+            [Column("path", "path"), Column("module", "name"), *own_and_whole, *launches],
+            data["modules"],
+            "Modules by path",
+        ),
+        "blocked": Table(stay, data["blocked"], "Blocked"),
+        "between": Table(stay, data["between"], "Between steps"),
+        "compilations": Table(
+            [_place("line"), Column("compiler", "name"), Column("count", "count", count), *time]
+            + [Column("after the warm-up", "in_loop")],
+            data["compilations"],
+            "Compilations of the whole program",
+        ),
+        "calls": Table(
+            [Column("call", "name"), Column("count", "count", count)],
+            data["calls"],
+            "Calls of the whole program",
+        ),
+    }
+    return found
+
+
+def _with_remedy_noted(table: Table) -> Table:
+    table = table.without_empty_columns()
+    titles = [column.title for column in table.columns]
+    return replace(table, note_column=titles.index("remedy")) if "remedy" in titles else table
+
+
+def whole_tables(data: Record) -> list[Table]:
+    return [_with_remedy_noted(table) for table in profile_tables(data).values() if table.records]
+
+
+def _first_screen(data: Record) -> list[Table]:
+    tables = profile_tables(data)
+    lines = [
+        row
+        for row in data["lines"]
+        if row["share"] >= _LEAST_SHARE or row["launches"] or row["waits"] or row["copies"]
+    ]
+    keys = ["processes", "lines", "waits", "compiled_call", "classes", "operators", "functions"]
+    functions = [row for row in data["functions"] if row["self_ns"]]
+    if len(functions) < 2:
+        keys.remove("functions")  # the lines say it all
+    shown = []
+    for key in keys:
+        table = tables[key]
+        chosen = {"lines": lines, "functions": functions}.get(key) or table.records
+        rows = chosen[: _LINES if key == "lines" else _OTHERS]
+        title = table.title + (", per step" if data["steps"] else "")
+        if len(rows) < len(table.records):
+            title += f": the first {len(rows)} of {len(table.records)}"
+        shown.append(_with_remedy_noted(replace(table, records=rows, title=title)))
+    return shown
 
 
 def profile_document(profile: Profile) -> Document:
     facts = msgspec.to_builtins(profile)
-    rows = facts.pop("lines")
-    most = max((row["calls"] for row in rows), default=0)
-    dear = [row for row in rows if row["share"] >= _LEAST_SHARE or row["calls"] > most / 10]
-    dear = (dear or rows)[:_SHOWN]
-    heading = [*conclusion(profile), FLOOR]
+    tables, rows = _first_screen(facts), facts.pop("lines")
+    heading = [*conclusion(profile), driver_sentence(profile)]
     heading += [f"Warning: {text}" for text in filter(None, [profile.ended, *profile.warnings])]
-    tables = [_lines_table(profile, dear)]
     in_csv = ["driver", "steps", "step_ns", "launches_per_step"]
-    return Document(heading, tables, _graph_sentence(profile), facts, "lines", rows, in_csv)
-
-
-def profile_view(data: Record) -> View:
-    profile = parse_profile("a profile", data)
-    data = msgspec.to_builtins(profile)
-    calls = [Column("call", "name"), Column("count", "count", count)]
-    tables = [
-        _lines_table(profile, data["lines"]),
-        Table(calls, data["calls"], "Calls of the whole program"),
-    ]
-    used = dict.fromkeys(line.remedy for line in profile.lines if line.remedy in ADVICE)
-    facts = [*facts_in(data), FLOOR, profile.ended or "", _graph_sentence(profile)]
-    facts += [f"{name}: {ADVICE[name]}" for name in used if name]
-    return View(f"Profile of {profile.program}", " ".join(conclusion(profile)), facts, tables)
+    return Document(heading, tables, graph_sentence(profile), facts, "lines", rows, in_csv)

@@ -9,11 +9,12 @@ from cuda_overhead.host.findings import Findings
 _PROBE = re.compile(r"cuInit|cu(da)?(DeviceGetCount|GetDeviceCount|Get(Last)?Error\w*)")
 # A framework may also ask these, before it gives up.
 _QUERY = re.compile(r"cu(da)?(Driver|Runtime)GetVersion|cu(da)?(DeviceGet|GetDevice)\w*")
-_CHILDREN = (
-    "Only its child processes used CUDA, and those are not profiled. Profile the script that it "
-    "starts."
-)
+_NOT_PYTHON = "Only a process that is no Python used CUDA, and those are not profiled."
 _NAMES = {"jax": "JAX", "tensorflow": "TensorFlow"}
+
+
+def uses_cuda(calls: Collection[str]) -> bool:
+    return not all(map(_PROBE.fullmatch, calls))
 
 
 def framework_cause(findings: Findings, frameworks: Mapping[str, str | None]) -> str | None:
@@ -36,8 +37,8 @@ def framework_cause(findings: Findings, frameworks: Mapping[str, str | None]) ->
 
 def missing_cuda(calls: Collection[str], findings: Findings, cause: str | None) -> str | None:
     """The error for a program whose time is not a CUDA program's. `calls` has their names."""
-    if not cause and findings.processes() > bool(calls):
-        cause = _CHILDREN
+    if not cause and findings.processes() and not calls:
+        cause = _NOT_PYTHON
     cause = cause or " ".join(findings.libraries())
     others = [name for name in calls if not _PROBE.fullmatch(name)]
     if others and not (cause and all(map(_QUERY.fullmatch, others))):

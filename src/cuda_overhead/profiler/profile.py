@@ -7,7 +7,9 @@ import msgspec
 
 from cuda_overhead.support.errors import InputError
 
-FORMAT = "profile-1"
+FORMAT = "profile-2"
+_READ = ("profile-1", FORMAT)  # the first has no stacks, and none of what is made from them
+SHARED_CPU = 0.1  # of its time: a program that waited longer for a CPU has shared it
 Amount = Annotated[float, msgspec.Meta(ge=0, lt=1e18)]
 
 
@@ -30,6 +32,94 @@ class Line(msgspec.Struct):
     launches: Amount = 0
     by_name: dict[str, Amount] = {}
     source: str = ""
+    waits: Amount = 0
+    copies: Amount = 0
+    blocked_ns: Amount = 0
+    gpu_wait_ns: Amount = 0
+
+
+class Function(msgspec.Struct):
+    name: str
+    file: str
+    line: int
+    time_ns: Amount
+    self_ns: Amount
+    launches: Amount
+
+
+class Module(msgspec.Struct):
+    name: str  # of its class
+    path: str
+    time_ns: Amount
+    self_ns: Amount
+    launches: Amount
+
+
+class Operator(msgspec.Struct):
+    name: str
+    count: Amount
+    launches: Amount
+    time_ns: Amount
+
+
+class Wait(msgspec.Struct):
+    file: str  # of the innermost line, in a library or not
+    line: int
+    cause: str
+    count: Amount
+    own_file: str  # of the user's line above it
+    own_line: int
+
+
+class Stay(msgspec.Struct):
+    """Time at a line of the user's, in the innermost function."""
+
+    file: str
+    line: int
+    function: str
+    time_ns: Amount
+
+
+class Part(msgspec.Struct):
+    name: str
+    time_ns: Amount
+
+
+class Compilation(msgspec.Struct):
+    """Its figures are totals."""
+
+    name: str
+    file: str
+    line: int
+    count: int
+    time_ns: Amount
+    in_loop: bool
+
+
+class ProcessFigures(msgspec.Struct):
+    rank: int | None
+    step_ns: Amount | None
+    launches_per_step: Amount | None
+    name: str
+
+
+class Frame(msgspec.Struct, array_like=True, frozen=True):
+    kind: str  # process, thread, own, function, module, operator or call
+    name: str
+    file: str = ""  # of a module, its path
+    line: int = 0
+
+
+class Node(msgspec.Struct, array_like=True):
+    """A stack: its parent's, and one more frame. Its figures leave out its children's."""
+
+    parent: int  # an earlier node, or -1
+    frame: int
+    time_ns: Amount
+    blocked_ns: Amount
+    launches: Amount
+    waits: Amount
+    copies: Amount
 
 
 class Profile(msgspec.Struct, kw_only=True):
@@ -48,6 +138,14 @@ class Profile(msgspec.Struct, kw_only=True):
     reference_ns: Amount | None = None  # a fixed piece of Python, timed between the steps
     calls_per_step: Amount | None = None
     launches_per_step: Amount | None = None
+    waits_per_step: Amount | None = None
+    copies_per_step: Amount | None = None
+    blocked_ns: Amount = 0
+    between_ns: Amount | None = None
+    gpu_wait_ns: Amount | None = None
+    cpu_wait_share: Amount = 0
+    compiles: int | None = None
+    stopped_early: bool = False  # by us, once there were enough steps
     graph_saving_ns: Amount | None = None
     samples: int = 0
     python_version: str = "unknown"
@@ -55,6 +153,22 @@ class Profile(msgspec.Struct, kw_only=True):
     warnings: list[str] = []
     calls: list[CallCount]
     lines: list[Line]
+    functions: list[Function] = []
+    modules: list[Module] = []
+    operators: list[Operator] = []
+    waits: list[Wait] = []
+    blocked: list[Stay] = []
+    between: list[Stay] = []
+    compiled_call: list[Part] = []
+    compilations: list[Compilation] = []
+    processes: list[ProcessFigures] = []
+    frames: list[Frame] = []
+    stacks: list[Node] = []
+
+    def __post_init__(self) -> None:
+        for number, node in enumerate(self.stacks):
+            if not (-1 <= node.parent < number and 0 <= node.frame < len(self.frames)):
+                raise ValueError(f"stack {number} names a parent or a frame that is not there")
 
 
 def is_profile(document: Any) -> bool:
@@ -62,8 +176,8 @@ def is_profile(document: Any) -> bool:
 
 
 def parse_profile(path: Path | str, document: Any) -> Profile:
-    if document["format"] != FORMAT:
-        raise InputError(f"cannot read {path}: it is not {FORMAT}. Upgrade cuda-overhead.")
+    if document["format"] not in _READ:
+        raise InputError(f"cannot read {path}: it is newer than {FORMAT}. Upgrade cuda-overhead.")
     try:
         return msgspec.convert(document, Profile)
     except msgspec.ValidationError as error:

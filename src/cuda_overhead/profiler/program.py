@@ -1,110 +1,123 @@
-"""Running the user's program on the host driver, with the profiler inside it."""
+"""Running the user's command with the agent in each of its interpreters, and the sampler beside."""
 
-import json
+import math
 import os
-import signal
-import tempfile
-from collections import Counter
-from collections.abc import Callable
-from dataclasses import dataclass
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
 
-from cuda_overhead.cli.commands.profile import Options
-from cuda_overhead.host.guard.session import Writes, guarded
-from cuda_overhead.host.stage import staged
-from cuda_overhead.profiler.fallback import framework_cause, missing_cuda
-from cuda_overhead.profiler.record import Recording, prepare_record, read_record
-from cuda_overhead.profiler.summary import shown_path
+from cuda_overhead.host.findings import Findings
+from cuda_overhead.host.guard.session import EVERYWHERE, Writes, guarded
+from cuda_overhead.host.stage import NO_KERNELS, staged
+from cuda_overhead.bench.drivers import choose_driver
+from cuda_overhead.bench.model import Launch
+from cuda_overhead.support.tools import require_python, require_script
+from cuda_overhead.profiler.analysis import ENOUGH_NS, Analysis
+from cuda_overhead.profiler.process import Hold
+from cuda_overhead.profiler.sampler import sampling
 from cuda_overhead.support import programs
 from cuda_overhead.support.errors import Interrupted, MeasurementError
-from cuda_overhead.support.installation import built_file, cache_folder
+from cuda_overhead.support.installation import built_file
 
-# Loads the folder as a package of its own, so that the program's search path gains nothing of ours.
-_START = """\
-import sys, types
-if sys.version_info < (3, 10): sys.exit("profiling needs Python 3.10 or later")
-loaded, own, sys.path[:] = set(sys.modules), sys.path[:], filter(None, sys.path)
-sys.modules["_cuda_overhead"] = package = types.ModuleType("_cuda_overhead")
-package.__path__ = [sys.argv.pop(1)]
-from _cuda_overhead.run import main
-sys.path[:] = own
-main(loaded)
-"""
+_LEAST_PAUSE_SECONDS, _PAUSE_PER_LOOK = 0.25, 10  # looking takes a tenth of a core at most
+_SECONDS_TO_EXIT = 10  # for a program that was asked to
+_SECONDS_TO_STOP = 2  # after Ctrl-C, in which it shows where it is and flushes its output
+
+
+@dataclass(frozen=True)
+class Program:
+    command: Sequence[str]
+    name: str  # as the user gave it
+    own_package: str | None = None  # which counts as the user's own, though it is installed
+    own_files: Sequence[str] = ()  # likewise, wherever they lie
+    allowed: Sequence[Path] = ()
+    timeout: float | None = None
+    on_gpu: bool = False
+
+    def with_limits(self, allowed: Sequence[Path], timeout: float | None, on_gpu: bool) -> "Program":
+        return replace(self, allowed=allowed, timeout=timeout, on_gpu=on_gpu)
+
+
+def program_of(
+    script: Path | None, module: str | None, python: Path | None, words: Sequence[str]
+) -> Program:
+    """With no script and no module, the words are the whole command."""
+    if script:
+        file = str(require_script(script))
+        return Program([str(require_python(python)), str(script), *words], str(script), None, [file])
+    if module:
+        command = [str(require_python(python)), "-m", module, *words]
+        return Program(command, module, module.partition(".")[0])
+    return Program(words, " ".join(Path(word).name for word in words[:2]))
+
+
+def announce_driver(on_gpu: bool, say: Callable[[str], None]) -> None:
+    if on_gpu:
+        say(choose_driver("gpu", Launch()).announcement)
+        return
+    say(NO_KERNELS)
+    with suppress(MeasurementError):  # a broken driver is no GPU to use
+        if choose_driver("auto", Launch()).kind == "gpu":
+            say("This machine has a GPU, which the program will not see. --driver gpu uses it.")
 
 
 @dataclass
-class Outcome:
-    recording: Recording
-    ending: dict[str, Any]  # what the program wrote as it ended, if it got to
-    problem: str | None
-    warnings: list[str]
-    interrupt: Interrupted | None
-    without_cuda: str | None  # the error, if the program did not use CUDA
+class Ending:
+    findings: Findings
+    status: int | None = None  # a negative one is a signal, and None means that time ran out
+    was_enough: bool = False  # we ended it, since the figures had settled
+    interrupt: Interrupted | None = None
+    stopped_ns: int = 0
 
 
-def _where(recording: Recording) -> str:
-    lines = Counter((place.file, place.line) for place in recording.recent if place.file)
-    return "".join(f" at {shown_path(file)}:{line}" for (file, line), _ in lines.most_common(1))
+def _variables(program: Program, analysis: Analysis) -> dict[str, str]:
+    return {
+        "CUDA_OVERHEAD_AGENT": str(Path(__file__).with_name("agent")),
+        "CUDA_OVERHEAD_PROFILE": str(analysis.folder),
+        "CUDA_OVERHEAD_PROFILE_STEP": analysis.wanted.step or "",
+        "CUDA_OVERHEAD_PROFILE_OWN": program.own_package or "",
+        **({"CUDA_OVERHEAD_PROFILE_GPU": "1"} if program.on_gpu else {}),
+    }
 
 
-def _problem(status: int | None, timeout: float | None, recording: Recording) -> str | None:
-    if status is None:
-        return (
-            f"The program was stopped after {timeout:g} s{_where(recording)}. Kernels do not run "
-            "here, so a loop that waits for a kernel's result never ends."
-        )
-    if status < 0:
-        return f"The program crashed ({signal.strsignal(-status)})."
-    return f"The program exited with status {status}." if status else None
+def _watch(process: programs.Process, program: Program, analysis: Analysis, ending: Ending) -> None:
+    """Wait for the program to end, to have run enough steps, or to run out of time."""
+    deadline = time.monotonic() + (program.timeout or math.inf)
+    pause = _LEAST_PAUSE_SECONDS if analysis.wanted.steps else ENOUGH_NS / 1e9
+    while not programs.has_ended(process, min(pause, deadline - time.monotonic())):
+        began = time.monotonic()
+        if began >= deadline:
+            return
+        if analysis.stop_if_settled():
+            ending.was_enough = True
+            programs.has_ended(process, _SECONDS_TO_EXIT)
+            break
+        least = _LEAST_PAUSE_SECONDS if analysis.wanted.steps else 1
+        pause = max(least, _PAUSE_PER_LOOK * (time.monotonic() - began))
+    ending.status = process.poll()
 
 
-def run_program(options: Options, python: Path, warn: Callable[[str], None]) -> Outcome:
-    with (
-        staged("program") as stage,
-        programs.nameless_file() as record,
-        tempfile.NamedTemporaryFile(prefix="cuda-overhead-") as ending,
-    ):
-        job = {
-            "library": str(built_file("libprofiler.so")),
-            "record": f"/proc/{os.getpid()}/fd/{record.fileno()}",
-            "ending": ending.name,
-            "script": options.script and str(options.script.absolute()),
-            "given": str(options.script or "-m"),
-            "module": options.module,
-            "arguments": options.rest,
-            "step": options.step,
-            "warmup": 1 if options.warmup is None else options.warmup,
-            "generated": [f"{cache_folder()}/"],
-        }
-        status, interrupt = None, None
-        project = [options.script.absolute().parent] if options.script else []
-        writes = Writes(options.allowed, project).also(*stage.outputs, Path(ending.name))
-        with (
-            programs.shared(json.dumps(job).encode()) as path,
-            guarded(writes, warn, prepare_record(record)) as guard,
-        ):
-            command = [python, "-c", _START, Path(__file__).with_name("agent"), path]
-            program = guard.wrap(command, stage.environment(os.environ))
-            try:
-                status = programs.run_to_errors(program, options.timeout)
-            except Interrupted as stop:
-                interrupt = stop
-        written = json.loads(ending.read() or b"{}")
-        if not (recording := read_record(record, written.get("maps", ""))):
-            raise interrupt or MeasurementError(
-                f"the profiler did not start in {python}. Give --python a CPython of 3.10 or later."
-            )
-        warnings = (findings := stage.findings()).sentences()
-        calls = {name for uses in recording.uses for use in uses.values() for name in use.calls}
-        cause = framework_cause(findings, written.get("frameworks", {}))
-        if (without_cuda := missing_cuda(calls, findings, cause)) and cause:
-            warnings.append(cause)  # it may be why the program failed
-        if findings.processes() > bool(calls):
-            warnings.append("Other processes used CUDA too. Only the first one is profiled.")
-    problem = (
-        "The program was interrupted."
-        if interrupt
-        else _problem(status, options.timeout, recording)
-    )
-    return Outcome(recording, written, problem, warnings, interrupt, without_cuda)
+def run_program(program: Program, analysis: Analysis, warn: Callable[[str], None]) -> Ending:
+    def note_hold(thread: int, ns: int) -> None:
+        analysis.holds.append(Hold(thread, time.monotonic_ns(), ns))
+
+    with staged(None if program.on_gpu else "program", built_file("libprofiler.so")) as stage:
+        writes = Writes(program.allowed, [Path(file).parent for file in program.own_files])
+        writes = writes.also(*stage.outputs, analysis.folder)
+        environment = stage.environment(os.environ) | _variables(program, analysis)
+        ending = Ending(stage.findings())
+        with guarded(EVERYWHERE if program.on_gpu else writes, warn, note_hold) as guard:
+            kept = guard.wrap(program.command, environment)
+            with sampling(analysis.folder):
+                process = programs.start_beside_messages(kept)
+                try:
+                    _watch(process, program, analysis, ending)
+                except Interrupted as interrupt:
+                    ending.interrupt = interrupt
+                finally:
+                    ending.stopped_ns = time.monotonic_ns()
+                    programs.stop(process, _SECONDS_TO_STOP)
+        ending.findings = stage.findings()
+    return ending

@@ -1,150 +1,158 @@
-"""Reading what the profiler recorded. The layout is that of cpp/profiler/record.hpp."""
+"""Reading what was recorded of one process. The layout is that of cpp/profiler/record.hpp."""
 
 import enum
-import mmap
-import re
-from collections import Counter
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
-from typing import Any, BinaryIO, NamedTuple
+import marshal
+from collections.abc import Iterator
+from contextlib import suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-_TALLY = [(name, "i8") for name in ("total", "finished", "abandoned")]
-_EPOCH = [
-    *((name, "i8") for name in ("steps", "total_ns", "references", "reference_ns")),
-    ("squares", "f8"),
-    *((name, _TALLY) for name in ("moving_ns", "sampling_ns", "counting_ns")),
-]
-_HEADER = ("started_ns", "latest_ns", "overflowed", "wrapper_ns", "places_used", "cells_used")
-_HELD = ("sampled_thread", "held_calls", "held_ns")
-_CELL = [("key", "i4", 4), ("count", _TALLY), ("ns", _TALLY), ("list", "i4", 2)]
-_RECORD = np.dtype(
+Rows = NDArray[Any]  # an array of structs
+_CHUNK = 1 << 15  # entries that are read at a time, so that memory does not grow with a log
+
+
+class Kind(enum.IntEnum):
+    NONE = 0
+    THREAD = 1
+    FRAME = 2
+    MODULE = 3
+    OPERATION = 4
+    CALL = 5
+    EFFECT = 6
+    ENTER = 7
+    LEAVE = 8
+
+
+class State(enum.IntEnum):
+    """What a sampled thread was doing."""
+
+    WORKING = 0
+    BLOCKED = 1
+    IN_PROFILER = 2
+    IN_PROBE = 3
+    MOVING = 4  # the host driver did a GPU's work
+    WAITING = 5  # for a real GPU
+
+
+def _fields(kind: str, names: str) -> list[tuple[str, str]]:
+    return [(name, kind) for name in names.split()]
+
+
+_HEADER = np.dtype(
     [
-        *((name, "i8") for name in (*_HEADER, "text_used", "samples", *_HELD)),
-        ("recent", "i4", 256),
-        ("epochs", _EPOCH, 48),
-        ("text", "u1", 1 << 20),
-        ("places", "i4", (1 << 16, 4)),
-        ("cells", _CELL, 1 << 18),
+        *_fields("i8", "is_ready has_ended overflowed process rank started_ns latest_ns"),
+        ("for_sampler", "i8", 3),
+        *_fields("i8", "handover_ns stop_at backward_node references references_ns"),
+        *_fields("i8", "nodes_used codes_used submodules_used text_used slots_used"),
+        ("apart", "i8", 12),
+        *_fields("i8", "events marks operations device_ns reference_ns"),
+        ("spare", "i8", 27),
     ]
 )
-_COMPILER = re.compile(r"/lib(nvrtc|nvJitLink|nvvm|nvptxcompiler|llvmlite|triton)[^/]*$")
-
-
-class Beneath(enum.IntEnum):
-    """What ran beneath the user's instruction."""
-
-    NOTHING = 0  # in Python, that is
-    LIBRARY = 1
-    IMPORT = 2
-    COMPILER = 3
-    PROFILER = 4
-
-
-class Place(NamedTuple):
-    file: str  # empty where no frame was the user's
-    line: int
-    offset: int
-    beneath: Beneath
-
-
-@dataclass
-class Use:
-    """What was seen at a place."""
-
-    samples: int = 0
-    ns: float = 0
-    compiler_ns: float = 0  # of that, in a compiler's machine code
-    calls: Counter[str] = field(default_factory=Counter)
-
-    def add(self, other: "Use") -> None:
-        self.samples += other.samples
-        self.ns += other.ns
-        self.compiler_ns += other.compiler_ns
-        self.calls.update(other.calls)
-
-
-class Epoch(NamedTuple):
-    steps: int = 0
-    total_ns: int = 0
-    references: int = 0
-    reference_ns: int = 0
-    squares: float = 0
-    moving_ns: int = 0  # the driver did a GPU's work
-    sampling_ns: int = 0
-    counting_ns: int = 0  # by the samples that fell in the counting of a call
-
-
-@dataclass
-class Recording:
-    wall_ns: int
-    wrapper_ns: int  # what timing a step adds to it
-    epochs: list[Epoch]  # outside the steps; the warm-up; then 1, 2, 4 steps and so on
-    uses: list[dict[Place, Use]]  # by epoch
-    recent: list[Place]
-    overflowed: bool = False
-
-
-def _compilers(maps: str) -> list[range]:
-    """The megabytes that lie wholly inside a compiler's library."""
-    spans = (line.split()[0].split("-") for line in maps.splitlines() if _COMPILER.search(line))
-    return [range((int(start, 16) >> 20) + 1, int(end, 16) >> 20) for start, end in spans]
-
-
-def prepare_record(file: BinaryIO) -> Callable[[int, int], None]:
-    """Make room for a record. Return what notes in it that the guard held a thread for so long."""
-    file.truncate(_RECORD.itemsize)
-    start = _RECORD.fields[_HELD[0]][1]  # type: ignore[index]
-    held = memoryview(mmap.mmap(file.fileno(), start + 8 * len(_HELD)))[start:].cast("q")
-
-    def note_held(thread: int, ns: int) -> None:
-        if thread == held[0]:
-            held[1] += 1
-            held[2] += ns
-
-    return note_held
-
-
-def _epochs(recorded: Sequence[Any]) -> list[Epoch]:
-    """What unfinished steps added goes to the first epoch."""
-    epochs, unfinished = [], [0, 0, 0]
-    for *plain, moving, sampling, counting in recorded:
-        tallies = moving, sampling, counting
-        epochs.append(Epoch(*plain, *(finished for _, finished, _ in tallies)))
-        for number, (total, finished, _) in enumerate(tallies):
-            unfinished[number] += total - finished
-    moving, sampling, counting = unfinished
-    return [Epoch(moving_ns=moving, sampling_ns=sampling, counting_ns=counting), *epochs[1:]]
-
-
-def read_record(file: BinaryIO, maps: str) -> Recording | None:
-    """None if the program never started."""
-    data = np.memmap(file, _RECORD, "r", shape=1)[0]
-    started, latest, overflowed, wrapper_ns, places_used, cells_used = (
-        int(data[n]) for n in _HEADER
-    )
-    if not started:
-        return None
-    texts, compilers = data["text"][: data["text_used"] + 1].tobytes(), _compilers(maps)
-
-    def text(start: int) -> str:
-        return str(texts[start : texts.index(0, start)], "unicode_escape")
-
-    places = [
-        Place(text(path), line, offset, Beneath(kind))
-        for path, line, offset, kind in data["places"][: places_used + 1].tolist()
+_NODE = np.dtype([*_fields("i4", "parent kind subject detail"), ("object", "u8")])
+_CODE = np.dtype(_fields("i4", "file name line_table first_line calls_module is_top_level"))
+_SUBMODULE = np.dtype([*_fields("u8", "parent child"), ("name", "i8")])
+_TABLES = {
+    "nodes": (_NODE, 1 << 19),
+    "codes": (_CODE, 1 << 16),
+    "submodules": (_SUBMODULE, 1 << 17),
+    "text": (np.dtype("u1"), 1 << 24),
+}
+MARK = np.dtype(
+    [
+        *_fields("i8", "position time_ns device_ns reference_ns operations"),
+        *_fields("i4", "node thread"),
     ]
-    epochs = _epochs(data["epochs"].tolist())
-    uses: list[dict[Place, Use]] = [{} for _ in epochs]
-    for (epoch, place, name, code), counts, times, _ in data["cells"][1 : cells_used + 1].tolist():
-        finished = epoch, counts[1], times[1]
-        outside = 0, counts[0] - counts[1], times[0] - times[1]
-        for number, count, ns in filter(lambda part: part[1], [finished, outside]):
-            use = uses[number].setdefault(places[place], Use())
-            if name:
-                use.calls[text(name)] += count
-            else:
-                use.add(Use(count, ns, ns * any(int(code) in span for span in compilers)))
-    recent = [places[number] for number in data["recent"][: data["samples"]]]
-    return Recording(latest - started, wrapper_ns, epochs, uses, recent, bool(overflowed))
+)
+SAMPLE = np.dtype(
+    [*_fields("i8", "time_ns cpu_wait_ns"), *_fields("i4", "weight_ns node thread state")]
+)
+
+
+class Record:
+    """A process as it stood when this was made. The process may still be running."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        # Counts are read from the last to the first, so that each node that a log names is there.
+        logs, self._header = (np.fromfile(path, _HEADER, 1)[0] for _ in range(2))
+        self.event_count, self.mark_count = int(logs["events"]), int(logs["marks"])
+        self.process = self["process"]
+        self.notes: dict[str, Any] = marshal.loads(path.with_suffix(".notes").read_bytes())
+
+    def __getitem__(self, field: str) -> int:
+        return int(self._header[field])
+
+    def _table(self, name: str) -> Rows:
+        start = _HEADER.itemsize
+        for other, (kind, size) in _TABLES.items():
+            if other == name:
+                return np.fromfile(self.path, kind, self[f"{name}_used"] + 1, offset=start)
+            start += kind.itemsize * size
+        raise KeyError(name)
+
+    @cached_property
+    def nodes(self) -> Rows:
+        return self._table("nodes")
+
+    @cached_property
+    def codes(self) -> Rows:
+        return self._table("codes")
+
+    @cached_property
+    def submodules(self) -> Rows:
+        return self._table("submodules")[1:]
+
+    @cached_property
+    def _text(self) -> bytes:
+        return self._table("text").tobytes()
+
+    def data(self, start: int) -> bytes:
+        size = int.from_bytes(self._text[max(0, start - 4) : start], "little")
+        return self._text[start : start + size]
+
+    def text(self, start: int) -> str:
+        return str(self.data(start), "unicode_escape", "replace")
+
+    def _log(self, suffix: str, kind: np.dtype[Any], start: int, end: int) -> Iterator[Rows]:
+        for first in range(start, end, _CHUNK):
+            count, offset = min(_CHUNK, end - first), first * kind.itemsize
+            yield np.fromfile(self.path.with_suffix(suffix), kind, count, offset=offset)
+
+    def events(self, start: int = 0, end: int | None = None) -> Iterator[Rows]:
+        """The node of each call, effect and operator, in chunks."""
+        last = self.event_count if end is None else min(end, self.event_count)
+        return self._log(".events", np.dtype("i4"), start, last)
+
+    def marks(self) -> Iterator[Rows]:
+        return self._log(".marks", MARK, 0, self.mark_count)
+
+    def samples(self) -> Rows:
+        path = self.path.with_suffix(".samples")
+        return np.fromfile(path, SAMPLE) if path.exists() else np.empty(0, SAMPLE)
+
+    def request_stop(self, node: int) -> None:
+        """Have the program exit when it next comes to the node."""
+        with self.path.open("r+b") as file:
+            file.seek(_HEADER.fields["stop_at"][1])  # type: ignore[index]
+            file.write(np.int64(node).tobytes())
+
+
+def read_records(folder: Path) -> list[Record]:
+    """Those of the processes that have started, the earliest first."""
+    records = []
+    for notes in folder.glob("*.notes"):
+        with suppress(OSError, IndexError):  # it is only just starting
+            if (record := Record(notes.with_suffix("")))["is_ready"]:
+                records.append(record)
+    return sorted(records, key=lambda record: record["started_ns"])
+
+
+def start_problems(folder: Path) -> list[str]:
+    """Why the agent gave up, in each process where it did."""
+    notes = (marshal.loads(path.read_bytes()) for path in folder.glob("*.notes"))
+    return sorted({each["problem"] for each in notes if "problem" in each})

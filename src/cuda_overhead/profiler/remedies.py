@@ -1,4 +1,4 @@
-"""The remedy for each dear statement, and the saving to expect of it."""
+"""The remedy for each slow statement, and the saving to expect of it."""
 
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
@@ -18,10 +18,10 @@ ADVICE = {
     GRAPH: "if the launches are the same each step, capture them once and launch the graph.",
     ROUTE: "launch the compiled kernel with cuLaunchKernel, and pre-packed arguments.",
 }
-_DEAR = 0.01  # of the loop
+_LEAST_SHARE = 0.01  # of the loop
 _REPEATED = 10  # calls, where there is no step
 _LEAST_FOR_GRAPH = 4  # launches in it
-_FAR_DEARER = 2.5  # than a pre-packed launch: more than a noisy machine's states differ by
+_FAR_SLOWER = 2.5  # than a pre-packed launch: more than a noisy machine's states differ by
 _ENOUGH = 0.25  # of a statement's time. A simple remedy that saves less gives way to a graph
 
 
@@ -71,13 +71,13 @@ class Adviser:
         ):
             return
         saving = self._beyond_packed(each)
-        is_dear = saving > (_FAR_DEARER - 1) * each.launches * self._prices().packed_launch_ns
+        is_slow = saving > (_FAR_SLOWER - 1) * each.launches * self._prices().packed_launch_ns
         if (parameters := each.source.launch_parameters(each.line)) is None:
-            if is_dear and any(name.startswith("cuLaunch") for name in each.calls):
+            if is_slow and any(name.startswith("cuLaunch") for name in each.calls):
                 yield each, Remedy(ROUTE, saving)
             return
         lines = each.source.packing_lines(each.line, parameters)
-        if is_dear or lines or each.source.is_packed_each_time(parameters):
+        if is_slow or lines or each.source.is_packed_each_time(parameters):
             yield each, Remedy(PACK, saving)
         for other in self._statements if lines else ():
             if other.file == each.file and other.line in lines and not other.calls:
@@ -117,4 +117,4 @@ class Adviser:
             simple = found.get(each, Remedy(ROUTE, 0))
             if simple.name == ROUTE or simple.saving_ns < _ENOUGH * each.ns:
                 found[each] = Remedy(GRAPH, saving)
-        return {each: remedy for each, remedy in found.items() if each.ns >= _DEAR * loop_ns}
+        return {each: remedy for each, remedy in found.items() if each.ns >= _LEAST_SHARE * loop_ns}

@@ -1,14 +1,26 @@
 """The user's statements, each with the time and the calls that were seen beneath it."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field
-from functools import cache, cached_property
+from functools import cached_property
 
-from cuda_overhead.host.calls import is_launch, kind_of_call
-from cuda_overhead.profiler.record import Use
+from cuda_overhead.host.calls import kind_of_call
+from cuda_overhead.profiler.attribution import Loop
+from cuda_overhead.profiler.record import Kind
 from cuda_overhead.profiler.source import Source
-from cuda_overhead.profiler.timing import Loop
+from cuda_overhead.profiler.stacks import Effect, effect_of, own_frame
+
+
+@dataclass
+class Use:
+    """What was seen beneath one instruction."""
+
+    ns: float = 0
+    calls: Counter[str] = field(default_factory=Counter)
+    effects: Counter[Effect] = field(default_factory=Counter)
+    blocked_ns: float = 0
+    waiting_ns: float = 0
 
 
 @dataclass(eq=False)
@@ -18,7 +30,10 @@ class Statement:
     file: str
     line: int
     source: Source
-    uses: list[Use] = field(default_factory=list)  # one for each instruction
+    uses: list[Use] = field(default_factory=list)
+
+    def count(self, effects: Iterable[Effect]) -> int:
+        return sum(use.effects[effect] for effect in effects for use in self.uses)
 
     @cached_property
     def ns(self) -> float:
@@ -38,7 +53,7 @@ class Statement:
 
     @cached_property
     def launches(self) -> int:
-        return sum(count for name, count in self.calls.items() if is_launch(name))
+        return self.count([Effect.LAUNCH])
 
     def kinds(self, calls: Counter[str]) -> set[str]:
         """Ambient calls are left out, but for a lookup that the statement names."""
@@ -51,13 +66,27 @@ class Statement:
         return found - {"ambient"}
 
 
-def statements_of(loop: Loop) -> list[Statement]:
-    """The dearest first."""
-    source, found = cache(Source), dict[tuple[str, int], Statement]()
-    for place, use in loop.uses.items():
-        if place.file:
-            key = place.file, source(place.file).first_line(place.line)
-            found.setdefault(key, Statement(*key, source(place.file))).uses.append(use)
+def _uses(loop: Loop) -> dict[tuple[str, int, int], Use]:
+    uses: dict[tuple[str, int, int], Use] = {}
+    for stack, usage in loop.items():
+        if frame := own_frame(stack):
+            use = uses.setdefault((frame.file, frame.line, frame.offset), Use())
+            use.ns += usage.ns
+            use.blocked_ns += usage.blocked_ns
+            use.waiting_ns += usage.waiting_ns
+            if stack[-1].kind == Kind.CALL:
+                use.calls[stack[-1].name] += usage.count
+            if (effect := effect_of(stack)) is not None:
+                use.effects[effect] += usage.count
+    return uses
+
+
+def statements_of(loop: Loop, source: Callable[[str], Source]) -> list[Statement]:
+    """The slowest first."""
+    found: dict[tuple[str, int], Statement] = {}
+    for (file, line, _), use in _uses(loop).items():
+        key = file, source(file).first_line(line)
+        found.setdefault(key, Statement(*key, source(file))).uses.append(use)
     return sorted(
         found.values(), key=lambda each: (-each.ns, -each.calls.total(), each.file, each.line)
     )

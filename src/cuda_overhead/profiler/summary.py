@@ -1,93 +1,150 @@
-"""From a recording to a profile."""
+"""From a run's loops to its profile."""
 
 import math
-from collections import Counter
-from collections.abc import Callable, Iterator
-from pathlib import Path
+from collections.abc import Callable, Iterator, Sequence
 
-from cuda_overhead.host.calls import is_launch
+from cuda_overhead.profiler import tables
+from cuda_overhead.profiler.analysis import Analysis
+from cuda_overhead.profiler.attribution import Loop
 from cuda_overhead.profiler.prices import Prices
-from cuda_overhead.profiler.profile import CallCount, Line, Profile
-from cuda_overhead.profiler.record import Beneath, Recording
+from cuda_overhead.profiler.process import Process
+from cuda_overhead.profiler.profile import SHARED_CPU, CallCount, Line, ProcessFigures, Profile
+from cuda_overhead.profiler.program import Program
+from cuda_overhead.profiler.record import Kind
 from cuda_overhead.profiler.remedies import Adviser, Remedy
+from cuda_overhead.profiler.stacks import COPIES, WAITS, Effect
 from cuda_overhead.profiler.statements import Statement, cost_of_each_call, statements_of
-from cuda_overhead.profiler.timing import Loop, phase_ns
+from cuda_overhead.profiler.tables import count_of, per_step
+from cuda_overhead.profiler.tree import process_name, saved_tree
+from cuda_overhead.support.files import shown_path
 from cuda_overhead.support.units import format_ns
 
 _ENOUGH_SAMPLES = 400  # for shares within 5 points, 95% of the time
 
 
-def shown_path(file: str) -> str:
-    path = Path(file)
-    return str(path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path)
-
-
-def _per(count: int, steps: int) -> float:
-    return count / steps if count % steps else count // steps
-
-
-def _line(each: Statement, loop: Loop, remedy: Remedy | None) -> Line:
-    steps = loop.steps or 1
+def _line(each: Statement, steps: int, whole_ns: float, remedy: Remedy | None) -> Line:
     return Line(
-        shown_path(each.file),
-        each.line,
-        each.ns / steps,
-        each.ns / (loop.ns or 1),
-        _per(each.calls.total(), steps),
-        remedy and remedy.name,
-        remedy and remedy.saving_ns / steps,
-        _per(each.launches, steps),
-        {name: _per(count, steps) for name, count in each.calls.most_common()},
-        each.source.text(each.line),
+        file=shown_path(each.file),
+        line=each.line,
+        time_ns=each.ns / steps,
+        share=each.ns / (whole_ns or 1),
+        calls=per_step(each.calls.total(), steps),
+        remedy=remedy and remedy.name,
+        saving_ns=remedy and remedy.saving_ns / steps,
+        launches=per_step(each.count([Effect.LAUNCH]), steps),
+        by_name={name: per_step(count, steps) for name, count in each.calls.most_common()},
+        source=each.source.text(each.line),
+        waits=per_step(each.count(WAITS), steps),
+        copies=per_step(each.count(COPIES), steps),
+        blocked_ns=sum(use.blocked_ns for use in each.uses) / steps,
+        gpu_wait_ns=sum(use.waiting_ns for use in each.uses) / steps,
     )
 
 
-def _warnings(recording: Recording, loop: Loop, samples: int) -> Iterator[str]:
-    if samples < _ENOUGH_SAMPLES:
-        points = min(100, 98 / math.sqrt(samples or 1))
-        yield f"With only {samples} samples, a share may be off by {points:.0f} points. Run longer."
-    if loop.steps and loop.warmup_steps == 0:
+def _calls(loop: Loop) -> int:
+    return sum(usage.count for stack, usage in loop.items() if stack[-1].kind == Kind.CALL)
+
+
+def _warnings(loop: Loop, on_gpu: bool) -> Iterator[str]:
+    if loop.cpu_wait_share > SHARED_CPU:
+        yield (
+            f"The program shared its CPU: for {loop.cpu_wait_share:.0%} of the time it was ready "
+            "and had none. Its times are too high, and its counts are right. Run it alone."
+        )
+    if loop.samples < _ENOUGH_SAMPLES:
+        points = min(100, 98 / math.sqrt(loop.samples or 1))
+        yield (
+            f"With only {loop.samples} samples, a share may be off by {points:.0f} points. "
+            "Run longer."
+        )
+    if loop.steps and loop.steps.warmup == 0:
         yield "No step was left out as warm-up."
-    if loop.moving_ns > 0.02 * loop.ns:
-        moving = format_ns(loop.moving_ns / (loop.steps or 1)) + (" a step" if loop.steps else "")
+    if not on_gpu and loop.device_ns > 0.02 * loop.ns:
+        moving = format_ns(loop.device_ns / loop.divisor) + (" a step" if loop.steps else "")
         yield f"The driver's copies and memsets took {moving}. That is a GPU's work, and left out."
-    if loop.steps and not any(use.calls for use in loop.uses.values()):
+    if loop.steps and not _calls(loop):
         yield "The steps made no CUDA call, so their time is that of work on the CPU."
-    if recording.overflowed:
-        yield "The program has more places than a profile holds, so some of it is missing."
+
+
+def _figures(loop: Loop, number: int) -> ProcessFigures:
+    rank, own = loop.process.record["rank"], loop.usages[loop.process]
+    return ProcessFigures(
+        rank if rank >= 0 else None,
+        loop.ns / loop.divisor if loop.steps else None,
+        per_step(count_of(own, [Effect.LAUNCH]), loop.divisor) if loop.steps else None,
+        process_name(loop.process, number),
+    )
+
+
+def _add_steps(profile: Profile, loop: Loop, named: str | None) -> None:
+    assert loop.steps
+    steps, own, found = loop.divisor, loop.usages[loop.process], loop.steps.boundaries.loop
+    if found:
+        profile.step = f"one iteration of the loop at {shown_path(found.file)}:{found.line}"
+    if found and named:
+        profile.warnings.append(f"{named} was compiled, so the loop around it was taken instead.")
+    profile.steps, profile.warmup_steps = steps, loop.steps.warmup
+    profile.step_ns, profile.step_error_ns = loop.ns / steps, loop.steps.totals.error_ns
+    profile.reference_ns = loop.process.reference_ns
+    profile.between_ns, profile.between = loop.steps.between_ns(), tables.between(loop)
+    profile.calls_per_step = per_step(_calls(loop), steps)
+    profile.launches_per_step = per_step(count_of(own, [Effect.LAUNCH]), steps)
+    profile.waits_per_step = per_step(count_of(own, WAITS), steps)
+    profile.copies_per_step = per_step(count_of(own, COPIES), steps)
 
 
 def summarise(
-    recording: Recording, loop: Loop, program: str, prices: Callable[[], Prices]
+    loops: Sequence[Loop],
+    processes: Sequence[Process],
+    analysis: Analysis,
+    program: Program,
+    prices: Callable[[], Prices] | None,
 ) -> Profile:
-    statements = statements_of(loop)
-    adviser = Adviser(statements, loop.steps, prices)
-    remedies, costs = adviser.remedies(loop.ns), cost_of_each_call(statements)
-    everywhere, in_loop = Counter[str](), Counter[str]()
-    for use in (use for uses in recording.uses for use in uses.values()):
-        everywhere.update(use.calls)
-    for use in loop.uses.values():
-        in_loop.update(use.calls)
-    samples = sum(use.samples for use in loop.uses.values())
+    """The first loop is the slowest, and the tables are of that. No prices means no remedies."""
+    loop, record = loops[0], loops[0].process.record
+    statements = statements_of(loop, analysis.source)
+    adviser = prices and Adviser(statements, loop.divisor if loop.steps else None, prices)
+    remedies, costs = adviser.remedies(loop.ns) if adviser else {}, cost_of_each_call(statements)
+    # Threads and processes that work side by side can add up to more than the step.
+    whole_ns = max(loop.ns, sum(usage.ns for _, usage in loop.items()))
+    numbers = {process: number for number, process in enumerate(processes, 1)}
+    compilations = list(tables.compilations(loop))
+    frames, stacks = saved_tree(loops, numbers)
     profile = Profile(
-        program=program,
-        wall_ns=recording.wall_ns,
-        import_ns=phase_ns(recording, Beneath.IMPORT),
-        compile_ns=phase_ns(recording, Beneath.COMPILER),
+        driver="gpu" if program.on_gpu else "host",
+        program=program.name,
+        step=analysis.wanted.step and shown_path(analysis.wanted.step),
+        wall_ns=record["latest_ns"] - record["started_ns"],
+        import_ns=loop.import_ns,
+        compile_ns=sum(each.time_ns for each in compilations),
         loop_ns=loop.ns,
-        samples=samples,
-        warnings=list(_warnings(recording, loop, samples)),
-        calls=[CallCount(name, count, costs.get(name)) for name, count in everywhere.most_common()],
-        lines=[_line(each, loop, remedies.get(each)) for each in statements],
+        blocked_ns=sum(usage.blocked_ns for _, usage in loop.items()) / loop.divisor,
+        gpu_wait_ns=loop.device_ns / loop.divisor if program.on_gpu else None,
+        cpu_wait_share=loop.cpu_wait_share,
+        samples=loop.samples,
+        python_version=record.notes["python"],
+        warnings=list(_warnings(loop, program.on_gpu)),
+        calls=[
+            CallCount(name, count, None if program.on_gpu else costs.get(name))
+            for name, count in loop.process.calls.most_common()
+        ],
+        lines=[_line(each, loop.divisor, whole_ns, remedies.get(each)) for each in statements],
+        functions=tables.functions(loop),
+        modules=tables.modules(loop),
+        operators=tables.operators(loop),
+        waits=tables.waits(loop),
+        blocked=tables.blocked(loop),
+        compiled_call=tables.compiled_parts(loop),
+        compiles=len(loop.process.compilations),
+        compilations=compilations,
+        processes=[
+            _figures(each, numbers[each.process])
+            for each in sorted(loops, key=lambda e: (e.process.record["rank"], numbers[e.process]))
+        ],
+        frames=frames,
+        stacks=stacks,
     )
-    if steps := loop.steps:
-        profile.steps, profile.warmup_steps, profile.step_ns = (
-            steps,
-            loop.warmup_steps,
-            loop.ns / steps,
-        )
-        profile.step_error_ns, profile.reference_ns = loop.step_error_ns, loop.reference_ns
-        profile.calls_per_step = _per(in_loop.total(), steps)
-        profile.launches_per_step = _per(sum(in_loop[n] for n in in_loop if is_launch(n)), steps)
-        profile.graph_saving_ns = sum(adviser.graph().values()) / steps or None
+    if loop.steps:
+        _add_steps(profile, loop, analysis.wanted.step)
+        profile.graph_saving_ns = (adviser and sum(adviser.graph().values()) / loop.divisor) or None
     return profile

@@ -1,4 +1,4 @@
-"""Looking at the start of a file, which tells its kind."""
+"""Looking at the start of a file, and showing its path."""
 
 from pathlib import Path
 
@@ -11,3 +11,8 @@ def first_bytes(path: Path, count: int) -> bytes:
             return file.read(count)
     except OSError as error:
         raise InputError(f"cannot read {path}: {error.strerror}. Check the path.") from None
+
+
+def shown_path(file: str) -> str:
+    """From the working folder, if it lies there."""
+    return file.removeprefix(f"{Path.cwd()}/")

@@ -181,20 +181,21 @@ def stop(keeper: Process, grace_seconds: float) -> None:
         keeper.wait()
 
 
-def run_to_errors(program: Kept, timeout: float | None) -> int | None:
-    """Run a user's program with both its outputs on our standard error. None if time ran out."""
-    process = subprocess.Popen(
+def start_beside_messages(program: Kept) -> Process:
+    """Start a user's program with both its outputs on our standard error."""
+    return subprocess.Popen(
         program.command,
         env=program.environment,
         stdout=_STANDARD_ERROR,
         pass_fds=program.descriptors,
     )
-    try:
-        with suppress(subprocess.TimeoutExpired):
-            return process.wait(timeout)
-        return None
-    finally:
-        stop(process, 2)  # time for it to show where it is, and to flush its output
+
+
+def has_ended(process: Process, seconds: float) -> bool:
+    """Wait so long for it."""
+    with suppress(subprocess.TimeoutExpired):
+        process.wait(seconds)
+    return process.returncode is not None
 
 
 def nameless_file() -> BinaryIO:

@@ -1,1 +1,1 @@
-"""What runs in the user's interpreter. It is loaded under another name, without our package."""
+"""What runs in each of the program's interpreters. It is loaded under another name, on its own."""

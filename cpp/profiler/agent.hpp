@@ -1,0 +1,98 @@
+// The agent's state in a profiled process: its record, its logs, and what it knows of each thread.
+#pragma once
+
+#include <mutex>
+
+#include "clock.hpp"
+#include "log.hpp"
+#include "python.hpp"
+#include "site.hpp"
+#include "stacks.hpp"
+
+namespace profiler {
+
+struct Agent {
+  Agent(Record& shared, const std::string& path)
+      : record(shared),
+        tables(shared, true),
+        events(path + ".events", shared.events),
+        marks(path + ".marks", shared.marks) {}
+
+  Record& record;
+  Tables tables;
+  const Python python;
+  std::mutex log_lock;
+  Log<int32_t> events;
+  Log<Mark> marks;
+  std::atomic<int64_t> reference_due_ns{0};
+  std::atomic<bool> is_stopping{false};
+};
+
+// Null until Python starts it, and in a child of fork until Python starts it again.
+inline std::atomic<Agent*> agent{nullptr};
+
+// The main thread's node that led to the calling thread.
+inline PER_THREAD int started_at = 0;
+
+// The kinds of probe. Each probe's name starts with its letter.
+enum Probe : char { kStep = 's', kLine = 'l', kBackward = 'b', kCompile = 'c', kOptimizer = 'o' };
+
+// What the agent knows of the calling thread.
+class Thread {
+ public:
+  // Null if nothing is being recorded.
+  static Thread* current();
+
+  explicit Thread(Agent& owner);
+  ~Thread();
+
+  uint64_t top_frame();
+  // The node of the thread's stack as it is now.
+  int stack();
+  // Both return the node.
+  int log(int node);
+  int mark(int node);
+  // For a name whose address never holds another.
+  int lasting_text(const char* name);
+
+  Agent& owner;
+  const int id;
+  Slot& slot;
+  OwnMemory memory;
+  StackReader<OwnMemory> reader;
+
+  // For each of the slot's operations: its node, and how many it has begun beneath itself.
+  struct {
+    int node, nested;
+  } operations[Slot::kMostOperations] = {};
+  int call_node = 0;
+  struct {
+    int parent;
+    bool is_pageable, has_waited;
+  } last_copy = {};
+  uint64_t step_frame = 0;
+  int compile_depth = 0;
+  int64_t device_began_ns = 0;
+};
+
+// Tells the sampler that the thread's time is not the program's.
+class InState {
+ public:
+  InState(Thread& thread, State state)
+      : slot_(thread.slot), before_(slot_.state.load(std::memory_order_relaxed)) {
+    slot_.state.store(state, std::memory_order_relaxed);
+  }
+  ~InState() { slot_.state.store(before_, std::memory_order_relaxed); }
+
+ private:
+  Slot& slot_;
+  const State before_;
+};
+
+// What the host driver tells the agent, and what the functions that stand before NVIDIA's do.
+void on_call(const host::Site& site);
+void on_effect(host::Effect effect);
+void on_device(bool begins, State state);
+void on_compiler(const char* name, bool begins);
+
+}  // namespace profiler

@@ -1,0 +1,84 @@
+"""`profile`: where a program's host time goes."""
+
+import argparse
+import re
+from pathlib import Path
+from typing import NamedTuple
+
+from cuda_overhead.cli import flags, shared
+from cuda_overhead.support.errors import InputError
+
+EXAMPLE = "cuda-overhead profile train.py --step train_step -- --epochs 1"
+_DEFAULT = Path("results/profile.json")
+
+
+def _step(text: str) -> str:
+    if line := re.fullmatch(r"(.+):([0-9]{1,9})", text):
+        file = Path(line[1])
+        return f"{file.resolve() if file.is_file() else file}:{line[2]}"
+    if not re.fullmatch(r"\w+([.:]\w+)*", text):
+        raise argparse.ArgumentTypeError(
+            f"{text!r} is no function's name. Write `step`, `Model.forward` or `train.py:120`"
+        )
+    return text
+
+
+class Options(NamedTuple):
+    script: Path | None = flags.path(
+        nargs="?", metavar="SCRIPT.py", help="with no script or module, any command follows --"
+    )
+    module: str | None = flags.plain("-m", metavar="MODULE", help="run a module, as Python does")
+    python: Path | None = shared.PYTHON
+    step: str | None = flags.plain(
+        "--step",
+        type=_step,
+        metavar="FUNCTION|FILE:LINE",
+        help="what one step is, such as Trainer.training_step (default: the main loop's iteration)",
+    )
+    steps: int | None = flags.number(
+        "--steps", help="stop after so many (default: once they have taken 10 s and have settled)"
+    )
+    warmup: int | None = flags.number(
+        "--warmup-steps", least=0, help="default: the first, and any slow ones that follow it"
+    )
+    timeout: float | None = flags.plain(
+        "--timeout", type=flags.seconds, metavar="SECONDS", help="stop the program after this long"
+    )
+    driver: str = flags.choice("--driver", "host", "gpu")
+    allowed: list[Path] = shared.ALLOW_WRITES
+    output: Path = flags.path("-o", "--output", default=_DEFAULT, help=f"default: {_DEFAULT}")
+    format: str = shared.FORMAT
+    rest: list[str] = flags.AFTER_DASHES
+
+
+def _check(options: Options) -> None:
+    named = [each for each in (options.script, options.module) if each]
+    if len(named) > 1 or not (named or options.rest):
+        hint = " Write the script before --allow-writes." if options.allowed else ""
+        raise InputError(f"name a script, a module with -m, or a command after --.{hint}")
+    if options.python and not named:
+        raise InputError("--python needs a script or -m. In a command, name the interpreter itself.")
+
+
+def execute(options: Options) -> int:
+    from cuda_overhead.output import Messages, show
+    from cuda_overhead.profiler.analysis import Wanted
+    from cuda_overhead.profiler.document import profile_document
+    from cuda_overhead.profiler.outcome import profile_program
+    from cuda_overhead.profiler.program import announce_driver, program_of
+    from cuda_overhead.profiler.saving import require_outputs, save
+
+    _check(options)
+    program = program_of(options.script, options.module, options.python, options.rest)
+    program = program.with_limits(options.allowed, options.timeout, options.driver == "gpu")
+    require_outputs(options.output, options.script)
+    messages = Messages()
+    announce_driver(program.on_gpu, messages.say)
+    wanted = Wanted(options.step, options.warmup, options.steps)
+    profile, failure = profile_program(program, wanted, messages.warn)
+    document = profile_document(profile)
+    messages.say(save(profile, document, options.output, is_whole=not failure))
+    show(document, options.format)
+    if failure:
+        raise failure
+    return 0

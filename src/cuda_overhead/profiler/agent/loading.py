@@ -1,0 +1,97 @@
+"""The three ways in which a file comes to be compiled: an import, pytest's, and the main script.
+
+Code with probes never goes into __pycache__, and never comes from there.
+"""
+
+from __future__ import annotations
+
+import os
+import sys
+from importlib.machinery import SourceFileLoader
+
+from .targets import Targets
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import ast
+    from collections.abc import Callable
+    from types import CodeType, ModuleType
+    from typing import Any
+
+
+class Loading:
+    def __init__(self, targets: Targets, found_step: Callable[[], None]) -> None:
+        self._targets, self._found_step = targets, found_step
+        self._after_import: dict[str, Callable[[ModuleType], None]] = {}
+
+    def after_import(self, name: str, action: Callable[[ModuleType], None]) -> None:
+        self._after_import[name] = action
+
+    def _add_probes(self, tree: ast.Module, path: str, module: str) -> None:
+        from .probes import add_probes
+
+        if add_probes(tree, path, module, self._targets):
+            self._found_step()
+
+    def _compile(self, source: bytes, path: str, module: str) -> CodeType:
+        import ast
+
+        self._add_probes(tree := ast.parse(source, path), path, module)
+        return compile(tree, path, "exec", dont_inherit=True)
+
+    def install(self) -> None:
+        if self._targets.step:
+            from . import probes  # noqa: F401 - later, its own imports could need probes
+
+        self._hook_imports()
+        self.after_import("_pytest.assertion.rewrite", self._hook_pytest)
+        script = os.path.abspath(sys.argv[0]) if sys.argv else ""
+        name = os.path.splitext(os.path.basename(script))[0]
+        if os.path.isfile(script) and self._targets.concern(script, name):
+            from .script import take_over
+
+            take_over(script, lambda source, path: self._compile(source, path, name))
+
+    def _hook_imports(self) -> None:
+        usual_code, usual_exec = SourceFileLoader.get_code, SourceFileLoader.exec_module
+
+        def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
+            if self._targets.concern(loader.path, name):
+                return self._compile(loader.get_data(loader.path), loader.path, name)
+            return usual_code(loader, name)
+
+        # Only the few modules with an action get a frame of ours around their import.
+        def create_module(loader: SourceFileLoader, spec: Any) -> None:
+            if action := self._after_import.pop(spec.name, None):
+
+                def exec_module(module: ModuleType) -> None:
+                    (outer or usual_exec.__get__(loader))(module)
+                    action(module)
+
+                outer = vars(loader).get("exec_module")
+                loader.exec_module = exec_module  # type: ignore[method-assign]
+
+        SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
+        SourceFileLoader.create_module = create_module  # type: ignore[method-assign, assignment]
+
+    def _hook_pytest(self, rewrite: Any) -> None:
+        """pytest compiles test files by itself, and keeps their bytecode."""
+        usual_rewrite, read, write = rewrite.rewrite_asserts, rewrite._read_pyc, rewrite._write_pyc
+
+        def module_of(path: object) -> str:
+            return os.path.splitext(os.path.basename(str(path)))[0]
+
+        def concerns(path: object) -> bool:
+            return self._targets.concern(str(path), module_of(path))
+
+        def rewrite_asserts(tree: ast.Module, source: bytes, path: str = "", *rest: Any) -> None:
+            usual_rewrite(tree, source, path, *rest)
+            if path and concerns(path):
+                self._add_probes(tree, path, module_of(path))
+
+        rewrite.rewrite_asserts = rewrite_asserts
+        rewrite._read_pyc = lambda path, *rest: None if concerns(path) else read(path, *rest)
+        rewrite._write_pyc = lambda state, code, *rest: (
+            not concerns(code.co_filename) and write(state, code, *rest)
+        )
+

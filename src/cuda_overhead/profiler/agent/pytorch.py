@@ -1,0 +1,50 @@
+"""What the agent does once PyTorch, or its compiler, has been imported."""
+
+from __future__ import annotations
+
+import builtins
+import os
+import time
+
+from .targets import ENTER, LEAVE
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    import ctypes
+    from typing import Any
+
+_TRIALS, _OPERATIONS = 9, 50
+_BEGIN, _OFF, _ON, _END = range(4)  # the stages of profilerCalibrate, in cpp/profiler/torch.cpp
+
+
+def watch_operators(torch: Any, library: ctypes.PyDLL) -> float | None:
+    """Return what PyTorch spends on calling back for one operator, or None if it cannot."""
+    path = os.path.join(os.path.dirname(torch.__file__), "lib", "libtorch_cpu.so")
+    if not library.profilerWatchTorch(os.fsencode(path)):
+        return None
+    library.profilerCalibrate(_BEGIN)
+    try:
+        operation, times = torch.empty(0, device="cpu").neg_, dict[int, list[int]]()
+        for stage in [_OFF, _ON] * _TRIALS:
+            library.profilerCalibrate(stage)
+            began = time.perf_counter_ns()
+            for _ in range(_OPERATIONS):
+                operation()
+            times.setdefault(stage, []).append(time.perf_counter_ns() - began)
+    finally:
+        library.profilerCalibrate(_END)
+    return max(0, min(times[_ON]) - min(times[_OFF])) / _OPERATIONS
+
+
+def hide_probes(dynamo: Any) -> None:
+    """In code that Dynamo compiles, a probe does nothing, and breaks no graph."""
+
+    def enter(name: str) -> None:
+        return None
+
+    def leave(name: str, value: Any) -> Any:
+        return value
+
+    for name, stand_in in (ENTER, enter), (LEAVE, leave):
+        if substitute := getattr(dynamo, "substitute_in_graph", None):  # from PyTorch 2.5 on
+            substitute(getattr(builtins, name), skip_signature_check=True)(stand_in)

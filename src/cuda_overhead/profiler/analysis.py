@@ -1,0 +1,101 @@
+"""From a run's records to its loops, one for each process that has steps."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple
+
+from cuda_overhead.profiler.attribution import Loop, attribute
+from cuda_overhead.profiler.fallback import uses_cuda
+from cuda_overhead.profiler.process import Hold, Process
+from cuda_overhead.profiler.record import Kind, read_records
+from cuda_overhead.profiler.source import Source
+from cuda_overhead.profiler.stacks import Stacks
+from cuda_overhead.profiler.steps import Steps, boundaries_of
+
+# A long program is stopped once its steps have taken the first time and their mean is known to
+# within the share, or else once they have taken the second.
+ENOUGH_NS, _SETTLED, _AMPLE_NS, _LEAST_STEPS = 10e9, 0.02, 30e9, 3
+
+
+class Wanted(NamedTuple):
+    """Which steps the user asked for."""
+
+    step: str | None = None
+    warmup: int | None = None
+    steps: int | None = None
+
+
+@dataclass
+class Analysis:
+    """It can be asked while the program runs."""
+
+    folder: Path
+    wanted: Wanted
+    own: Sequence[str]  # as Stacks takes these two
+    generated: Sequence[str]
+    holds: list[Hold] = field(default_factory=list)
+
+    def __post_init__(self) -> None:
+        self.source = cache(Source)
+
+    def processes(self) -> list[Process]:
+        holds = list(self.holds)
+        return [
+            Process(record, Stacks(record, self.own, self.generated), holds)
+            for record in read_records(self.folder)
+        ]
+
+    def _steps_of(self, process: Process) -> Steps | None:
+        boundaries = boundaries_of(process, bool(self.wanted.step), self.source)
+        # A step that Dynamo has compiled has no probes left, but its loop is still there.
+        if not boundaries and process.record.notes.get("has_step") and any(
+            each.what == "torch.compile" for each in process.compilations
+        ):
+            boundaries = boundaries_of(process, False, self.source)
+        steps = boundaries and Steps(process, boundaries, self.wanted.warmup, self.wanted.steps)
+        return steps if steps and steps.totals.count else None
+
+    def _has_enough(self, steps: Steps) -> bool:
+        totals = steps.totals
+        if self.wanted.steps:
+            return steps.found - (self.wanted.warmup or steps.warmup or 1) >= self.wanted.steps
+        if steps.found <= (self.wanted.warmup or 0) or totals.count < _LEAST_STEPS:
+            return False
+        elapsed_ns = steps.pauses.between(totals.first, totals.last) + totals.device_ns
+        is_settled = (totals.error_ns or 0) <= _SETTLED * totals.ns / totals.count
+        return bool(elapsed_ns >= (ENOUGH_NS if is_settled else _AMPLE_NS))
+
+    def stop_if_settled(self) -> bool:
+        """Ask the program to end at its next step, if every process that has steps has enough."""
+        running = [each for each in self.processes() if not each.record["has_ended"]]
+        found = [steps for steps in map(self._steps_of, running) if steps]
+        if not found or not all(map(self._has_enough, found)):
+            return False
+        for steps in found:
+            steps.process.record.request_stop(int(steps.last_begin["node"]))
+        return True
+
+    def loops(self, processes: Sequence[Process]) -> list[Loop]:
+        """The slowest is first. With no steps anywhere, each process that used CUDA is taken whole."""
+        users = [each for each in processes if uses_cuda(each.calls)]
+        stepping = {each: self._steps_of(each) for each in users}
+        if not any(stepping.values()):
+            stepping |= {each: self._steps_of(each) for each in processes if each not in users}
+        chosen = [each for each, steps in stepping.items() if steps] or users or processes[:1]
+        helpers = [each for each in processes if each not in chosen]
+        loops = [attribute(each, stepping.get(each), helpers) for each in chosen]
+        return sorted(loops, key=lambda loop: -loop.ns / loop.divisor)
+
+    def similar_functions(self, processes: Sequence[Process]) -> list[str]:
+        """The full names of functions that ran, and end as the wanted step's name does."""
+        last = (self.wanted.step or "").replace(":", ".").rpartition(".")[2]
+        names = set()
+        for record in (process.record for process in processes):
+            frames = record.nodes[record.nodes["kind"] == Kind.FRAME]
+            for code in record.codes[sorted(set(frames["subject"].tolist()))]:
+                name, module = record.text(code["name"]), Path(record.text(code["file"])).stem
+                if name.rpartition(".")[2] == last and "<" not in name:
+                    names.add(name if "." in name else f"{module}.{name}")
+        return sorted(names)

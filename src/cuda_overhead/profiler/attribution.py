@@ -1,0 +1,199 @@
+"""Sharing a loop's time and events out among the stacks that were seen in it.
+
+At each tick of the sampler, every thread that works gets the tick's time. If none does, the thread
+that runs the steps gets it, as time spent blocked.
+"""
+
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from cuda_overhead.profiler.process import Pauses, Process, Spans
+from cuda_overhead.profiler.record import Rows, State
+from cuda_overhead.profiler.stacks import Stack, is_import
+from cuda_overhead.profiler.steps import Steps
+
+_LATE_NS = 300_000  # a stack is read up to this long after its tick's time
+_FEW_SAMPLES = 5
+
+
+@dataclass
+class Usage:
+    """What was seen with one stack."""
+
+    ns: float = 0
+    blocked_ns: float = 0  # the steps' thread was blocked here, whether or not another worked
+    waiting_ns: float = 0  # for a real GPU. It is no part of `ns`
+    count: int = 0  # of the call, effect or operator that ends the stack
+
+
+Usages = dict[Stack, Usage]
+
+
+@dataclass
+class Loop:
+    """The steps that count, or with none, all but imports and compilation. Figures are totals."""
+
+    process: Process
+    steps: Steps | None
+    ns: float = 0
+    device_ns: float = 0
+    samples: int = 0
+    cpu_wait_share: float = 0  # of the time, the steps' thread was ready and had no CPU
+    import_ns: float = 0
+    # By process. The loop's own is first, and the others worked for it, as a DataLoader's do.
+    usages: dict[Process, Usages] = field(default_factory=dict)
+    between: Usages = field(default_factory=dict)
+
+    @property
+    def divisor(self) -> int:
+        return self.steps.totals.count if self.steps else 1
+
+    def items(self) -> Iterator[tuple[Stack, Usage]]:
+        return (item for usages in self.usages.values() for item in usages.items())
+
+
+def _has(process: Process, samples: Rows, test: Callable[[Stack], bool]) -> Rows:
+    """For each sample, whether its stack passes the test."""
+    nodes, places = np.unique(samples["node"], return_inverse=True)
+    passes = [test(process.stacks[node]) for node in nodes.tolist()]
+    return np.array(passes, bool)[places]
+
+
+def _is_in_backward(stack: Stack) -> bool:
+    """The thread only waits there for PyTorch's own, which works for it."""
+    return bool(stack) and stack[-1].name == "_engine_run_backward"
+
+
+class _Window:
+    """Which samples and events belong to the loop."""
+
+    def __init__(self, process: Process, steps: Steps | None) -> None:
+        self._process, self._steps = process, steps
+        self.threads = list(steps.threads) if steps else [process.record.process]
+        self.pauses = steps.pauses if steps else Pauses(process, self.threads)
+
+    def _during_steps(self, times: Rows, late_ns: int) -> Rows:
+        assert self._steps
+        inside = np.zeros(len(times), bool)
+        for begins, ends in self._steps.batches():
+            spans = Spans(begins["time_ns"] - late_ns, ends["time_ns"])
+            inside |= spans.hold(times)
+        return inside
+
+    def _is_in_step(self, stack: Stack) -> bool:
+        return any((frame.file, frame.first_line) in self._functions for frame in stack)
+
+    def split(self, process: Process, samples: Rows) -> tuple[Rows, Rows]:
+        """Those of the loop, and those of the steps' thread between two steps."""
+        samples = samples[~self.pauses.spans.hold(samples["time_ns"]) & (samples["node"] > 0)]
+        times, steps = samples["time_ns"], self._steps
+        if not steps:
+            record = self._process.record
+            lives = (times >= record["started_ns"]) & (times <= record["latest_ns"])
+            return samples[lives & ~_has(process, samples, is_import)], samples[:0]
+        inside = self._during_steps(times, 0)
+        if not steps.boundaries.is_function or process is not self._process:
+            return samples[inside], samples[:0]
+        # A step may be shorter than the time that a sample takes, so its stack has the last word.
+        callers = (process.stacks[node][-2:-1] for node in steps.boundaries.nodes)
+        self._functions = {(f.file, f.first_line) for stack in callers for f in stack}
+        is_own, in_step = np.isin(samples["thread"], self.threads), _has(process, samples, self._is_in_step)
+        inside = np.where(is_own, in_step & self._during_steps(times, _LATE_NS), inside)
+        lies_between = (times > steps.totals.first["time_ns"]) & (times < steps.totals.last["time_ns"])
+        return samples[inside], samples[is_own & ~in_step & lies_between]
+
+    def events(self) -> Iterator[Rows]:
+        record, compiling, done = self._process.record, self._process.compiling("position"), 0
+        whole = [(np.array([0]), np.array([record.event_count]))]
+        batches = self._steps.batches() if self._steps else ()
+        for starts, ends in ((b["position"], e["position"]) for b, e in batches) if self._steps else whole:
+            spans, start, end = Spans(starts, ends), max(done, int(starts[0])), int(ends.max())
+            for chunk in record.events(start, end):
+                positions = np.arange(start, start := start + len(chunk))
+                yield chunk[spans.hold(positions) & ~compiling.hold(positions)]
+            done = max(done, end)
+
+
+def _ticks_ns(samples: Rows) -> float:
+    """The time that the samples stand for. A tick counts once, however many threads it saw."""
+    return float(samples["weight_ns"][np.unique(samples["time_ns"], return_index=True)[1]].sum())
+
+
+def _add(usages: Usages, process: Process, samples: Rows, what: str, scale: float) -> None:
+    totals = np.bincount(samples["node"], samples["weight_ns"])
+    for node in np.flatnonzero(totals).tolist():
+        usage = usages.setdefault(process.stacks[node], Usage())
+        setattr(usage, what, getattr(usage, what) + float(totals[node]) * scale)
+
+
+def _cpu_wait_share(samples: Rows) -> float:
+    """`samples` are those of the steps' threads, while the loop ran."""
+    waits = Counter[int]()
+    for thread in np.unique(samples["thread"]).tolist():
+        waits[thread] = int(np.ptp(samples["cpu_wait_ns"][samples["thread"] == thread]))
+    if len(samples) < _FEW_SAMPLES:
+        return 0
+    return min(1, max(waits.values()) / (int(np.ptp(samples["time_ns"])) or 1))
+
+
+def _timed_ns(process: Process, steps: Steps | None, own: Rows) -> tuple[float, float, int]:
+    """The loop's time by the clock, a GPU's part that was left out of it, and its operators."""
+    if steps:
+        totals = steps.totals
+        return totals.ns - totals.count * steps.probe_ns(), totals.device_ns, totals.operations
+    aside = np.isin(own["state"], [State.MOVING, State.WAITING, State.IN_PROBE])
+    ns = _ticks_ns(own[~np.isin(own["time_ns"], own["time_ns"][aside])])
+    return ns, process.record["device_ns"], process.record["operations"]
+
+
+def attribute(process: Process, steps: Steps | None, helpers: Sequence[Process]) -> Loop:
+    """`helpers` are the other processes that have no loop of their own."""
+    window, loop, every = _Window(process, steps), Loop(process, steps), process.record.samples()
+    own, between = window.split(process, every)
+    if not steps:  # while the main thread imports, the others' time is not the loop's either
+        own = own[np.isin(own["time_ns"], own["time_ns"][np.isin(own["thread"], window.threads)])]
+    timed_ns, loop.device_ns, operations = _timed_ns(process, steps, own)
+    waiting = own[own["state"] == State.WAITING]
+    in_profiler = own[own["state"] == State.IN_PROFILER]
+    own = own[~np.isin(own["time_ns"], own["time_ns"][own["state"] > State.BLOCKED])]
+    sampled_ns, profiler_ns = _ticks_ns(own), _ticks_ns(in_profiler)
+    program_share = sampled_ns / (sampled_ns + profiler_ns) if sampled_ns else 1
+    callbacks_ns = operations * (process.record.notes.get("operator_ns") or 0)
+    loop.ns = max(0, timed_ns * program_share - callbacks_ns)
+    loop.samples, scale = len(np.unique(own["time_ns"])), loop.ns / (sampled_ns or 1)
+
+    in_backward = _has(process, own, _is_in_backward)
+    own["state"][in_backward] = State.BLOCKED
+    working = {process: own[own["state"] == State.WORKING]}
+    for other in helpers:
+        seen = window.split(other, other.record.samples())[0]
+        seen = seen[(seen["state"] == State.WORKING) & np.isin(seen["time_ns"], own["time_ns"])]
+        if len(seen):
+            working[other] = seen
+    loop.usages = {each: {} for each in working}
+    for each, samples in working.items():
+        _add(loop.usages[each], each, samples, "ns", scale)
+    usages = loop.usages[process]
+    blocked = own[(own["state"] == State.BLOCKED) & np.isin(own["thread"], window.threads)]
+    blocked = blocked[np.unique(blocked["time_ns"], return_index=True)[1]]
+    busy_ticks = np.concatenate([samples["time_ns"] for samples in working.values()])
+    _add(usages, process, blocked[~np.isin(blocked["time_ns"], busy_ticks)], "ns", scale)
+    _add(usages, process, blocked[~_has(process, blocked, _is_in_backward)], "blocked_ns", scale)
+    _add(usages, process, waiting, "waiting_ns", loop.device_ns / (_ticks_ns(waiting) or 1))
+
+    counts = process.count(window.events())
+    for node in np.flatnonzero(counts).tolist():
+        if (stack := process.stacks[node]) and (steps or not is_import(stack)):
+            usages.setdefault(stack, Usage()).count += int(counts[node])
+
+    between = between[between["state"] <= State.BLOCKED]
+    between_ns = ((steps and steps.between_ns()) or 0) * loop.divisor
+    _add(loop.between, process, between, "ns", between_ns / (_ticks_ns(between) or 1))
+    loop.cpu_wait_share = _cpu_wait_share(own[np.isin(own["thread"], window.threads)])
+    main = every[(every["thread"] == process.record.process) & (every["node"] > 0)]
+    main = main[~process.compiling("time_ns").hold(main["time_ns"])]
+    loop.import_ns = _ticks_ns(main[_has(process, main, is_import)])
+    return loop

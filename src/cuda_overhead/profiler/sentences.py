@@ -1,0 +1,111 @@
+"""What a profile comes to, in a few sentences."""
+
+from collections.abc import Iterator, Sequence
+
+from cuda_overhead.profiler.profile import Profile, Stay
+from cuda_overhead.support.units import format_ns
+
+FLOOR = (
+    "Driver: host. These times are lower bounds: they leave out the host time of NVIDIA's driver, "
+    "runtime and libraries."
+)
+_ON_GPU = "Driver: gpu. Time in waits for the GPU is no part of the host's time."
+_WORTH_SAYING = 0.02  # of a step
+
+
+def amount(value: float) -> str:
+    return f"{value:,.0f}" if value == int(value) else f"{value:,.2f}"
+
+
+def counted(value: float, one: str, many: str = "") -> str:
+    return f"{amount(value)} {one if value == 1 else many or f'{one}s'}"
+
+
+def driver_sentence(profile: Profile) -> str:
+    return _ON_GPU if profile.driver == "gpu" else FLOOR
+
+
+def _counts(launches: float, waits: float | None, copies: float | None) -> str:
+    """The first format of profile has no waits or copies."""
+    first = counted(launches, "launch", "launches")
+    if waits is None or copies is None:
+        return first
+    return f"{first}, {counted(waits, 'wait')} for the GPU and {counted(copies, 'copy', 'copies')}"
+
+
+def _busy(ns: float, launches: float) -> Iterator[str]:
+    if launches:
+        shortest = format_ns(ns / launches)
+        yield f"A GPU waits for the host unless its work averages {shortest} a launch or more."
+
+
+def _mostly(stays: Sequence[Stay]) -> str:
+    return "".join(f", most of all at {stay.file}:{stay.line}" for stay in stays[:1])
+
+
+def _phases(profile: Profile) -> str:
+    sentence = (
+        f"Of the program's {format_ns(profile.wall_ns)}, imports took {format_ns(profile.import_ns)}"
+    )
+    if profile.compiles:
+        sentence += f" and {counted(profile.compiles, 'compilation')} {format_ns(profile.compile_ns)}"
+    elif profile.compile_ns:
+        sentence += f" and compilation {format_ns(profile.compile_ns)}"
+    return f"{sentence}."
+
+
+def _apart(profile: Profile, ns: float) -> Iterator[str]:
+    if profile.gpu_wait_ns is not None:
+        yield f"Beyond that, it waits {format_ns(profile.gpu_wait_ns)} for the GPU."
+    if profile.blocked_ns > _WORTH_SAYING * ns:
+        yield (
+            f"For {format_ns(profile.blocked_ns)} of that it is blocked, and does no work"
+            f"{_mostly(profile.blocked)}."
+        )
+    if profile.between_ns and profile.between_ns > _WORTH_SAYING * ns:
+        yield f"Another {format_ns(profile.between_ns)} passes between steps{_mostly(profile.between)}."
+    if late := [each for each in profile.compilations if each.in_loop]:
+        yield (
+            f"{counted(sum(each.count for each in late), 'compilation')} came after the warm-up, "
+            f"first at {late[0].file}:{late[0].line}. Their "
+            f"{format_ns(sum(each.time_ns for each in late))} are left out of the steps."
+        )
+
+
+def _whole_program(profile: Profile) -> Iterator[str]:
+    launches = sum(line.launches for line in profile.lines)
+    waits, copies = (sum(getattr(line, key) for line in profile.lines) for key in ("waits", "copies"))
+    made = _counts(launches, *((waits, copies) if profile.stacks else (None, None)))
+    yield f"{_phases(profile)} The rest takes {format_ns(profile.loop_ns)} on the host, with {made}."
+    yield from _apart(profile, profile.loop_ns)
+    if not profile.step:
+        yield "No loop of launches was found. For figures per step, name a function or line with --step."
+
+
+def conclusion(profile: Profile) -> Iterator[str]:
+    if profile.step_ns is None:
+        yield from _whole_program(profile)
+        return
+    launches = profile.launches_per_step or 0
+    made = _counts(launches, profile.waits_per_step, profile.copies_per_step)
+    yield f"A step takes {format_ns(profile.step_ns)} on the host, with {made}."
+    yield from _apart(profile, profile.step_ns)
+    yield from _busy(profile.step_ns, launches)
+    step = profile.step or ""
+    if not step.startswith("one iteration"):
+        is_line = step.rpartition(":")[2].isdigit()
+        step = f"from one arrival at {step} to the next" if is_line else f"one call of {step}"
+    stopped = " Then the program was stopped." if profile.stopped_early else ""
+    yield (
+        f"A step is {step}. This is the mean of {counted(profile.steps or 0, 'step')}, after "
+        f"{profile.warmup_steps:,} of warm-up.{stopped}"
+    )
+    if len(profile.processes) > 1:
+        yield f"These are the figures of the slowest of {len(profile.processes)} processes."
+    yield _phases(profile)
+
+
+def graph_sentence(profile: Profile) -> str:
+    if not (saving := profile.graph_saving_ns):
+        return ""
+    return f"Capturing the step's launches in a graph would save {format_ns(saving)} a step."

@@ -1,0 +1,47 @@
+"""A profile's stacks in speedscope's file format."""
+
+import json
+from collections import defaultdict
+from typing import Any
+
+from cuda_overhead.profiler.profile import Frame, Profile
+
+_SCHEMA = "https://www.speedscope.app/file-format-schema.json"
+
+
+def _frame(frame: Frame) -> dict[str, Any]:
+    if frame.line:
+        return {"name": frame.name, "file": frame.file, "line": frame.line}
+    return {"name": f"{frame.file} ({frame.name})" if frame.file else frame.name}
+
+
+def speedscope_bytes(profile: Profile) -> bytes:
+    """Each process has one profile by time, and one by launches."""
+    paths: list[list[int]] = []
+    weighed = defaultdict[tuple[int, str], list[tuple[list[int], float]]](list)
+    for node in profile.stacks:
+        paths.append([*(paths[node.parent] if node.parent >= 0 else []), node.frame])
+        process, *stack = paths[-1]
+        for what, weight in ("time", node.time_ns), ("launches", node.launches):
+            if weight and stack:
+                weighed[process, what].append((stack, weight))
+    profiles = [
+        {
+            "type": "sampled",
+            "name": f"{profile.frames[process].name}: {what}" + (" a step" if profile.steps else ""),
+            "unit": "nanoseconds" if what == "time" else "none",
+            "startValue": 0,
+            "endValue": sum(weight for _, weight in samples),
+            "samples": [stack for stack, _ in samples],
+            "weights": [weight for _, weight in samples],
+        }
+        for (process, what), samples in sorted(weighed.items(), key=lambda i: i[0][1] != "time")
+    ]
+    document = {
+        "$schema": _SCHEMA,
+        "name": f"{profile.program}, on the {profile.driver} driver",
+        "exporter": "cuda-overhead",
+        "shared": {"frames": list(map(_frame, profile.frames))},
+        "profiles": profiles,
+    }
+    return json.dumps(document).encode()

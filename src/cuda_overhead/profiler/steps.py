@@ -1,0 +1,157 @@
+"""A process's steps: where each begins and ends, which are warm-up, and what the rest add up to."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
+
+import numpy as np
+
+from cuda_overhead.profiler.loops import FoundLoop, find_loop
+from cuda_overhead.profiler.process import LINE, STEP, Pauses, Process, program_ns
+from cuda_overhead.profiler.record import MARK, Kind, Rows
+from cuda_overhead.profiler.source import Source
+
+_SLOW = 1.5  # times the later steps' median, which makes a leading step a warm-up
+_KEPT = 4096  # of the first steps, and of the latest, which the warm-up is judged by
+
+
+class Boundaries(NamedTuple):
+    """What is taken for a step: a function's calls, or the time from one arrival to the next."""
+
+    nodes: Sequence[int]
+    is_function: bool = False
+    names: Sequence[str] = ()  # of the functions
+    loop: FoundLoop | None = None  # if no step was named
+
+
+class Batch(NamedTuple):
+    """Some steps, as the marks at their ends."""
+
+    begins: Rows
+    ends: Rows
+
+
+def boundaries_of(process: Process, named: bool, source: Callable[[str], Source]) -> Boundaries | None:
+    if not named:
+        loop = find_loop(process, source)
+        return loop and Boundaries([loop.anchor], loop=loop)
+    if lines := process.probes(LINE):
+        return Boundaries(list(lines))
+    functions = {node: name for node, name in process.probes(STEP).items() if name}
+    return Boundaries(list(functions), True, sorted(set(functions.values()))) if functions else None
+
+
+def _calls(process: Process, nodes: Sequence[int]) -> Iterator[Batch]:
+    """A call that its thread does not leave before the next is unfinished, and is no step."""
+    is_enter, unfinished = process.record.nodes["kind"] == Kind.ENTER, np.empty(0, MARK)
+    for chunk in process.marks_at(nodes):
+        marks = np.concatenate([unfinished, chunk])
+        marks = marks[np.argsort(marks["thread"], kind="stable")]
+        enters, same_thread = is_enter[marks["node"]], np.diff(marks["thread"]) == 0
+        begins = np.flatnonzero(enters[:-1] & ~enters[1:] & same_thread)
+        begins = begins[np.argsort(marks["time_ns"][begins], kind="stable")]
+        unfinished = marks[enters & np.append(~same_thread, True)]
+        yield Batch(marks[begins], marks[begins + 1])
+
+
+def _periods(process: Process, nodes: Sequence[int]) -> Iterator[Batch]:
+    last, compiling = np.empty(0, MARK), process.compiling("time_ns")
+    for chunk in process.marks_at(nodes):
+        marks = np.concatenate([last, chunk[~compiling.hold(chunk["time_ns"])]])
+        last = marks[-1:]
+        yield Batch(marks[:-1], marks[1:])
+
+
+def warmup_of(first: Rows, latest: Rows, count: int) -> int:
+    """The first step, and the slow ones that follow it at once. At least half remain."""
+    typical = np.median(latest[-max(1, count // 2) :])
+    is_steady = first[1 : count // 2] <= _SLOW * typical
+    return min(count // 2, 1 + int(np.argmax(np.append(is_steady, True))))
+
+
+@dataclass
+class Totals:
+    """Of the steps that count. Pauses and a GPU's work are left out of their times."""
+
+    count: int = 0
+    ns: float = 0
+    squares: float = 0
+    device_ns: int = 0
+    operations: int = 0
+    first: Rows = field(default_factory=lambda: np.zeros((), MARK))  # marks
+    last: Rows = field(default_factory=lambda: np.zeros((), MARK))
+
+    @property
+    def error_ns(self) -> float | None:
+        """The standard error of the mean."""
+        variance = max(0, self.squares / self.count - (self.ns / self.count) ** 2)
+        return math.sqrt(variance / (self.count - 1)) if self.count > 1 else None
+
+
+class Steps:
+    """Steps are read from the log a batch at a time, however many there are."""
+
+    def __init__(
+        self, process: Process, boundaries: Boundaries, warmup: int | None, most: int | None
+    ) -> None:
+        self.process, self.boundaries = process, boundaries
+        self.threads: set[int] = set()
+        self.last_begin = np.zeros((), MARK)
+        self.found, first, latest = 0, np.empty(0), np.empty(0)
+        for begins, ends in self._every():
+            lengths = program_ns(ends) - program_ns(begins)
+            first = np.append(first, lengths[: _KEPT - len(first)])
+            latest = np.append(latest, lengths)[-_KEPT:]
+            self.found += len(lengths)
+            self.last_begin = begins[-1] if len(begins) else self.last_begin
+            self.threads.update(np.unique(begins["thread"]).tolist())
+        if warmup is None:
+            warmup = warmup_of(first, latest, self.found) if self.found else 0
+        self.warmup = warmup if warmup < self.found else 0
+        self._end = min(self.found, self.warmup + (most or self.found))
+        self.pauses = Pauses(process, self.threads)
+        self.totals = self._add_up()
+
+    def _every(self) -> Iterator[Batch]:
+        return (_calls if self.boundaries.is_function else _periods)(
+            self.process, self.boundaries.nodes
+        )
+
+    def batches(self) -> Iterator[Batch]:
+        """Those that count."""
+        seen = 0
+        for begins, ends in self._every():
+            kept = slice(max(0, self.warmup - seen), max(0, self._end - seen))
+            seen += len(begins)
+            if len(begins[kept]):
+                yield Batch(begins[kept], ends[kept])
+
+    def _add_up(self) -> Totals:
+        totals = Totals()
+        for begins, ends in self.batches():
+            lengths = self.pauses.between(begins, ends).astype(float)
+            totals.first, totals.last = totals.first if totals.count else begins[0], ends[-1]
+            totals.count += len(lengths)
+            totals.ns += float(lengths.sum())
+            totals.squares += float(np.square(lengths).sum())
+            totals.device_ns += int((ends["device_ns"] - begins["device_ns"]).sum())
+            totals.operations += int((ends["operations"] - begins["operations"]).sum())
+        return totals
+
+    def probe_ns(self) -> float:
+        """What its probes add to a step, by the empty ones that the agent ran first."""
+        if not self.boundaries.is_function:
+            return 0
+        empty = [node for node, name in self.process.probes(STEP).items() if not name]
+        for begins, ends in _calls(self.process, empty):
+            return float(np.median(ends["time_ns"] - begins["time_ns"]))
+        return 0
+
+    def between_ns(self) -> float | None:
+        """The mean time from the end of a step to the start of the next."""
+        totals = self.totals
+        if not self.boundaries.is_function or totals.count < 2:
+            return None
+        whole = float(self.pauses.between(totals.first, totals.last))
+        return max(0, (whole - totals.ns) / (totals.count - 1) - self.probe_ns())
