@@ -1,15 +1,11 @@
-"""The flags that stand as defaults in a command's options, and the types of their values."""
+"""The flags that stand as defaults in a command's options."""
 
-import argparse
-import math
-import os
-import re
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cuda_overhead.support.units import parse_ns
+from cuda_overhead.support import parsing
 
 
 class Flag(NamedTuple):
@@ -18,7 +14,7 @@ class Flag(NamedTuple):
     settings: dict[str, Any]  # for argparse's add_argument()
 
 
-NESTED: Any = "the field is itself a set of options"
+NESTED: Any = "the field is a tuple of options, with flags of its own or in shared.FLAGS"
 AFTER_DASHES: Any = "the field `rest` takes what follows --, which belongs to another program"
 SETTLED: Any = "the field `settled` names the options that came from pyproject.toml"
 
@@ -38,91 +34,17 @@ path = partial(plain, type=Path, metavar="FILE")
 
 
 def choice(name: str, *choices: str, help: str = "default: %(default)s") -> Any:
-    """The first is the default."""
+    """A flag that takes one of `choices`. The first is the default."""
     return plain(name, choices=choices, default=choices[0], help=help)
 
 
 def time_limit(name: str, default: float, text: str, group: str = "") -> Any:
     text = f"{text} (default: {default})"
-    return plain(name, type=seconds, default=default, metavar="SECONDS", help=text, group=group)
-
-
-def whole_number(text: str, least: int = 1, most: int | None = None) -> int:
-    if not re.fullmatch(r"[0-9]{1,12}", text) or not least <= int(text) <= (most or math.inf):
-        span = f"from {least} to {most}" if most else f"of {least} or more"
-        raise argparse.ArgumentTypeError(f"{text!r} is not a whole number {span}")
-    return int(text)
+    return plain(
+        name, type=parsing.seconds, default=default, metavar="SECONDS", help=text, group=group
+    )
 
 
 def number(*names: str, least: int = 1, most: int | None = None, **settings: Any) -> Any:
-    kind = partial(whole_number, least=least, most=most)
+    kind = partial(parsing.whole_number, least=least, most=most)
     return plain(*names, type=kind, **{"metavar": "N", **settings})
-
-
-def duration(text: str) -> float:
-    try:
-        return parse_ns(text)
-    except ValueError as error:
-        raise argparse.ArgumentTypeError(str(error)) from None
-
-
-def seconds(text: str) -> float:
-    if not 0 < (value := float(text)) < math.inf:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a positive number of seconds")
-    return value
-
-
-def seconds_or_duration(text: str) -> float:
-    """A bare number is in seconds, as pyperf has it."""
-    value = duration(text) / 1e9 if text.strip()[-1:].isalpha() else seconds(text)
-    if value > 3600:
-        raise argparse.ArgumentTypeError(f"{text!r} is over the limit of an hour")
-    return value
-
-
-def percentage(text: str) -> float:
-    """A bare number is refused: 0.05 could mean 5% or a twentieth of 1%."""
-    match = re.fullmatch(r"\s*([0-9]+(?:\.[0-9]*)?|\.[0-9]+)\s*%\s*", text)
-    if not match or not 0 < float(match[1]) < 100:
-        raise argparse.ArgumentTypeError(f"{text!r} is not a percentage such as 5%")
-    return float(match[1]) / 100
-
-
-def cpu_list(text: str) -> frozenset[int]:
-    cpus: set[int] = set()
-    for part in text.split(","):
-        match = re.fullmatch(r"\s*([0-9]{1,5})(?:-([0-9]{1,5}))?\s*", part)
-        if not match or not (span := range(int(match[1]), int(match[2] or match[1]) + 1)):
-            raise argparse.ArgumentTypeError(f"{text!r} is not a list of CPUs such as 0,2-3")
-        cpus.update(span)
-    # Only the kernel knows which CPUs may be used: isolated ones are not in our present mask.
-    before = os.sched_getaffinity(0)
-    try:
-        os.sched_setaffinity(0, cpus)
-        usable = os.sched_getaffinity(0)
-    except OSError:
-        usable = set()
-    finally:
-        os.sched_setaffinity(0, before)
-    if cpus - usable:
-        raise argparse.ArgumentTypeError(f"CPU {min(cpus - usable)} is not available here")
-    return frozenset(cpus)
-
-
-def case_file(text: str) -> str:
-    if not os.path.isfile(text):  # noqa: PTH113
-        raise argparse.ArgumentTypeError(f"{text!r} is not a file")
-    return os.path.abspath(text)  # noqa: PTH100
-
-
-def folder(text: str) -> Path:
-    if not Path(text).is_dir():
-        raise argparse.ArgumentTypeError(f"{text!r} is not a folder")
-    return Path(text)
-
-
-def named_path(text: str) -> Path:
-    """An unset variable gives an empty path, which would stand for the working folder."""
-    if not text:
-        raise argparse.ArgumentTypeError("the path is empty. Name a file or folder")
-    return Path(text)

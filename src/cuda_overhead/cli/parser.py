@@ -10,7 +10,7 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, NoReturn
 
-from cuda_overhead.cli import commands
+from cuda_overhead.cli import commands, shared
 from cuda_overhead.cli.flags import AFTER_DASHES, NESTED, SETTLED, Flag
 from cuda_overhead.support.escaping import printable
 from cuda_overhead.support.settings_file import settings_file
@@ -36,19 +36,24 @@ class _Version(argparse.Action):
 
 
 def load(package: ModuleType, name: str) -> ModuleType:
-    """A command is imported only once it is named, so that --help is quick."""
+    """Import a command. That waits until it is named, so that --help is quick."""
     return importlib.import_module(f"{package.__name__}.{name}")
+
+
+def _flags_of(kind: Any) -> dict[str, Any]:
+    """The flag of each field of a tuple of options."""
+    return shared.FLAGS.get(kind) or dict(kind._field_defaults)
 
 
 def _value(kind: Any, parsed: argparse.Namespace) -> Any:
     return kind._make(
         _value(kind.__annotations__[name], parsed) if own is NESTED else getattr(parsed, name)
-        for name, own in kind._field_defaults.items()
+        for name, own in _flags_of(kind).items()
     )
 
 
 def _add_options(kind: Any, group: Callable[[str], Any]) -> None:
-    for name, own in kind._field_defaults.items():
+    for name, own in _flags_of(kind).items():
         if own is NESTED:
             _add_options(kind.__annotations__[name], group)
         elif isinstance(own, Flag):
@@ -87,7 +92,9 @@ def _settle(parsed: argparse.Namespace, parse_again: Callable[[], argparse.Names
     starts = [*(Path(name) for name in named if name and Path(name).is_dir()), Path()]
     if not any(map(settings_file, starts)):
         return []
-    settings = load(commands, "settings").read_settings(*starts)
+    from cuda_overhead.gate.settings import read_settings
+
+    settings = read_settings(*starts)
     keys = {
         action.dest: key
         for action in parsed.parser._actions
@@ -96,8 +103,10 @@ def _settle(parsed: argparse.Namespace, parse_again: Callable[[], argparse.Names
     }
     parsed.parser.set_defaults(**dict.fromkeys(keys))
     given = {name for name, value in vars(parse_again()).items() if value is not None}
-    given |= {"patterns"} if "case_files" in given else set()  # it chooses among other files
-    given |= {"processes"} if vars(parsed).get("preset") else set()
+    if "case_files" in given:  # the patterns in the settings choose among other files
+        given.add("patterns")
+    if vars(parsed).get("preset"):
+        given.add("processes")
     taken = {name: key for name, key in keys.items() if name not in given}
     vars(parsed).update({name: settings.values[key] for name, key in taken.items()})
     if taken and vars(parsed).get("verbosity", 0) >= 0:

@@ -1,12 +1,15 @@
 """The options that several commands share."""
 
-import argparse
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from cuda_overhead.bench.model import VERDICTS, Launch
+from cuda_overhead.bench.model import VERDICTS, ChosenEffort, Launch
+from cuda_overhead.bench.model import Hardware as Hardware
+from cuda_overhead.bench.model import Selection as Selection
+from cuda_overhead.bench.model import Shown as Shown
 from cuda_overhead.bench.routes import routes
 from cuda_overhead.cli import flags
+from cuda_overhead.support import parsing
 
 FORMAT = flags.choice("--format", "table", "md", "csv", "json")
 VIA = flags.repeated(
@@ -31,7 +34,7 @@ BINDINGS_SPEC = flags.plain(
 LAUNCH_CASE = flags.plain("--launch-case", metavar="ID", help="the case that stands for a launch")
 ALLOW_WRITES = flags.repeated(
     "--allow-writes",
-    type=flags.named_path,
+    type=parsing.named_path,
     nargs="?",
     const=Path("/"),
     metavar="PATH",
@@ -42,7 +45,7 @@ ALLOW_WRITES = flags.repeated(
 
 def target_flag(default: str) -> Any:
     text = f"the overhead allowed for each call, such as 500ns (default: {default})"
-    return flags.plain("--target", type=flags.duration, metavar="TIME", help=text)
+    return flags.plain("--target", type=parsing.duration, metavar="TIME", help=text)
 
 
 def rounds_flag(default: int, what: str) -> Any:
@@ -66,43 +69,83 @@ def inherit_flag(whom: str, group: str = "") -> Any:
     )
 
 
+_EFFORT = "effort, as in pyperf"
 _AUTO = "auto, the default, takes the host driver only where there is no GPU"
 DRIVER = flags.choice("--driver", "auto", "gpu", "host", help=_AUTO)
 
 
-class Selection(NamedTuple):
-    patterns: list[str] = flags.repeated(
-        "-b",
-        "--benchmark",
-        metavar="ID|AREA|GLOB",
-        help="only these cases, or `core` for the 45 core ones; may be repeated",
-    )
-    case_files: list[str] = flags.repeated(
-        "--cases", type=flags.case_file, metavar="FILE.py", help="your own cases; may be repeated"
-    )
+def _preset(name: str, text: str) -> Any:
+    return flags.preset(f"--{name}", const=name, help=text, group=_EFFORT)
 
 
-class Shown(NamedTuple):
-    every_row: bool = flags.switch("--all", help="on a terminal, do not fold the rows that pass")
-    verdicts: list[str] = flags.repeated(
-        "--only", choices=VERDICTS, metavar="VERDICT", help="only the rows with it; may be repeated"
-    )
-    order: str | None = flags.plain(
-        "--sort",
-        choices=("verdict", "overhead", "python", "name"),
-        help="default: verdict, with the misses first. In JSON and CSV: name",
-    )
+def _count(short: str, name: str, least: int, text: str) -> Any:
+    return flags.number(short, f"--{name}", least=least, help=text, group=_EFFORT)
 
 
-class Hardware(NamedTuple):
-    driver: str = DRIVER
-    device: int = flags.number("--device", least=0, default=0, help="default: 0")
+# The flag that fills each field of the benchmark's own value types.
+FLAGS: dict[type, dict[str, Any]] = {
+    Selection: {
+        "patterns": flags.repeated(
+            "-b",
+            "--benchmark",
+            metavar="ID|AREA|GLOB",
+            help="only these cases, or `core` for the 45 core ones; may be repeated",
+        ),
+        "case_files": flags.repeated(
+            "--cases",
+            type=parsing.case_file,
+            metavar="FILE.py",
+            help="your own cases; may be repeated",
+        ),
+    },
+    Shown: {
+        "every_row": flags.switch("--all", help="on a terminal, do not fold the rows that pass"),
+        "verdicts": flags.repeated(
+            "--only",
+            choices=VERDICTS,
+            metavar="VERDICT",
+            help="only the rows with it; may be repeated",
+        ),
+        "order": flags.plain(
+            "--sort",
+            choices=("verdict", "overhead", "python", "name"),
+            help="default: verdict, with the misses first. In JSON and CSV: name",
+        ),
+    },
+    Hardware: {
+        "driver": DRIVER,
+        "device": flags.number("--device", least=0, default=0, help="default: 0"),
+    },
+    ChosenEffort: {
+        "preset": flags.one_of(
+            _preset("fast", "8 rounds of 5 values: rougher, still with verdicts"),
+            _preset("rigorous", "twice the rounds"),
+            _preset("debug-single-value", "one iteration of each case, as a smoke test"),
+        ),
+        "processes": _count("-p", "processes", 1, "rounds, each in a fresh worker (default: 20)"),
+        "values": _count("-n", "values", 1, "values of each case in a round (default: 10)"),
+        "loops": _count(
+            "-l", "loops", 0, "iterations in a value; 0, the default, calibrates to 0.2 ms"
+        ),
+        "warmups": _count("-w", "warmups", 0, "values that each round discards first (default: 1)"),
+        "min_time": flags.plain(
+            "--min-time",
+            type=parsing.seconds_or_duration,
+            metavar="SECONDS",
+            help="the least time of a value, such as 0.1 or 5ms (default: about 0.2ms)",
+            group=_EFFORT,
+        ),
+        "isolated": flags.switch(
+            "--isolated", help="cross-check under a stock pyperf.Runner (slow)", group=_EFFORT
+        ),
+    },
+}
 
 
 class WorkerOptions(NamedTuple):
     affinity: frozenset[int] | None = flags.plain(
         "--affinity",
-        type=flags.cpu_list,
+        type=parsing.cpu_list,
         metavar="CPU_LIST",
         help="pin workers to these CPUs (default: the isolated CPUs, if there are any)",
         group="workers",
@@ -120,13 +163,5 @@ class WorkerOptions(NamedTuple):
     )
 
     def launch(self) -> Launch:
-        affinity = self.affinity or isolated_cpus()
+        affinity = self.affinity or parsing.isolated_cpus()
         return Launch(self.timeout, affinity, tuple(self.inherit), copy_all=self.copy_env)
-
-
-def isolated_cpus() -> frozenset[int]:
-    """pyperf pins its workers to these by default."""
-    try:
-        return flags.cpu_list(Path("/sys/devices/system/cpu/isolated").read_text("ascii"))
-    except (OSError, argparse.ArgumentTypeError):
-        return frozenset()

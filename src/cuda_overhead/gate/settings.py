@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 
 import tomli
 
-from cuda_overhead.cli import flags
+from cuda_overhead.support import parsing
 from cuda_overhead.support.errors import InputError
 from cuda_overhead.support.settings_file import TABLE, settings_file
 from cuda_overhead.support.text_files import read_text
@@ -39,7 +39,7 @@ def _case_files(value: object, folder: Path) -> list[str]:
         pattern = Path(glob.escape(str(folder)), name)
         matches = glob.glob(str(pattern), recursive=True)  # noqa: PTH207 - it may be absolute
         matches = [str(folder / name)] if (folder / name).is_file() else matches
-        if not (files := [flags.case_file(m) for m in sorted(matches) if Path(m).is_file()]):
+        if not (files := [parsing.case_file(m) for m in sorted(matches) if Path(m).is_file()]):
             raise ValueError(f"no file matches {name!r}. Paths start at the folder of this file")
         found += files
     return list(dict.fromkeys(found))
@@ -57,12 +57,12 @@ def _one_of(*choices: str) -> Callable[[object, Path], str]:
 _READERS: dict[str, Callable[[object, Path], object]] = {
     "cases": _case_files,
     "benchmark": lambda value, _: _texts(value),
-    "target": lambda value, _: flags.duration(_text(value)),
-    "threshold": lambda value, _: flags.percentage(_text(value)),
+    "target": lambda value, _: parsing.duration(_text(value)),
+    "threshold": lambda value, _: parsing.percentage(_text(value)),
     "metric": _one_of("time", "instructions"),
     "driver": _one_of("auto", "gpu", "host"),
-    "processes": lambda value, _: flags.whole_number(_text(value)),
-    "project": lambda value, folder: flags.folder(str(folder / _text(value))),
+    "processes": lambda value, _: parsing.whole_number(_text(value)),
+    "project": lambda value, folder: parsing.folder(str(folder / _text(value))),
 }
 KEYS = tuple(_READERS)
 

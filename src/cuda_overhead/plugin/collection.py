@@ -16,17 +16,17 @@ import pytest
 from cuda_overhead.bench.drivers import Choice, choose_driver
 from cuda_overhead.bench.model import CaseInfo, Launch, area_of
 from cuda_overhead.bench.protocol import Setup
-from cuda_overhead.cli import flags, shared
 from cuda_overhead.gate.diff.listing import Listing, list_cases
 from cuda_overhead.gate.settings import read_settings
 from cuda_overhead.plugin import FIGURES, UNDECIDED
 from cuda_overhead.plugin.outcomes import Outcome
+from cuda_overhead.support import parsing
 from cuda_overhead.support.errors import OverheadError
 
 _OPTIONS = {
-    "target": flags.duration,
-    "threshold": flags.percentage,
-    "processes": flags.whole_number,
+    "target": parsing.duration,
+    "threshold": parsing.percentage,
+    "processes": parsing.whole_number,
 }
 
 
@@ -65,7 +65,7 @@ class Collection:
         ]
         search = os.pathsep.join(filter(None, [*own, os.environ.get("PYTHONPATH")]))
         variables = {"PYTHONPATH": search} if search else {}
-        return Launch(affinity=shared.isolated_cpus(), variables=variables)
+        return Launch(affinity=parsing.isolated_cpus(), variables=variables)
 
     @cached_property
     def driver(self) -> Choice:

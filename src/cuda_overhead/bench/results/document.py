@@ -11,11 +11,11 @@ from cuda_overhead.bench.model import (
     Language,
     Metadata,
     Row,
+    Shown,
 )
 from cuda_overhead.bench.results.comparison import Comparison
 from cuda_overhead.bench.results.misses import headline, judged_ns, misses
 from cuda_overhead.bench.routes import routes
-from cuda_overhead.cli.shared import Shown
 from cuda_overhead.output import Column, Document, Table, phrases
 from cuda_overhead.support.records import Record
 from cuda_overhead.support.units import describe_pause, format_ns, format_range

@@ -6,9 +6,8 @@ import tempfile
 import pyperf
 
 from cuda_overhead.bench.engine import Member, describe_exit, net_seconds, sent_ahead
-from cuda_overhead.bench.model import ArmId, CaseFailure
+from cuda_overhead.bench.model import ArmId, CaseFailure, ChosenEffort
 from cuda_overhead.bench.protocol import UnderPyperf
-from cuda_overhead.cli.commands.run import EffortOptions
 from cuda_overhead.stats.series import Round, Series
 from cuda_overhead.support.programs import run_to_end
 
@@ -21,7 +20,7 @@ _STOCK_PRESETS: dict[str | None, dict[str, int]] = {
 }
 
 
-def stock_flags(effort: EffortOptions) -> list[str]:
+def stock_flags(effort: ChosenEffort) -> list[str]:
     flags = [
         f"--{name}={n}" for name, n in (_STOCK_PRESETS[effort.preset] | effort.counts()).items()
     ]

@@ -6,10 +6,18 @@ from dataclasses import dataclass, field, replace
 
 from cuda_overhead.bench.drivers import Choice
 from cuda_overhead.bench.engine import Effort, Group, Schedule
-from cuda_overhead.bench.model import BINDINGS, LANGUAGES, ArmId, CaseInfo, Form, Language, Launch
+from cuda_overhead.bench.model import (
+    BINDINGS,
+    LANGUAGES,
+    ArmId,
+    CaseInfo,
+    ChosenEffort,
+    Form,
+    Language,
+    Launch,
+)
 from cuda_overhead.bench.model.budgets import THE_TARGET
 from cuda_overhead.bench.protocol import Setup
-from cuda_overhead.cli.commands.run import EffortOptions
 from cuda_overhead.stats.verdict import DEFAULT_TARGET_NS
 
 _MOST_LOOPS = 2**14  # a twin of a nanosecond needs no more, and a whole slice would be wasted on it
@@ -26,16 +34,16 @@ def glancing_workers(driver: Choice, launch: Launch) -> int:
     return min(2, len(launch.affinity or os.sched_getaffinity(0))) if driver.kind == "host" else 1
 
 
-def effort_for(options: EffortOptions) -> Effort:
-    usual = _PRESETS[options.preset]
+def effort_for(chosen: ChosenEffort) -> Effort:
+    usual = _PRESETS[chosen.preset]
     return replace(
         usual,
-        rounds=options.processes or usual.rounds,
-        values=options.values or usual.values,
-        slow_values=options.values or usual.slow_values,
-        warmups=usual.warmups if options.warmups is None else options.warmups,
-        loops=usual.loops if options.loops is None else options.loops,
-        least_seconds=options.min_time or 0,
+        rounds=chosen.processes or usual.rounds,
+        values=chosen.values or usual.values,
+        slow_values=chosen.values or usual.slow_values,
+        warmups=usual.warmups if chosen.warmups is None else chosen.warmups,
+        loops=usual.loops if chosen.loops is None else chosen.loops,
+        least_seconds=chosen.min_time or 0,
     )
 
 

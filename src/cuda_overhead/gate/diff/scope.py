@@ -5,9 +5,8 @@ from dataclasses import dataclass, replace
 
 from cuda_overhead.bench.drivers import Choice, choose_driver
 from cuda_overhead.bench.engine import read_catalogue, select
-from cuda_overhead.bench.model import BINDINGS, CaseInfo, Form, Launch, area_of
+from cuda_overhead.bench.model import BINDINGS, CaseInfo, Form, Hardware, Launch, Selection, area_of
 from cuda_overhead.bench.protocol import Setup
-from cuda_overhead.cli.shared import Hardware, Selection
 from cuda_overhead.gate.diff.listing import listed_by_any
 from cuda_overhead.gate.environments.installs import Environment
 from cuda_overhead.support.progress import Progress

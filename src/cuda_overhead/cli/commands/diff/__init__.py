@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cuda_overhead.cli import flags, shared
+from cuda_overhead.support import parsing
 
 EXAMPLE = "cuda-overhead diff main . --check --format md"
 TAKES_SETTINGS = True
@@ -20,7 +21,7 @@ class Options(NamedTuple):
     selection: shared.Selection = flags.NESTED
     project: Path | None = flags.plain(
         "--project",
-        type=flags.folder,
+        type=parsing.folder,
         metavar="DIR",
         help="the folder that revisions are of (default: the one named, else the current one)",
     )
@@ -33,7 +34,7 @@ class Options(NamedTuple):
     )
     threshold: float = flags.plain(
         "--threshold",
-        type=flags.percentage,
+        type=parsing.percentage,
         default=0.05,
         metavar="PERCENT",
         help="the smallest change that counts (default: 5%%)",

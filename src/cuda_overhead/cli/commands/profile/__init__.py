@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cuda_overhead.cli import flags, shared
+from cuda_overhead.support import parsing
 
 EXAMPLE = "cuda-overhead profile train.py --step train_step -- --epochs 1"
 _DEFAULT = Path("results/profile.json")
@@ -20,7 +21,10 @@ class Options(NamedTuple):
         "--warmup-steps", least=0, help="default: the first, and any slow ones that follow it"
     )
     timeout: float | None = flags.plain(
-        "--timeout", type=flags.seconds, metavar="SECONDS", help="stop the program after this long"
+        "--timeout",
+        type=parsing.seconds,
+        metavar="SECONDS",
+        help="stop the program after this long",
     )
     allowed: list[Path] = shared.ALLOW_WRITES
     output: Path = flags.path("-o", "--output", default=_DEFAULT, help=f"default: {_DEFAULT}")
