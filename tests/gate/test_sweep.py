@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from cuda_overhead.cli.commands.sweep.versions.work import VERSIONS_LAYOUT
 from cuda_overhead.gate.environments.installs import Environment
+from cuda_overhead.gate.versions.layout import VERSIONS_LAYOUT
 from cuda_overhead.support.cache import InstallError
 from cuda_overhead.support.database import Database, Layout
 from cuda_overhead.support.errors import InputError, Interrupted

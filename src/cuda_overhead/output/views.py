@@ -4,9 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from cuda_overhead.output.charts import LineChart
 from cuda_overhead.output.document import Table
 from cuda_overhead.output.phrases import describe_setting
-from cuda_overhead.report.charts import LineChart
 from cuda_overhead.support.records import Record
 
 _DRIVERS = {"host": "Driver: host. No figure here is a GPU's.", "gpu": "Driver: gpu."}

@@ -9,7 +9,7 @@ from typing import Any
 from cuda_overhead.bench.model import Result
 from cuda_overhead.bench.results.comparison import Comparison, compare
 from cuda_overhead.bench.results.read import parse_result, read_document, with_partner
-from cuda_overhead.cli.commands.sweep.versions.work import VERSIONS_LAYOUT
+from cuda_overhead.gate.versions.layout import VERSIONS_LAYOUT
 from cuda_overhead.kernels.arch.steps import ARCH_LAYOUT
 from cuda_overhead.support.database import Database
 from cuda_overhead.support.errors import InputError
@@ -66,17 +66,21 @@ def _read(path: Path) -> Result | dict[str, Any]:
 
 def _partner(result: Result, others: Sequence[tuple[Path, Result]]) -> int | None:
     """The other side of the same run. Failing that, the next file that can be the other side."""
-    language, run = result.text("side"), result.text("run_id")
+    language = result.text("side")
+    run = result.text("run_id")
     fits = [
         i for i, (_, other) in enumerate(others) if not language or other.text("side") != language
     ]
     ids = [other.text("run_id") for _, other in others]
     same_run = [i for i in fits if run and ids[i] == run]
-    return next(iter(same_run or [i for i in fits if not ids[i] or ids.count(ids[i]) == 1]), None)
+    unpaired = [i for i in fits if not ids[i] or ids.count(ids[i]) == 1]
+    return next(iter(same_run or unpaired), None)
 
 
 def read_inputs(paths: Sequence[Path]) -> tuple[list[SavedRun], dict[Path, dict[str, Any]]]:
-    runs, documents, results = [], {}, []
+    runs = []
+    documents = {}
+    results = []
     for path in {path.resolve(): path for path in expand(paths)}.values():
         if isinstance(found := _read(path), dict):
             documents[path] = found

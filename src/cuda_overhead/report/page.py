@@ -35,8 +35,9 @@ def _visible(value: object) -> object:
 
 
 def render_page(runs: Callable[[int], object], others: Sequence[View]) -> bytes:
-    """Long lists are cut to a limit, and say so, until the page is small enough to send."""
-    template, limit = templates().get_template("page.html"), MOST_LINES
+    """Render the page. Long lists are cut, and say so, until it is small enough to send."""
+    template = templates().get_template("page.html")
+    limit = MOST_LINES
     while True:
         page = template.render(runs=runs(limit), others=others, limit=limit).encode()
         if len(page) < MAX_BYTES or limit == 1:

@@ -19,6 +19,7 @@ from cuda_overhead.bench.results.document import (
 )
 from cuda_overhead.bench.routes import routes
 from cuda_overhead.output import Bar, Column, Table, View, facts_in
+from cuda_overhead.output.charts import LineChart, LogAxis, Point, Tick, line_chart
 from cuda_overhead.output.phrases import VERDICT, count, describe_setting, times
 from cuda_overhead.report import charts
 from cuda_overhead.report.inputs import SavedRun
@@ -79,7 +80,8 @@ _TORCH = {
 
 
 def _table(rows: Sequence[Row]) -> Table:
-    timed = timed_cases(records := list(map(asdict, rows)))
+    records = list(map(asdict, rows))
+    timed = timed_cases(records)
     return Table([*_COLUMNS, Column("note", partial(note, timed=timed))], records, "Cases")
 
 
@@ -90,7 +92,8 @@ def verdicts_view(data: Record) -> View:
 
 def answer(rows: Sequence[Row], target_ns: float) -> str:
     judged = [row for row in rows if row.overhead_ns is not None and row.baseline == "cpp"]
-    within, over = ([row for row in judged if row.verdict == name] for name in ("within", "over"))
+    within = [row for row in judged if row.verdict == "within"]
+    over = [row for row in judged if row.verdict == "over"]
     target = format_target(target_ns)
     if not within and not over:
         return f"No case could be judged beside C++, against the target of {target} a call."
@@ -104,24 +107,24 @@ def answer(rows: Sequence[Row], target_ns: float) -> str:
     return text + (f" ({undecided} undecided)." if undecided else ".")
 
 
-def _launch_chart(found: Comparison) -> charts.LineChart | None:
+def _launch_chart(found: Comparison) -> LineChart | None:
     costs = {
         row.id: row.overhead_ns for row in found.rows if row.via == BINDINGS and row.overhead_ns
     }
-    axis = charts.LogAxis([1, 512], 2)
+    axis = LogAxis([1, 512], 2)
     lines = {
         title: [
-            charts.Point(axis.place(n), costs[case], f"{case}: {format_ns(costs[case])}")
+            Point(axis.place(n), costs[case], f"{case}: {format_ns(costs[case])}")
             for n, case in cases.items()
             if case in costs
         ]
         for title, cases in _LAUNCH_SERIES.items()
     }
-    ticks = [charts.Tick(axis.place(n), str(n)) for n in (1, 4, 8, 16, 64, 256, 512)]
-    return charts.line_chart(lines, ticks, found.target_ns, format_target, 10)
+    ticks = [Tick(axis.place(n), str(n)) for n in (1, 4, 8, 16, 64, 256, 512)]
+    return line_chart(lines, ticks, found.target_ns, format_target, 10)
 
 
-def _ladder(found: Comparison) -> charts.DotChart | None:
+def _launch_time_chart(found: Comparison) -> charts.DotChart | None:
     """The whole time of one launch, from C++ up to torch.compile."""
     timed = [row for row in found.rows if row.python_ns]
     if not any(row.id in _TORCH or routes()[row.via].framework for row in timed):
@@ -153,7 +156,7 @@ def _detail(
 
 
 def _as_judged(row: Row) -> Row:
-    """Charts and rankings show the figure that the verdict is by."""
+    """Return the row with the figure that its verdict is by, which charts and rankings show."""
     if row.sustained_ns is None:
         return row
     row = replace(row, low_ns=row.sustained_low_ns, high_ns=row.sustained_high_ns)
@@ -172,19 +175,18 @@ def run_view(
     by_cost = sorted(plain, key=lambda row: -(row.overhead_ns or 0))
     by_id = {row.id: row for row in plain}
     timed = [row for row in ranked[:limit] if row.python_ns or row.cpp_ns]
+    explained = [bars[row.form] for row in ranked if row.verdict == "over" and row.form in bars]
     return {
         "name": run.name,
         "answer": answer(plain or ranked, found.target_ns),
         "facts": [describe_driver(found.driver, found.metadata), describe_setting(found.metadata)],
         "misses": misses_table(run.comparison, _ON_A_SHEET),
-        "bars": [bars[row.form] for row in ranked if row.verdict == "over" and row.form in bars][
-            :limit
-        ],
+        "bars": explained[:limit],
         "warnings": found.warnings,
         "chart": charts.dot_chart(by_cost[:limit], found.target_ns),
         "table": _table([given[row.form] for row in ranked]),
         "details": [_detail(run, row, sources, by_id) for row in timed],
-        "ladder": _ladder(found),
+        "ladder": _launch_time_chart(found),
         "launches": _launch_chart(found),
         "routes": charts.dot_chart(
             [r for r in found.rows if r.id in routed][:limit], found.target_ns

@@ -6,8 +6,8 @@ from packaging.version import Version
 
 from cuda_overhead.gate.versions.changes import with_changes
 from cuda_overhead.output import Column, Table, View, facts_in
+from cuda_overhead.output.charts import LineChart, Point, Tick, line_chart
 from cuda_overhead.output.phrases import REASON, STATUS
-from cuda_overhead.report.charts import LineChart, Point, Tick, line_chart
 from cuda_overhead.support.records import Record
 
 _LINES = 5

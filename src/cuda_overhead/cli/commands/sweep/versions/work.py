@@ -22,27 +22,15 @@ from cuda_overhead.gate.environments.installs import Environment
 from cuda_overhead.gate.environments.releases import releases_between
 from cuda_overhead.gate.environments.specs import environment_for, release_named
 from cuda_overhead.gate.versions.changes import time_steps, with_changes
+from cuda_overhead.gate.versions.layout import RATIOS, VERSIONS_LAYOUT
 from cuda_overhead.output import Column, Messages
 from cuda_overhead.stats.estimate import estimate
-from cuda_overhead.support.database import Database, Layout
+from cuda_overhead.support.database import Database
 from cuda_overhead.support.errors import InputError, MeasurementError
 from cuda_overhead.support.progress import Progress
 from cuda_overhead.support.records import Record
 from cuda_overhead.support.tools import require_tool
 from cuda_overhead.support.units import format_ns
-
-_RATIOS = ("ratio", "ratio_low", "ratio_high")
-_NUMBERS = ("overhead_ns", "low_ns", "high_ns", "python_ns", *_RATIOS)
-# A letter before each version and hash keeps a spreadsheet from making a date or number of it.
-VERSIONS_LAYOUT = Layout(
-    "versions-1",
-    [
-        "machine", "driver", "version", "case", "status", *_NUMBERS, "anchor", "source", "python",
-        "processor", "date", "reason",
-    ],
-    frozenset(_NUMBERS),
-    ("since", "changed", "why"),
-)  # fmt: skip
 
 
 def _tagged(version: str) -> str:
@@ -75,7 +63,7 @@ def _figures(found: Evidence, times: Times) -> Record:
     if found.change is None or found.change <= -1:
         return record | {"reason": "the twin's noise hides its overhead, so it has no ratio"}
     changes = (found.change, *(found.interval or ()))
-    return record | {key: 1 + change for key, change in zip(_RATIOS, changes, strict=False)}
+    return record | {key: 1 + change for key, change in zip(RATIOS, changes, strict=False)}
 
 
 def measure_release(
@@ -100,7 +88,7 @@ def measure_release(
     if alone and environments[0] is not environments[1]:
         for record in measure_release([environments[1]] * 2, alone, setup, rounds, progress):
             reason = record["reason"] or "the anchor cannot run it, so it has no ratio"
-            records[record["case"]] = record | dict.fromkeys(_RATIOS) | {"reason": reason}
+            records[record["case"]] = record | dict.fromkeys(RATIOS) | {"reason": reason}
     return list(records.values())
 
 
