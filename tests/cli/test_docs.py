@@ -93,7 +93,7 @@ def test_a_command_in_the_docs_runs(cli, samples, monkeypatch, command):
         Specs, "environment", lambda _, spec, launch, say: Environment(replace(launch, label=spec))
     )
     monkeypatch.setattr(
-        "cuda_overhead.cli.commands.sweep.versions.work.releases_between", lambda *ends: list(ends)
+        "cuda_overhead.gate.versions.names.releases_between", lambda *ends: list(ends)
     )
     monkeypatch.setattr(
         "cuda_overhead.bench.engine.selection.CORE_CALLS", {"event.event_record": 1}

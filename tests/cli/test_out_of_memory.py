@@ -9,8 +9,9 @@ import sys
 import numpy as np
 import pytest
 
-from cuda_overhead.cli.commands.trace.read import work
+from cuda_overhead.cli.commands.trace import read
 from cuda_overhead.support.errors import InputError
+from cuda_overhead.traces.nsys import run as nsys
 from nsys_files import Export
 
 
@@ -30,13 +31,13 @@ def fail(error, cause=None):
     ],
 )
 def test_each_way_to_say_it(cli, monkeypatch, fault):
-    monkeypatch.setattr(work, "open_trace", lambda *_: fault())
+    monkeypatch.setattr(nsys, "open_trace", lambda *_: fault())
     done = cli("trace", "read", "trace.sqlite")
     assert (done.status, done.err.startswith("error: out of memory.")) == (3, True)
 
 
 def test_another_fault_is_not_blamed_on_memory(cli, monkeypatch):
-    monkeypatch.setattr(work, "open_trace", lambda *_: fail(ImportError("no module named x")))
+    monkeypatch.setattr(nsys, "open_trace", lambda *_: fail(ImportError("no module named x")))
     with pytest.raises(ImportError):
         cli("trace", "read", "trace.sqlite")
 
@@ -60,5 +61,5 @@ def test_under_any_limit_a_command_ends_well_or_says_so(tmp_path):
 @pytest.mark.parametrize("value", [None, "7"])
 def test_programs_get_the_users_count_of_blas_threads(cli, monkeypatch, value):
     monkeypatch.delenv(name := "OPENBLAS_NUM_THREADS", raising=False)
-    monkeypatch.setattr(work, "execute", lambda _: int(os.environ.get(name) != value))
+    monkeypatch.setattr(read, "execute", lambda _: int(os.environ.get(name) != value))
     assert cli("trace", "read", "t", **({name: value} if value else {})).status == 0

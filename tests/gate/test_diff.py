@@ -21,7 +21,7 @@ from cuda_overhead.gate.diff.change import (
     check_failure,
     median_interval,
 )
-from cuda_overhead.gate.diff.pair import Pair, Patience
+from cuda_overhead.gate.diff.pair import Pair, StopCriteria
 from cuda_overhead.gate.environments.installs import Environment
 from cuda_overhead.support.progress import SILENT
 from cuda_overhead.support.tools import find_tool
@@ -169,7 +169,7 @@ def test_only_undecided_cases_get_more_rounds_until_the_budget_ends():
 
     workers, cases = FakeWorkers(cost), [info(name, twin=None) for name in spread]
     pair = Pair([Environment(Launch())] * 2, cases, Setup("fast"), workers)
-    found = time_both(pair, Patience(budget_seconds=99), SILENT, lambda: workers.started / 2)
+    found = time_both(pair, StopCriteria(budget_seconds=99), SILENT, lambda: workers.started / 2)
     clear, noisy, edge = (build_change(form, own, 0.05) for form, (own, _) in found.items())
     assert [row.verdict for row in (clear, noisy, edge)] == ["slower", "same", "inconclusive"]
     assert 16 == clear.rounds < noisy.rounds < edge.rounds == 100

@@ -10,7 +10,7 @@ from cuda_overhead.bench.model import Launch
 from cuda_overhead.bench.protocol import Setup
 from cuda_overhead.bench.results.write import to_json
 from cuda_overhead.gate.diff.by_time import time_both
-from cuda_overhead.gate.diff.pair import Pair, Patience
+from cuda_overhead.gate.diff.pair import Pair, StopCriteria
 from cuda_overhead.gate.environments.installs import Environment
 from cuda_overhead.support.progress import SILENT
 from fakes import FakeWorkers, info, result, series
@@ -53,7 +53,7 @@ def test_each_worker_has_its_own_batch_cost_taken_off():
     pair = Pair(
         [Environment(Launch())] * 2, [info("a.x", twin=None, batch=1)], Setup("fast"), workers
     )
-    ((_, times),) = time_both(pair, Patience(), SILENT).values()
+    ((_, times),) = time_both(pair, StopCriteria(), SILENT).values()
     assert {
         round(ns, 6) for own in times.values() for values in own.nanoseconds() for ns in values
     } == {300}

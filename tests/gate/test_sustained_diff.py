@@ -7,7 +7,7 @@ from cuda_overhead.bench.protocol import Setup
 from cuda_overhead.gate.diff.by_instructions import weigh_counts
 from cuda_overhead.gate.diff.by_time import time_both
 from cuda_overhead.gate.diff.change import build_change
-from cuda_overhead.gate.diff.pair import Pair, Patience
+from cuda_overhead.gate.diff.pair import Pair, StopCriteria
 from cuda_overhead.gate.environments.installs import Environment
 from cuda_overhead.support.progress import SILENT
 from fakes import info
@@ -27,7 +27,7 @@ def test_a_saved_diffs_change_is_that_between_the_sustained_figures(cli):
 def test_a_live_diff_sees_pauses(roles, verdict):
     machine = Machine(pause=lambda arm, _: arm.environment in roles and (10e6, 5_000))
     pair = Pair([Environment(Launch())] * 2, OWN, Setup("fast"), machine)
-    ((form, (evidence, _)),) = time_both(pair, Patience(budget_seconds=0), SILENT).items()
+    ((form, (evidence, _)),) = time_both(pair, StopCriteria(budget_seconds=0), SILENT).items()
     row = build_change(form, evidence, 0.05)
     assert (row.verdict, row.pauses.count("pauses for 10.")) == (verdict, len(roles))
 
@@ -36,7 +36,7 @@ def test_a_live_diff_sees_pauses(roles, verdict):
 def test_a_live_diff_stops_watching_a_case_that_is_steady_in_both(roles, watched):
     machine = Machine(pause=lambda arm, _: arm.environment in roles and (10e6, 5_000))
     pair = Pair([Environment(Launch())] * 2, OWN, Setup("fast"), machine)
-    ((_, times),) = time_both(pair, Patience(budget_seconds=0), SILENT).values()
+    ((_, times),) = time_both(pair, StopCriteria(budget_seconds=0), SILENT).values()
     assert sum(bool(each.watch) for each in times["base", "python"].rounds) == watched
 
 
@@ -70,5 +70,5 @@ def test_an_excess_on_either_side_of_the_least_share_is_no_large_change(cli):
 def test_a_live_diff_sees_a_frequent_pause_in_a_built_in_cases_ordinary_slices():
     machine = Machine(pause=lambda arm, _: arm.environment == "head" and (2e6, 3_000))
     pair = Pair([Environment(Launch())] * 2, [info("a.x")], Setup("fast"), machine)
-    ((form, (evidence, _)),) = time_both(pair, Patience(budget_seconds=0), SILENT).items()
+    ((form, (evidence, _)),) = time_both(pair, StopCriteria(budget_seconds=0), SILENT).items()
     assert build_change(form, evidence, 0.05).verdict == "slower"

@@ -39,9 +39,7 @@ def installs(monkeypatch):
             raise InstallError("no such release") if spec == "v1.0.0" else Interrupted(2)
         return Environment(launch)
 
-    monkeypatch.setattr(
-        "cuda_overhead.cli.commands.sweep.versions.work.environment_for", environment_for
-    )
+    monkeypatch.setattr("cuda_overhead.gate.versions.sweep.environment_for", environment_for)
     return asked
 
 

@@ -4,7 +4,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import asdict, dataclass
 from pathlib import Path
 
-from cuda_overhead.cli.commands.kernels import CompileOptions
 from cuda_overhead.kernels.bounds import DEFAULT_BLOCK_SIZE, Bounds, bounds_in
 from cuda_overhead.kernels.compilers import Compiler, choose_compiler
 from cuda_overhead.kernels.occupancy import Occupancy, capability, occupancy
@@ -15,7 +14,7 @@ from cuda_overhead.support.installation import benchmarks_folder
 
 @dataclass(frozen=True)
 class Kernel:
-    """Its fields are the keys of the JSON output. Occupancy is a share, from 0 to 1."""
+    """A kernel's resources, and its occupancy from 0 to 1. Its fields are the JSON keys."""
 
     name: str
     mangled_name: str
@@ -36,7 +35,8 @@ class Kernel:
 def _kernel(found: Resources, arch: str | None, block_size: int | None, bounds: Bounds) -> Kernel:
     size = block_size or bounds.default_size()
     figures = (size, found.registers or 0, found.shared_bytes or 0, found.barriers or 0)
-    fit, reasons = occupancy(capability(arch or ""), *figures), []
+    fit = occupancy(capability(arch or ""), *figures)
+    reasons = []
     if not fit:
         unknown = f"the limits of {arch} are unknown"
         reasons.append(unknown if arch else "the log names no architecture. Give --arch")
@@ -88,7 +88,7 @@ def kernels_from(
 
 
 def in_order(kernels: Iterable[Kernel]) -> list[Kernel]:
-    """A kernel that several files hold is listed once."""
+    """Sort the kernels. One that several files hold is listed once."""
     distinct = {repr(kernel): kernel for kernel in kernels}
     return sorted(distinct.values(), key=lambda row: (row.name, capability(row.arch or "")))
 
@@ -108,8 +108,13 @@ class Sources:
         )
 
 
-def sources_from(options: CompileOptions) -> Sources:
-    compiler = choose_compiler(options.compiler, options.includes, options.defines)
-    return Sources(
-        options.files or [benchmarks_folder() / "kernels.cu"], compiler, options.block_size
-    )
+def sources_from(
+    files: Sequence[Path],
+    includes: Sequence[Path],
+    defines: Sequence[str],
+    block_size: int | None,
+    compiler: str,
+) -> Sources:
+    """Pair the files, or else the suite's kernels, with the compiler of that name."""
+    chosen = choose_compiler(compiler, includes, defines)
+    return Sources(files or [benchmarks_folder() / "kernels.cu"], chosen, block_size)

@@ -9,6 +9,7 @@ from cuda_overhead.kernels.figures import Kernel
 from cuda_overhead.kernels.occupancy import capability
 from cuda_overhead.support.errors import InputError
 from cuda_overhead.support.programs import run_attached
+from cuda_overhead.support.progress import Progress
 from cuda_overhead.support.safe_writes import write_together
 
 
@@ -23,7 +24,8 @@ def write_occupancy_file(path: Path, kernels: Sequence[Kernel]) -> None:
 
 def move_aside(folder: Path, occupancy_file: Path) -> Path | None:
     """Leave an empty folder, and return where its earlier contents went."""
-    folder, moved = folder.resolve(), None
+    folder = folder.resolve()
+    moved = None
     if any(path.resolve().is_relative_to(folder) for path in (Path.cwd(), occupancy_file)):
         raise InputError(
             f"{folder} holds this folder or the occupancy file. Give --trace-path its own."
@@ -34,7 +36,14 @@ def move_aside(folder: Path, occupancy_file: Path) -> Path | None:
     return moved
 
 
-def run_command(command: Sequence[str], occupancy_file: Path, traces: Path, arch: str) -> int:
+def run_command(
+    command: Sequence[str], occupancy_file: Path, traces: Path, arch: str | None, progress: Progress
+) -> int:
+    """Run the trace generator, with an empty folder for its traces, and return its exit status."""
+    if not arch:
+        raise InputError("the log names no architecture for COMPUTE_VERSION. Give --arch.")
+    if moved := move_aside(traces, occupancy_file):
+        progress.say(f"Earlier traces are now in {moved}")
     major, minor = divmod(capability(arch), 10)
     environment = {
         **os.environ,

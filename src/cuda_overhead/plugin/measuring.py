@@ -18,7 +18,7 @@ from cuda_overhead.bench.run.plan import Plan
 from cuda_overhead.bench.verify.preflight import doubts, users_cases
 from cuda_overhead.gate.diff.document import Diff
 from cuda_overhead.gate.diff.live import diff_live
-from cuda_overhead.gate.diff.pair import Patience, metric_named
+from cuda_overhead.gate.diff.pair import StopCriteria, metric_named
 from cuda_overhead.gate.environments.specs import Specs
 from cuda_overhead.output import Messages
 from cuda_overhead.plugin.collection import CaseItem, Collection, as_usage_error
@@ -103,13 +103,13 @@ def _together(items: Sequence[CaseItem], progress: Progress) -> Outcomes:
 def _diff(
     base: str, cases: Sequence[CaseInfo], setup: Setup, collection: Collection, progress: Progress
 ) -> Diff:
-    settings, usual = collection.settings, Patience()
+    settings, usual = collection.settings, StopCriteria()
     names = [base, str(settings.get("project", collection.config.rootpath))]
     specs, launch = Specs(names), collection.launch()
     environments = [specs.environment(name, launch, progress.say) for name in names]
-    patience = Patience(
+    criteria = StopCriteria(
         settings.get("threshold", usual.threshold), settings.get("processes", usual.rounds)
     )
     metric = metric_named(settings.get("metric", "time"))
     setup = replace(setup, driver="fast") if metric.name == "instructions" else setup
-    return diff_live(environments, cases, setup, metric, patience, progress, explain=True)
+    return diff_live(environments, cases, setup, metric, criteria, progress, explain=True)

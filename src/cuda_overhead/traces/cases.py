@@ -18,7 +18,6 @@ from cuda_overhead.bench.model import LANGUAGE_NAMES, ArmId, CaseInfo, Language,
 from cuda_overhead.bench.protocol import Close, Measure, Open, Setup
 from cuda_overhead.bench.worker.instruments.clock import Clock
 from cuda_overhead.bench.worker.instruments.nvtx import Nvtx
-from cuda_overhead.cli.commands.trace.cases import ITERATIONS
 from cuda_overhead.output import (
     Column,
     Document,
@@ -33,6 +32,7 @@ from cuda_overhead.output.phrases import REASON, STATUS, times
 from cuda_overhead.support.errors import MeasurementError
 from cuda_overhead.support.records import Record
 from cuda_overhead.support.safe_writes import write_together
+from cuda_overhead.traces.defaults import ITERATIONS
 from cuda_overhead.traces.nsys.export import read_export
 from cuda_overhead.traces.nsys.run import Job, new_folder, profile
 from cuda_overhead.traces.summary import RangeSummary, summarise
@@ -46,7 +46,7 @@ _FIGURES = times(
 
 @dataclass(frozen=True)
 class TracedCase:
-    """Its fields are the keys of the JSON output. Times are per iteration."""
+    """One side of a traced case, with times per iteration. Its fields are the JSON keys."""
 
     id: str
     side: Language | None = None
@@ -61,7 +61,8 @@ class TracedCase:
 
 def _row(arm: ArmId, ranges: Mapping[tuple[str, ...], RangeSummary]) -> TracedCase:
     name = str(arm.form)
-    if not (found := ranges.get((name, LANGUAGE_NAMES[arm.language]))) or not found.items:
+    found = ranges.get((name, LANGUAGE_NAMES[arm.language]))
+    if not found or not found.items:
         return TracedCase(
             name, arm.language, status="failed", reason="nsys recorded no range for it"
         )
@@ -83,7 +84,8 @@ class Tracer:
     def _trace(self, cases: Sequence[CaseInfo], folder: Path) -> list[TracedCase]:
         # An untraced worker compiles the kernels and finds the cases that cannot run.
         loops = {c.arm(n): 1 if c.slow else self.iterations for c in cases for n in c.languages}
-        pool = WorkerPool({"": (member := Member(self.launch, self.setup))})
+        member = Member(self.launch, self.setup)
+        pool = WorkerPool({"": member})
         trial = Sampler(
             pool, Schedule([Group(tuple(loops))], ONCE), Clock(), dict.fromkeys(loops, 1)
         )
@@ -91,7 +93,8 @@ class Tracer:
         rows = [
             TracedCase(str(f), status=x.verdict, reason=x.reason) for f, x in member.lost.items()
         ]
-        if not (slices := trial.live().round(0, loops)):
+        slices = trial.live().round(0, loops)
+        if not slices:
             return rows
         setup = replace(member.setup, driver="gpu" if self.setup.driver == "gpu" else "tracing")
         traced = Measure(Nvtx(), [piece for piece in slices if piece.arm.language == "python"])
@@ -104,10 +107,8 @@ class Tracer:
         return rows + [_row(piece.arm, ranges) for piece in slices]
 
     def trace_and_show(self, cases: Sequence[CaseInfo], format_name: str, output: TextIO) -> None:
-        folder, driver = (
-            new_folder(self.output_dir, "cases"),
-            "gpu" if self.setup.driver == "gpu" else "host",
-        )
+        folder = new_folder(self.output_dir, "cases")
+        driver = "gpu" if self.setup.driver == "gpu" else "host"
         records = [asdict(row) for row in self._trace(cases, folder)]
         heading = [
             "Driver: gpu." if driver == "gpu" else "Driver: host, so there is no GPU time.",

@@ -15,7 +15,7 @@ from cuda_overhead.bench.explain.breakdown import loops_to_count
 from cuda_overhead.bench.model import LANGUAGES, ROLES, ArmId, CaseInfo, Form
 from cuda_overhead.bench.worker.instruments.callgrind import Callgrind, Counts
 from cuda_overhead.gate.diff.change import Evidence
-from cuda_overhead.gate.diff.pair import Metric, Pair, Patience
+from cuda_overhead.gate.diff.pair import Metric, Pair, StopCriteria
 from cuda_overhead.gate.diff.scope import Scope
 from cuda_overhead.support.errors import InputError
 from cuda_overhead.support.progress import Progress
@@ -61,7 +61,7 @@ def weigh_counts(case: CaseInfo, counts: Mapping[ArmId, Counts], shared_twin: bo
     return Evidence(base, head, change, (change - spread, change + spread), why, None, less_twin)
 
 
-def _measure(pair: Pair, _: Patience, progress: Progress) -> dict[Form, Evidence]:
+def _measure(pair: Pair, _: StopCriteria, progress: Progress) -> dict[Form, Evidence]:
     timed, cases, stop = pair.calibrated(Effort(slice_ns=1e6)).loops, pair.comparable(), Event()
     progress.say(f"Counting instructions under callgrind. Cases: {len(cases)}")
     loops = {

@@ -11,7 +11,7 @@ from itertools import product
 from cuda_overhead.bench.engine import Effort, Group, StopRule
 from cuda_overhead.bench.model import ROLES, ArmId, CaseInfo, Form, Language
 from cuda_overhead.gate.diff.change import Evidence, build_change, median_interval, round_change
-from cuda_overhead.gate.diff.pair import Metric, Pair, Patience
+from cuda_overhead.gate.diff.pair import Metric, Pair, StopCriteria
 from cuda_overhead.stats.estimate import series_cost
 from cuda_overhead.stats.pauses import (
     Pauses,
@@ -76,9 +76,12 @@ def _groups(pair: Pair, case: CaseInfo, loops: Mapping[ArmId, int]) -> list[Grou
 
 
 def time_both(
-    pair: Pair, patience: Patience, progress: Progress, clock: Callable[[], float] = time.monotonic
+    pair: Pair,
+    criteria: StopCriteria,
+    progress: Progress,
+    clock: Callable[[], float] = time.monotonic,
 ) -> dict[Form, tuple[Evidence, Times]]:
-    timer = pair.calibrated(Effort(patience.rounds, values=6, slow_values=1), watching=True)
+    timer = pair.calibrated(Effort(criteria.rounds, values=6, slow_values=1), watching=True)
     groups = [group for case in pair.comparable() for group in _groups(pair, case, timer.loops)]
     timer.schedule = replace(timer.schedule, groups=groups)
     found: dict[Form, tuple[Evidence, Times]] = {}
@@ -91,16 +94,16 @@ def time_both(
             times = {key: series[arm] for key, arm in arms.items()}
             pauses = find_pauses(*(Search(times[r, "python"], stalls) for r in ROLES))
             found[case.form] = weigh(times, pair.shares_twin(case), together, pauses), times
-        rows = {c.form: build_change(c.form, found[c.form][0], patience.threshold) for c in cases}
+        rows = {c.form: build_change(c.form, found[c.form][0], criteria.threshold) for c in cases}
         return [form for form, row in rows.items() if row.verdict == "inconclusive"]
 
     if groups:
-        timer.run(progress, StopRule(undecided, patience.budget_seconds, clock))
+        timer.run(progress, StopRule(undecided, criteria.budget_seconds, clock))
     return {case.form: found[case.form] for case in pair.comparable()}
 
 
-def _measure(pair: Pair, patience: Patience, progress: Progress) -> dict[Form, Evidence]:
-    return {form: evidence for form, (evidence, _) in time_both(pair, patience, progress).items()}
+def _measure(pair: Pair, criteria: StopCriteria, progress: Progress) -> dict[Form, Evidence]:
+    return {form: evidence for form, (evidence, _) in time_both(pair, criteria, progress).items()}
 
 
 METRIC = Metric("time", "ns", "Times", format_ns, _measure)

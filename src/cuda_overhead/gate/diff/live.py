@@ -17,7 +17,7 @@ from cuda_overhead.gate.diff.change import (
     not_compared,
 )
 from cuda_overhead.gate.diff.document import Diff
-from cuda_overhead.gate.diff.pair import Metric, Pair, Patience
+from cuda_overhead.gate.diff.pair import Metric, Pair, StopCriteria
 from cuda_overhead.gate.environments.installs import Environment
 from cuda_overhead.support.progress import Progress
 
@@ -27,20 +27,20 @@ def diff_live(
     cases: Sequence[CaseInfo],
     setup: Setup,
     metric: Metric,
-    patience: Patience,
+    criteria: StopCriteria,
     progress: Progress,
     explain: bool,
 ) -> Diff:
     for environment in environments:
         setup = fitted(setup, cases, environment.launch)
     pair = Pair(environments, cases, setup)
-    found = metric.measure(pair, patience, progress)
+    found = metric.measure(pair, criteria, progress)
     invalid, unmeasured = _invalid(pair), pair.unmeasured_changes()
 
     def row(form: Form) -> Change:
         own = invalid.get(form, {})
         if form in found:
-            return build_change(form, replace(found[form], invalid=own), patience.threshold)
+            return build_change(form, replace(found[form], invalid=own), criteria.threshold)
         absent = absent_change(form, pair.losses(form))
         return invalid_new(absent, own["head"]) if "head" in own else absent
 

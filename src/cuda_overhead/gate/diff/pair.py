@@ -22,7 +22,9 @@ from cuda_overhead.support.progress import Progress
 
 
 @dataclass(frozen=True)
-class Patience:
+class StopCriteria:
+    """When a diff stops: after its rounds, once each case is decided or the time is spent."""
+
     threshold: float = 0.05
     rounds: int = 16
     budget_seconds: float = 120
@@ -104,7 +106,7 @@ class Metric(NamedTuple):
     unit: str
     plural: str
     show: Callable[[float], str]
-    measure: Callable[[Pair, Patience, Progress], dict[Form, Evidence]]
+    measure: Callable[[Pair, StopCriteria, Progress], dict[Form, Evidence]]
     # Refuse what it cannot compare, before any long work. It is told whether a file is given.
     narrow: Callable[[Scope, bool], Scope] = lambda scope, _: scope
 

@@ -11,12 +11,12 @@ from cuda_overhead.bench.model import CaseInfo
 from cuda_overhead.bench.protocol import Setup
 from cuda_overhead.gate.diff.by_time import time_both
 from cuda_overhead.gate.diff.change import build_change
-from cuda_overhead.gate.diff.pair import Pair, Patience
+from cuda_overhead.gate.diff.pair import Pair, StopCriteria
 from cuda_overhead.gate.environments.installs import Environment
 from cuda_overhead.support.progress import Progress
 from cuda_overhead.support.records import Record
 
-_THRESHOLD = Patience().threshold
+_THRESHOLD = StopCriteria().threshold
 _CHANGED = ("slower", "faster")
 
 
@@ -75,7 +75,7 @@ def time_steps(
         pair = Pair(
             [environment(before), environment(version)], [c for c in cases if c.id in rows], setup
         )
-        timed = time_both(pair, Patience(rounds=rounds, budget_seconds=30), progress)
+        timed = time_both(pair, StopCriteria(rounds=rounds, budget_seconds=30), progress)
         verdicts = {
             form: build_change(form, found, _THRESHOLD).verdict
             for form, (found, _) in timed.items()

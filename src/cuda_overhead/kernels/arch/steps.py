@@ -7,9 +7,13 @@ from dataclasses import asdict, dataclass
 from functools import partial
 from pathlib import Path
 
+from cuda_overhead.bench.drivers import describe_gpu
+from cuda_overhead.bench.results.metadata import machine_metadata
 from cuda_overhead.kernels.arch.profiling import Profiler
 from cuda_overhead.kernels.bounds import DEFAULT_BLOCK_SIZE
+from cuda_overhead.kernels.compilers import Compiler
 from cuda_overhead.kernels.figures import Sources
+from cuda_overhead.kernels.occupancy import capability
 from cuda_overhead.support import git
 from cuda_overhead.support.database import Database, Layout
 from cuda_overhead.support.errors import InputError, OverheadError
@@ -40,12 +44,23 @@ def _setting(*parts: object) -> str:
     return "h" + hashlib.sha256(repr(parts).encode()).hexdigest()[:16]
 
 
+def capabilities_of(compiler: Compiler, highest: str | None, on_gpu: bool) -> list[int]:
+    """Return the compiler's targets up to `highest`, which on a GPU is by default its own."""
+    if not highest:
+        highest = describe_gpu()["compute_capability"] if on_gpu else "999"
+    chosen = [cc for cc in compiler.architectures if cc <= capability(highest)]
+    if not chosen:
+        raise InputError(f"{compiler.name} has no target up to {highest}. Raise --cc.")
+    return chosen
+
+
 def compiling(sources: Sources, capabilities: Sequence[int]) -> Steps:
     def take(cc: int) -> list[Record]:
         kernels = sources.kernels(f"sm_{cc}")
         return [asdict(k) | {"kernel": k.name} for k in kernels]
 
-    texts, compiler = [sources.compiler.texts(file) for file in sources.files], sources.compiler
+    compiler = sources.compiler
+    texts = [compiler.texts(file) for file in sources.files]
     size = sources.block_size
     # A database may hold rows that ignore launch bounds. They get another setting than these.
     bounded = [size] if re.search("__launch_bounds__|__block_size__", repr(texts)) else []
@@ -53,9 +68,7 @@ def compiling(sources: Sources, capabilities: Sequence[int]) -> Steps:
     return Steps("compiled", setting, capabilities, take)
 
 
-def profiling(
-    profiler: Profiler, capabilities: Sequence[int], machine: object, progress: Progress
-) -> Steps:
+def profiling(profiler: Profiler, capabilities: Sequence[int], progress: Progress) -> Steps:
     def take(cc: int) -> list[Record]:
         rows, warnings = profiler.profile(cc)
         for warning in warnings:
@@ -68,12 +81,13 @@ def profiling(
         progress.warn("with no --build and no {cc}, every step may profile the same binary.")
     if profiler.events != 1 and "{events}" not in words:
         progress.warn("--events has no effect, since no command holds {events}.")
+    machine = machine_metadata()["machine_id"]
     setting = _setting(profiler.build, profiler.run, profiler.events, profiler.model, machine)
     return Steps("profiled", setting, capabilities, take)
 
 
 def commit_of(folder: Path, database: Path, allow_dirty: bool) -> str:
-    """Written as `git describe` does, with a g first. The database's own files are no edits."""
+    """Return the folder's commit, with a g first. The database's own files count as no edits."""
     state = git.state(folder, ignoring=[database, backup_of(database)])
     if state and state.dirty and not allow_dirty:
         raise InputError(

@@ -21,7 +21,6 @@ from cuda_overhead.bench.verify.preflight import (
 )
 from cuda_overhead.cli.commands.compare.work import show_verdicts
 from cuda_overhead.cli.commands.run import Options
-from cuda_overhead.cli.commands.trace.cases.work import DEFAULT_CASES, over_target
 from cuda_overhead.gate.environments.checkout import source_checkout
 from cuda_overhead.gate.environments.installs import Environment
 from cuda_overhead.gate.environments.specs import environment_for
@@ -29,6 +28,7 @@ from cuda_overhead.output import Messages, show
 from cuda_overhead.support.errors import InputError, Interrupted, MeasurementError
 from cuda_overhead.support.tools import require_tool
 from cuda_overhead.traces.cases import Tracer
+from cuda_overhead.traces.selection import DEFAULT_CASES, over_target
 
 
 def execute(options: Options) -> int:

@@ -1,4 +1,4 @@
-"""The options of `sweep`."""
+"""`sweep`: its commands."""
 
 EXAMPLE = "cuda-overhead sweep versions results/versions.csv 12.9.4 13.0.3 13.5.1 -b core"
 COMMANDS = {

@@ -1,4 +1,4 @@
-"""The options of `trace`."""
+"""`trace`: its commands, and the options that they share."""
 
 from pathlib import Path
 from typing import NamedTuple

@@ -1,4 +1,4 @@
-"""The options of `trace read`."""
+"""`trace read`: summarising a saved trace."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -14,3 +14,13 @@ class Options(NamedTuple):
     summary: SummaryOptions = flags.NESTED
     nsys: Path | None = shared.NSYS
     format: str = shared.FORMAT
+
+
+def execute(options: Options) -> int:
+    from cuda_overhead.output import show
+    from cuda_overhead.traces.nsys.run import open_trace
+    from cuda_overhead.traces.summariser import Summariser
+
+    summariser = Summariser(**options.summary._asdict())
+    trace = open_trace(options.file, options.nsys)
+    return show(summariser.document([trace]), options.format)

@@ -1,4 +1,4 @@
-"""The options of `diff`."""
+"""`diff`: saying which cases got slower or faster between BASE and HEAD."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -12,7 +12,7 @@ _SPEC = (
     "a git revision, a folder, a cuda-bindings version, a wheel, a requirement, a Python "
     "interpreter, a result file or a profile"
 )
-METRICS = ("time", "instructions")  # each is the METRIC of a module by_NAME in this package
+METRICS = ("time", "instructions")  # each is the METRIC of a module gate/diff/by_NAME.py
 
 
 class Options(NamedTuple):
@@ -52,3 +52,41 @@ class Options(NamedTuple):
     format: str = shared.FORMAT
     workers: shared.WorkerOptions = flags.NESTED
     settled: list[str] = flags.SETTLED
+
+
+def execute(options: Options) -> int:
+    from cuda_overhead.gate.diff.bisect import bisect_status
+    from cuda_overhead.gate.diff.change import check_failure
+    from cuda_overhead.gate.diff.comparison import Request, run_diff
+    from cuda_overhead.gate.diff.pair import StopCriteria
+    from cuda_overhead.gate.diff.scope import Scope
+    from cuda_overhead.output import Messages, show
+    from cuda_overhead.support.errors import MeasurementError
+
+    scope = Scope(
+        options.selection,
+        options.hardware,
+        options.workers.launch(),
+        options.via,
+        by_settings="case_files" in options.settled,
+    )
+    request = Request(
+        base=options.base,
+        head=options.head,
+        project=options.project,
+        scope=scope,
+        metric=options.metric,
+        criteria=StopCriteria(options.threshold, options.rounds, options.budget),
+        explain=options.explain,
+        bisecting=options.bisect,
+        from_settings=options.settled,
+    )
+    with Messages(options.workers.verbosity) as messages:
+        document, changes = run_diff(request, messages)
+    failure = check_failure(changes, options.strict) if options.check or options.strict else None
+    status = show(document, options.format, failure)
+    if options.bisect:
+        return bisect_status(changes)
+    if not failure and any(change.failed_in in ("head", "both") for change in changes):
+        raise MeasurementError("some cases failed in HEAD. Their rows say why; the others stand.")
+    return status

@@ -1,14 +1,11 @@
-"""The options of `kernels`."""
+"""The options that `kernels` and `ncu` share with `sweep arch`."""
 
 import argparse
 import re
 from pathlib import Path
 from typing import NamedTuple
 
-from cuda_overhead.cli import flags, shared
-
-EXAMPLE = "cuda-overhead kernels saxpy.cu --arch sm_90 --occupancy-file occupancy.txt -- ./saxpy"
-_MACSIM = "for MacSim; a command after -- runs with its variables set"
+from cuda_overhead.cli import flags
 
 
 def architecture(text: str) -> str:
@@ -37,19 +34,14 @@ class CompileOptions(NamedTuple):
     )
 
 
-class Options(NamedTuple):
-    compiling: CompileOptions = flags.NESTED
-    arch: list[str] = flags.repeated(
-        "--arch", type=architecture, help="default: sm_90; may be repeated"
+class ModelOptions(NamedTuple):
+    sms: int | None = flags.number("--num-sm", metavar="S", help="default: the profile's")
+    threads_per_sm: int | None = flags.number(
+        "--num-threads-per-sm", metavar="T", help="default: the profile's"
     )
-    log: Path | None = flags.path("--log", help="read a saved log of ptxas and nvlink instead")
-    format: str = shared.FORMAT
-    occupancy_file: Path | None = flags.path("--occupancy-file", help="write it", group=_MACSIM)
-    trace_path: Path = flags.path(
-        "--trace-path",
-        default=Path("results/macsim"),
-        metavar="DIR",
-        help="default: results/macsim",
-        group=_MACSIM,
+    delimiter: str | None = flags.plain(
+        "--event-delimiter-kernel",
+        metavar="NAME",
+        help="each launch of it starts an event (default: ccl_kernel if it is there, else "
+        "every launch)",
     )
-    rest: list[str] = flags.AFTER_DASHES

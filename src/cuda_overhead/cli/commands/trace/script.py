@@ -1,4 +1,4 @@
-"""The options of `trace script`."""
+"""`trace script`: tracing a Python program under Nsight Systems."""
 
 import argparse
 import re
@@ -42,3 +42,28 @@ class Options(NamedTuple):
     nsys: Path | None = shared.NSYS
     format: str = shared.FORMAT
     rest: list[str] = flags.AFTER_DASHES
+
+
+def execute(options: Options) -> int:
+    from cuda_overhead.output import show
+    from cuda_overhead.support.tools import require_python, require_script, require_tool
+    from cuda_overhead.traces.script import ScriptTracer
+    from cuda_overhead.traces.summariser import Summariser
+
+    command = [
+        str(require_python(options.python)),
+        str(require_script(options.script)),
+        *options.rest,
+    ]
+    summariser = Summariser(**options.summary._asdict())
+    tracer = ScriptTracer(
+        nsys=require_tool("nsys", options.nsys),
+        driver=options.driver,
+        copies=options.processes or len(options.devices) or 1,
+        devices=options.devices,
+        allowed_writes=options.allowed,
+        inherit=options.inherit,
+        keep_report=options.keep_report,
+    )
+    document = tracer.trace(command, options.script.parent, options.output_dir, summariser)
+    return show(document, options.format)

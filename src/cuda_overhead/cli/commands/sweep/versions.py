@@ -1,4 +1,4 @@
-"""The options of `sweep versions`."""
+"""`sweep versions`: filling a database with each case's overhead in each release."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -26,3 +26,18 @@ class Options(NamedTuple):
     rounds: int = shared.rounds_flag(16, "rounds of each step")
     format: str = shared.FORMAT
     workers: shared.WorkerOptions = flags.NESTED
+
+
+def execute(options: Options) -> int:
+    from cuda_overhead.cli.sweeps import show_sweep
+    from cuda_overhead.gate.diff.scope import Scope
+    from cuda_overhead.gate.versions.document import versions_document
+    from cuda_overhead.gate.versions.sweep import sweep_versions
+    from cuda_overhead.output import Messages
+
+    scope = Scope(options.selection, options.hardware, options.workers.launch())
+    with Messages(options.workers.verbosity) as messages:
+        records = sweep_versions(
+            options.database, options.versions, options.anchor, scope, options.rounds, messages
+        )
+    return show_sweep(versions_document(records), options.format)
