@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from cuda_overhead.cli.commands.sweep.versions.work import VERSIONS_LAYOUT
 from cuda_overhead.gate.environments.installs import Environment
+from cuda_overhead.gate.versions.layout import VERSIONS_LAYOUT
 from cuda_overhead.support.cache import InstallError
 from cuda_overhead.support.database import Database, Layout
 from cuda_overhead.support.errors import InputError, Interrupted
@@ -39,9 +39,7 @@ def installs(monkeypatch):
             raise InstallError("no such release") if spec == "v1.0.0" else Interrupted(2)
         return Environment(launch)
 
-    monkeypatch.setattr(
-        "cuda_overhead.cli.commands.sweep.versions.work.environment_for", environment_for
-    )
+    monkeypatch.setattr("cuda_overhead.gate.versions.sweep.environment_for", environment_for)
     return asked
 
 
