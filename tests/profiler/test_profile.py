@@ -5,16 +5,19 @@ import json
 from collections import Counter
 from pathlib import Path
 
+import msgspec
 import pytest
 
 from cuda_overhead.bench.results.binding_cost import binding_costs
 from cuda_overhead.gate.diff.profiles import step_change
 from cuda_overhead.profiler.costs import read_costs
 from cuda_overhead.profiler.prices import Prices
-from cuda_overhead.profiler.profile import CallCount, Profile
-from cuda_overhead.profiler.record import Beneath, Epoch, Place, Recording, Use
-from cuda_overhead.profiler.summary import summarise
-from cuda_overhead.profiler.timing import first_steady, stepped_loop, whole_loop
+from cuda_overhead.host.calls import is_launch
+from cuda_overhead.profiler.profile import CallCount, Profile, parse_profile
+from cuda_overhead.profiler.remedies import Adviser
+from cuda_overhead.profiler.source import Source
+from cuda_overhead.profiler.stacks import Effect
+from cuda_overhead.profiler.statements import Statement, Use
 
 SAVED = Path(__file__).parents[1] / "data" / "profile-1.json"
 START = "from cuda.bindings import driver as d\nd.cuInit(0); d.cuCtxCreate(None, 0, 0)\n"
@@ -98,7 +101,6 @@ def test_the_profile_outlives_the_program(profile, ending, flags, message):
     [
         (["--step", "absent"], "no function named absent ran"),
         (["--step", "a b"], "no function's name"),
-        (["--warmup-steps", "1"], "needs a step"),
         (["--python", "absent"], "is not a program"),
         (["-o", "own.py"], "would replace the input"),
     ],
@@ -108,45 +110,21 @@ def test_bad_arguments(profile, flags, message):
     assert status == 2 and message in errors
 
 
-def epochs_of(*means):
-    counts = [1, *(2**n for n in range(len(means) - 1))]
-    return [Epoch(), *(Epoch(n, n * mean) for n, mean in zip(counts, means, strict=True))]
-
-
-@pytest.mark.parametrize(
-    ("means", "first"),
-    [([900, 10, 10, 10, 10], 2), ([900, 10, 80, 10, 10], 4), ([10, 10, 10, 10, 900], 2)],
-)
-def test_slow_early_steps_are_warm_up_and_late_ones_count(means, first):
-    assert first_steady(epochs_of(*means)) == first
-
-
-def recorded(tmp_path, lines, **epoch):
-    """100 steps. Each line is its text, its nanoseconds and its calls, for one step."""
+def remedies_of(tmp_path, lines):
+    """Of 100 steps. Each line is its text, its nanoseconds and its calls, for one step."""
     (file := tmp_path / "own.py").write_text(
         "def step():\n" + "".join(f"    {line[0]}\n" for line in lines)
     )
-    uses = {
-        Place(str(file), number, 0, Beneath.NOTHING): Use(
-            500, 100 * ns, 0, Counter({n: 100 * c for n, c in calls.items()})
-        )
-        for number, (_, ns, calls) in enumerate(lines, 2)
-    }
-    steady = Epoch(100, sum(use.ns for use in uses.values()))._replace(**epoch)
-    recording = Recording(10**9, 0, [Epoch(), Epoch(1, 10**6), steady], [{}, {}, uses], [])
-    return summarise(recording, stepped_loop(recording, True), "own.py", lambda: Prices(200, 300))
-
-
-def test_the_profilers_own_time_and_a_gpus_work_are_taken_out(tmp_path):
-    lines = [("a()", 600, {}), ("b()", 200, {})]
-    found = recorded(
-        tmp_path, lines, total_ns=150_000, moving_ns=30_000, sampling_ns=20_000, counting_ns=20_000
-    )
-    assert found.step_ns == 800 and [(n.time_ns, n.share) for n in found.lines] == [
-        (600, 0.75),
-        (200, 0.25),
-    ]
-    assert "copies and memsets took 300 ns a step" in found.warnings[0]
+    statements = []
+    for number, (_, ns, calls) in enumerate(lines, 2):
+        counts = Counter({name: 100 * count for name, count in calls.items()})
+        launches = sum(count for name, count in counts.items() if is_launch(name))
+        use = Use(100 * ns, counts, Counter({Effect.LAUNCH: launches}))
+        statements.append(Statement(str(file), number, Source(str(file)), [use]))
+    adviser = Adviser(statements, 100, lambda: Prices(200, 300))
+    found = adviser.remedies(sum(each.ns for each in statements))
+    remedies = map(found.get, statements)
+    return [(r.name, round(r.saving_ns / 100)) if r else (None, None) for r in remedies]
 
 
 LAUNCH = "d.cuLaunchKernel(k, 1, 1, 1, 1, 1, 1, 0, s, {}, 0)"
@@ -188,27 +166,7 @@ ONE = {"cuLaunchKernel": 1}
     ],
 )
 def test_remedies(tmp_path, lines, expected):
-    found = [
-        (line.remedy, line.saving_ns and round(line.saving_ns))
-        for line in recorded(tmp_path, lines).lines
-    ]
-    assert found == expected
-
-
-def test_imports_and_compilation_stand_apart():
-    uses = {
-        Place("a.py", 1, 0, Beneath.IMPORT): Use(1, 500),
-        Place("a.py", 2, 0, Beneath.NOTHING): Use(1, 300, compiler_ns=200),
-        Place("a.py", 3, 0, Beneath.LIBRARY): Use(1, 100),
-    }
-    recording = Recording(900, 0, [Epoch()], [uses], [])
-    found = summarise(recording, whole_loop(recording), "a.py", lambda: Prices(1, 1))
-    assert (found.import_ns, found.compile_ns, found.loop_ns, found.lines[0].share) == (
-        500,
-        300,
-        100,
-        1,
-    )
+    assert remedies_of(tmp_path, lines) == expected
 
 
 @pytest.mark.parametrize(
@@ -250,7 +208,7 @@ def test_a_saved_profile_goes_into_report_diff_and_costs(cli):
     [
         ({"step_ns": None}, "no steps"),
         ({"lines": 3}, "damaged"),
-        ({"format": "profile-2"}, "Upgrade"),
+        ({"format": "profile-3"}, "Upgrade"),
     ],
 )
 def test_a_profile_that_cannot_be_compared(cli, change, message):
@@ -284,14 +242,13 @@ def test_code_that_is_freed_keeps_its_own_calls(profile):
 
 def test_other_work_on_a_line_is_no_part_of_its_saving(tmp_path):
     (file := tmp_path / "own.py").write_text("v = sum(x), d.cuDeviceGet(0)\n")
-    uses = {
-        Place(str(file), 1, 2, Beneath.NOTHING): Use(500, 9000),
-        Place(str(file), 1, 8, Beneath.NOTHING): Use(5, 100, 0, Counter(cuDeviceGet=50)),
-    }
-    recording = Recording(9100, 0, [Epoch()], [uses], [])
-    assert (
-        summarise(recording, whole_loop(recording), "own.py", lambda: Prices(1, 1))
-        .lines[0]
-        .saving_ns
-        == 100
-    )
+    uses = [Use(9000), Use(100, Counter(cuDeviceGet=50))]
+    statement = Statement(str(file), 1, Source(str(file)), uses)
+    assert Adviser([statement], None, lambda: Prices(1, 1)).remedies(9100)[statement].saving_ns == 100
+
+
+def test_a_run_that_shared_its_cpu_decides_no_time():
+    base = parse_profile(SAVED, json.loads(SAVED.read_text()))
+    head = msgspec.structs.replace(base, step_ns=2.4 * base.step_ns, cpu_wait_share=0.6)
+    change = step_change(base, head, 0.05)
+    assert change.verdict == "inconclusive" and "HEAD shared its CPU" in change.reason

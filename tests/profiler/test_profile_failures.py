@@ -1,12 +1,8 @@
 """A profile that would mislead is an error, and never replaces a good one."""
 
 import json
-import mmap
 
-import numpy as np
 import pytest
-
-from cuda_overhead.profiler import record
 
 START = "from cuda.bindings import driver as d\nd.cuInit(0); d.cuCtxCreate(None, 0, 0)\n"
 TORCH = """import sys, types
@@ -19,7 +15,7 @@ def test_failed_runs_leave_the_good_profile_and_its_backup(profile, tmp_path):
     good = {path: path.read_bytes() for path in (tmp_path / "results").iterdir()}
     failures = [profile("def ("), profile(f"{START}1 / 0"), profile(START, "--step", "absent")]
     assert [status for status, _, _ in failures] == [3, 3, 2]
-    assert len(good) == 2 and good == {path: path.read_bytes() for path in good}
+    assert len(good) == 4 and good == {path: path.read_bytes() for path in good}
     assert "Wrote results/profile.partial.json" in failures[-1][2]
     assert json.loads((tmp_path / "results/profile.partial.json").read_text()) == failures[-1][1]
 
@@ -33,7 +29,6 @@ def test_failed_runs_leave_the_good_profile_and_its_backup(profile, tmp_path):
         (TORCH.format(None), {}, "PyTorch is built without CUDA"),
         ("import sys; sys.modules['jax'] = sys", {}, "JAX cannot use the host driver"),
         (START.partition(";")[0], {"CUDA_VISIBLE_DEVICES": ""}, "CUDA_VISIBLE_DEVICES hides"),
-        (f"import subprocess, sys; subprocess.run([sys.executable, '-c', {START!r}])", {}, "child"),
     ],
 )
 def test_a_program_that_used_no_cuda_is_an_error(profile, tmp_path, text, environment, cause):
@@ -74,13 +69,3 @@ for number in range(9):
 def test_a_step_that_never_returns_gives_no_figure_per_step(profile):
     status, found, errors = profile(f"{START}def step(): exit(0)\nstep()", "--step", "step")
     assert (status, found["step_ns"]) == (3, None) and "no call of step returned" in errors
-
-
-def test_only_the_sampled_threads_waits_for_the_guard_are_noted(tmp_path):
-    with (tmp_path / "record").open("w+b") as file:
-        note_held = record.prepare_record(file)
-        data = np.frombuffer(mmap.mmap(file.fileno(), 0), record._RECORD)
-    data["sampled_thread"] = 7
-    for thread, ns in (7, 100), (8, 1000), (7, 20):
-        note_held(thread, ns)
-    assert (data["held_calls"][0], data["held_ns"][0]) == (2, 120)

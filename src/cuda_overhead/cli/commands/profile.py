@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from cuda_overhead.cli import flags, shared
+from cuda_overhead.support import parsing
 from cuda_overhead.support.errors import InputError
 
 EXAMPLE = "cuda-overhead profile train.py --step train_step -- --epochs 1"
@@ -42,7 +43,7 @@ class Options(NamedTuple):
         "--warmup-steps", least=0, help="default: the first, and any slow ones that follow it"
     )
     timeout: float | None = flags.plain(
-        "--timeout", type=flags.seconds, metavar="SECONDS", help="stop the program after this long"
+        "--timeout", type=parsing.seconds, metavar="SECONDS", help="stop the program after this long"
     )
     driver: str = flags.choice("--driver", "host", "gpu")
     allowed: list[Path] = shared.ALLOW_WRITES

@@ -10,13 +10,19 @@ from cuda_overhead.bench.results.read import read_document
 from cuda_overhead.gate.diff.bisect import Untestable
 from cuda_overhead.gate.diff.change import Change, Evidence, absent_change, build_change
 from cuda_overhead.output import Column, Document, Table, phrases
-from cuda_overhead.profiler.document import FLOOR, amount
-from cuda_overhead.profiler.profile import Profile, is_profile, parse_profile
+from cuda_overhead.profiler.profile import SHARED_CPU, Profile, is_profile, parse_profile
+from cuda_overhead.profiler.sentences import amount, driver_sentence
 from cuda_overhead.support.errors import InputError
 from cuda_overhead.support.units import format_ns
 
 _DRIFT = 0.04  # between two runs of one program, beyond what the reference shows
 _SHOWN = 10
+_COUNTS = {
+    "CUDA calls": "calls_per_step",
+    "launches": "launches_per_step",
+    "waits": "waits_per_step",
+    "copies": "copies_per_step",
+}
 
 
 def read_profiles(specs: Sequence[str], files: Sequence[str]) -> list[Profile]:
@@ -42,6 +48,8 @@ def _failure(profile: Profile) -> str | None:
 
 def require_steps(specs: Sequence[str], profiles: Sequence[Profile], bisect: bool) -> None:
     """A program that failed before its first step ended gets a row instead."""
+    if len({profile.driver for profile in profiles}) > 1:
+        raise InputError("one profile is a GPU's, and one the host driver's. Make both alike.")
     for role, spec, profile in zip(ROLES, specs, profiles, strict=True):
         if not (profile.step_ns and profile.steps) and not _failure(profile):
             error = Untestable if bisect and role == "head" else InputError
@@ -58,13 +66,16 @@ def step_change(base: Profile, head: Profile, threshold: float) -> Change:
         return absent_change(Form("step"), failed)
     old, new = base.step_ns or 1, head.step_ns or 1
     found, why = Evidence(old, new, new / old - 1), "there are too few steps. Profile a longer run"
-    if (
+    shared = [r for r, p in zip(ROLES, (base, head), strict=True) if p.cpu_wait_share > SHARED_CPU]
+    if shared:
+        why = f"{shared[0].upper()} shared its CPU. Profile it again, alone"
+    elif (
         base.reference_ns
         and head.reference_ns
         and None not in (base.step_error_ns, head.step_error_ns)
     ):
         ratios = [new / old]
-        if base.python_version == head.python_version:
+        if (base.python_version, base.format) == (head.python_version, head.format):
             ratios.append(new / old * base.reference_ns / head.reference_ns)
         margin = (
             1 + _DRIFT + 2 * ((base.step_error_ns or 0) / old + (head.step_error_ns or 0) / new)
@@ -99,7 +110,7 @@ def profiles_document(
 ) -> Document:
     counts = [
         {"name": name, **{role: getattr(p, key) for role, p in zip(ROLES, profiles, strict=True)}}
-        for name, key in (("CUDA calls", "calls_per_step"), ("launches", "launches_per_step"))
+        for name, key in _COUNTS.items()
     ]
     timed, records = [Column(role.upper(), role, format_ns) for role in ROLES], [asdict(change)]
     changes = [Column(key, key, phrases.percent) for key in ("change", "low", "high")]
@@ -123,7 +134,7 @@ def profiles_document(
         for text in filter(None, [profile.ended, *profile.warnings])
     ]
     heading = [
-        FLOOR,
+        driver_sentence(profiles[0]),
         *(f"{role.upper()}: {label}" for role, label in zip(ROLES, labels, strict=True)),
     ]
     heading += [f"Threshold: {100 * threshold:g}%.", *(f"Warning: {text}" for text in warnings)]

@@ -1,0 +1,84 @@
+"""Modules, operators, waits and compilations of real PyTorch programs."""
+
+import importlib.util
+import re
+
+import pytest
+
+pytestmark = [
+    pytest.mark.frameworks,
+    pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs PyTorch"),
+]
+TRAINING = """import copy, torch
+from torch import nn
+class Net(nn.Module):
+    def __init__(self):
+        super().__init__()
+        self.blocks = nn.ModuleList(copy.deepcopy(nn.Sequential(nn.Linear(4, 4), nn.ReLU())) for _ in "ab")
+    def forward(self, x):
+        for block in self.blocks:
+            x = block(x)
+        return x
+net = Net().cuda(); optimizer = torch.optim.SGD(net.parameters(), 0.1); x = torch.ones(2, 4, device="cuda")
+for epoch in range(3):
+    for step in range(5):
+        for micro in range(2):
+            net(x).sum().backward()
+        optimizer.step(); optimizer.zero_grad()
+"""
+WAITS = [
+    "x.sum().item()", "bool(x[0])", "x.nonzero()", "x[x > 0]", "x.cpu()", "x.tolist()", "host.cuda()",
+    "torch.tensor([1.0], device='cuda')", "x.masked_select(x > 0)", "x.unique()", "str(x[0])",
+    "x + 1", "pinned.to('cuda', non_blocking=True)", "x.clone()", "torch.where(x > 0, x, 0)",
+]  # fmt: skip
+
+
+def test_a_training_loop_by_module_operator_and_backward_node(profile):
+    status, found, errors = profile(TRAINING)
+    assert (status, found["step"]) == (0, "one iteration of the loop at own.py:13"), errors
+    launches = {(each["path"], each["name"]): each["launches"] for each in found["modules"]}
+    assert launches["blocks.1.1", "ReLU"] == 2
+    assert launches["", "Net"] == 2 * launches["blocks.0", "Sequential"]
+    operators = {each["name"]: each for each in found["operators"]}
+    assert (operators["aten::linear"]["count"], operators["ReluBackward0"]["launches"]) == (4, 4)
+    assert sum(each["launches"] for each in operators.values()) == found["launches_per_step"]
+    assert sum(line["launches"] for line in found["lines"]) == found["launches_per_step"]
+    assert not [each for each in found["functions"] if "_call_impl" in each["name"]]
+
+
+def test_every_wait_that_pytorch_warns_of_is_found(profile):
+    body = "".join(f"    {statement}\n" for statement in WAITS)
+    text = f"""import torch, warnings; x, host = torch.ones(4, device="cuda"), torch.ones(4)
+def step():
+{body}pinned = host.pin_memory()
+for _ in range(5): step()
+torch.cuda.set_sync_debug_mode(1); warnings.simplefilter("always")
+import traceback
+warnings.showwarning = lambda *_: print("SYNC", *(f.lineno for f in traceback.extract_stack() if f.name == "step"))
+step()
+"""
+    status, found, errors = profile(text, "--step", "step")
+    warned = [int(line) for line in re.findall(r"SYNC (\d+)", errors)]
+    waits = {line["line"]: line["waits"] for line in found["lines"] if line["waits"]}
+    assert status == 0 and set(warned) == set(waits) == set(range(3, 14)), errors
+    assert all(waits[line] >= warned.count(line) for line in waits)
+    causes = {wait["own_line"]: wait["cause"] for wait in found["waits"]}
+    assert (causes[3], causes[5], causes[7]) == (".item()", "nonzero", "pageable copy in aten::to")
+    assert {w["file"].rpartition("/")[2] for w in found["waits"] if w["own_line"] == 13} == {"_tensor_str.py"}
+
+
+def test_a_compiled_step_runs_and_its_recompile_stands_apart(profile):
+    text = """import torch
+class Model(torch.nn.Module):
+    def forward(self, x, scale):
+        return x * 2 + 1 if scale else x.sin() - 1
+model = torch.compile(Model(), fullgraph=True, backend="aot_eager")
+x = torch.ones(4, device="cuda", requires_grad=True)
+def call(n): model(x, n < 30).sum().backward()
+for n in range(50): call(n)
+"""
+    status, found, errors = profile(text, "--step", "Model.forward")
+    assert (status, found["step"]) == (0, "one iteration of the loop at own.py:8"), errors
+    late = [each["name"] for each in found["compilations"] if each["in_loop"]]
+    assert (found["compiles"], late) == (4, ["torch.compile", "backward pass"])
+    assert "wrappers" in [part["name"] for part in found["compiled_call"]]
