@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from cuda_overhead.output.charts import LineChart
 from cuda_overhead.output.document import Table
@@ -18,6 +18,15 @@ class Bar(NamedTuple):
 
 
 @dataclass(frozen=True)
+class FlameGraph:
+    """A tree of stacks. A node comes after its parent, and its figures leave out its children's."""
+
+    frames: list[tuple[str, str, str]]  # kind, label and place
+    nodes: list[list[Any]]  # parent or -1, frame, time, blocked time, launches, waits and copies
+    per_step: bool
+
+
+@dataclass(frozen=True)
 class View:
     title: str
     answer: str
@@ -25,6 +34,7 @@ class View:
     tables: list[Table]
     chart: LineChart | None = None
     bars: Sequence[Bar] = ()
+    flame_graph: FlameGraph | None = None
 
 
 def facts_in(data: Record) -> list[str]:

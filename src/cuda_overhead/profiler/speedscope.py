@@ -16,20 +16,22 @@ def _frame(frame: Frame) -> dict[str, Any]:
 
 
 def speedscope_bytes(profile: Profile) -> bytes:
-    """Each process has one profile by time, and one by launches."""
+    """Return the file, which has each process by time, by launches and by blocked time."""
     paths: list[list[int]] = []
     weighed = defaultdict[tuple[int, str], list[tuple[list[int], float]]](list)
     for node in profile.stacks:
         paths.append([*(paths[node.parent] if node.parent >= 0 else []), node.frame])
         process, *stack = paths[-1]
-        for what, weight in ("time", node.time_ns), ("launches", node.launches):
-            if weight and stack:
-                weighed[process, what].append((stack, weight))
+        weights = {"time": node.time_ns, "launches": node.launches, "blocked time": node.blocked_ns}
+        for what, weight in weights.items():
+            if weight:
+                weighed[process, what].append((stack or [process], weight))
     profiles = [
         {
             "type": "sampled",
-            "name": f"{profile.frames[process].name}: {what}" + (" a step" if profile.steps else ""),
-            "unit": "nanoseconds" if what == "time" else "none",
+            "name": f"{profile.frames[process].name}: {what}"
+            + (" a step" if profile.steps else ""),
+            "unit": "none" if what == "launches" else "nanoseconds",
             "startValue": 0,
             "endValue": sum(weight for _, weight in samples),
             "samples": [stack for stack, _ in samples],

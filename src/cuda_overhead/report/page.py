@@ -6,6 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
 from cuda_overhead.output.views import View
+from cuda_overhead.report.flame_graph import graph_data, library_scripts
 from cuda_overhead.support.escaping import printable
 from cuda_overhead.support.units import format_ns, format_range
 
@@ -24,6 +25,9 @@ def templates() -> Environment:
     )
     environment.filters["ns"] = format_ns
     environment.globals["format_range"] = format_range
+    environment.globals["graph_data"] = graph_data
+    environment.globals["library_scripts"] = library_scripts
+    environment.policies["json.dumps_kwargs"] = {"separators": (",", ":")}
     return environment
 
 

@@ -9,9 +9,9 @@ from cuda_overhead.gate.diff.document import diff_view
 from cuda_overhead.gate.versions.history import history_view
 from cuda_overhead.kernels.document import kernels_view
 from cuda_overhead.output import View
-from cuda_overhead.profiler.document import profile_view
 from cuda_overhead.profiler.profile import is_profile, parse_profile
 from cuda_overhead.report.page import MOST_LINES
+from cuda_overhead.report.profiles import profile_view
 from cuda_overhead.report.runs import verdicts_view
 from cuda_overhead.support.errors import InputError
 from cuda_overhead.support.records import Record

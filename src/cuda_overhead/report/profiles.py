@@ -1,0 +1,45 @@
+"""What the page shows of a saved profile."""
+
+import msgspec
+
+from cuda_overhead.output import FlameGraph, View
+from cuda_overhead.profiler.document import short_path, whole_tables
+from cuda_overhead.profiler.profile import Frame, Profile, parse_profile
+from cuda_overhead.profiler.remedies import ADVICE
+from cuda_overhead.profiler.sentences import conclusion, driver_sentence, graph_sentence
+from cuda_overhead.support.escaping import printable
+from cuda_overhead.support.records import Record
+
+_COLOURED = ("own", "function", "module", "operator", "call")
+
+
+def _shown(frame: Frame) -> tuple[str, str, str]:
+    """Return a frame's kind, label and place."""
+    kind = frame.kind if frame.kind in _COLOURED else "thread"
+    if frame.line:
+        file = frame.file if kind == "own" else short_path(frame.file)
+        place = f"{file}:{frame.line}"
+        label = f"{frame.name} ({place.rpartition('/')[2]})"
+    else:
+        place = ""
+        label = f"{frame.name} ({frame.file})" if frame.file else frame.name
+    return kind, printable(label), printable(place)
+
+
+def _flame_graph(profile: Profile) -> FlameGraph | None:
+    if not profile.stacks:
+        return None
+    nodes = [list(msgspec.structs.astuple(node)) for node in profile.stacks]
+    return FlameGraph(list(map(_shown, profile.frames)), nodes, per_step=bool(profile.steps))
+
+
+def profile_view(data: Record) -> View:
+    profile = parse_profile("a profile", data)
+    answer, *facts = conclusion(profile)
+    facts += [driver_sentence(profile), graph_sentence(profile)]
+    facts += [f"Warning: {text}" for text in [profile.ended, *profile.warnings] if text]
+    used = {line.remedy for line in profile.lines}
+    facts += [f"{remedy}: {advice}" for remedy, advice in ADVICE.items() if remedy in used]
+    tables = whole_tables(msgspec.to_builtins(profile))
+    title = f"Profile of {profile.program}"
+    return View(title, answer, facts, tables, flame_graph=_flame_graph(profile))
