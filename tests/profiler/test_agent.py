@@ -90,9 +90,10 @@ for _ in range(4):
 
 
 def test_a_program_may_have_modules_named_as_ours_are(profile, tmp_path):
-    (tmp_path / "ast.py").write_text("mine = True")
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app/ast.py").write_text("mine = True")
     text = f"import ast; assert ast.mine\n{LAUNCH}def step(): launch()\nstep(), step()"
-    assert profile(text, "--step", "step")[0] == 0
+    assert profile(text, "--step", "step", name="app/own.py")[0] == 0
 
 
 def test_an_isolated_interpreter_cannot_be_profiled(tmp_path):
