@@ -25,7 +25,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGES = [
     "cuda-bindings", "nvidia-cuda-nvrtc", "nvidia-cuda-runtime", "nvidia-nvtx",
-    "numpy", "pyperf", "rich", "beautifulsoup4", "msgspec", "packaging", "tomli",
+    "numpy", "pyperf", "rich", "msgspec", "packaging", "tomli",
     "jinja2", "scikit-build-core", "pybind11", "cmake", "ninja", "pytest", "hypothesis",
 ]  # fmt: skip
 GRACE_SECONDS = 8  # before the deadline a step gets SIGTERM, so that a run can save what it has
@@ -134,7 +134,8 @@ def validate(steps: Steps, python: Path, driver: str, effort: list[str], scratch
         steps.record(f"host beside GPU: {table.read_text().splitlines()[-1]}")
     steps.run("verify", *tool, "verify")
     measure("whole suite", "results")
-    steps.run("selftest", *tool, "selftest", "-q", *chosen)
+    if "--fast" not in effort:
+        steps.run("selftest", *tool, "selftest", "-q", *chosen)
     trace = ["trace", "cases", *chosen, "--keep-report", "--output-dir", str(scratch)]
     steps.run("trace", *tool, *trace, excuse=no_trace)
     for file in scratch.glob("results/traces/*/cases.json"):
@@ -159,7 +160,7 @@ def main() -> int:
     fetching.add_argument("--python", default="3.12", help="the GPU machine's version")
     running.add_argument("out", type=Path)
     running.add_argument("--rehearse", action="store_true", help="use the host driver")
-    running.add_argument("--fast", action="store_true", help="measure with fewer rounds")
+    running.add_argument("--fast", action="store_true", help="use fewer rounds, and no selftest")
     running.add_argument(
         "--deadline", type=int, default=540, metavar="SECONDS", help="for it all (default: 540)"
     )

@@ -2,6 +2,7 @@
 
 import csv
 import io
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -46,16 +47,41 @@ def test_check_fails_when_nothing_is_decided(cli, tmp_path):
         ({"driver": "gpu"}, "different drivers", "inconclusive"),
         ({"side": "cpp"}, "Both files hold the C++ side", "inconclusive"),
         ({"machine_id": "b"}, "different machines", "within"),
-        ({"reference_ns": 180.0}, "speed differed", "within"),
         ({"partial": "the run was interrupted"}, "partial", "within"),
     ],
 )
 def test_files_that_do_not_belong_together(cli, metadata, warning, verdict):
-    Path("c").write_bytes(to_json(result("cpp", {"a.x": 10}, machine_id="a", reference_ns=100.0)))
+    Path("c").write_bytes(to_json(result("cpp", {"a.x": 10}, machine_id="a")))
     Path("p").write_bytes(to_json(result("python", {"a.x": 110}, **metadata)))
     done = cli("compare", "c", "p", "--format", "json")
     assert warning in done.err
     assert done.rows["a.x"]["verdict"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("reference_ns", "python", "warns"),
+    [(180, "3.12", True), (101, "3.12", False), (180, "3.13", False)],
+)
+def test_the_reference_slices_show_a_change_of_speed(cli, reference_ns, python, warns):
+    def beside(ns, reference):
+        plain = series(ns)
+        rounds = (replace(r, references=(reference / 1e9,) * 3) for r in plain.rounds)
+        return {"a.x": replace(plain, rounds=tuple(rounds))}
+
+    # A stored file's reference_ns may be the time of another workload.
+    stored = result("cpp", beside(10, 100), python_version="3.12", reference_ns=400.0)
+    fresh = result(
+        "python",
+        beside(110, reference_ns),
+        run_id="two",
+        python_version=python,
+        reference_ns=reference_ns,
+    )
+    Path("c").write_bytes(to_json(stored))
+    Path("p").write_bytes(to_json(fresh))
+    done = cli("compare", "c", "p", "--format", "json")
+    assert done.status == 0
+    assert ("speed differed" in done.err) == warns
 
 
 def test_an_edited_case_gets_no_verdict(cli, tmp_path):

@@ -7,7 +7,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from cuda_overhead.gate.environments.package_copy import OWN_ABI, kit_for
+from cuda_overhead.gate.environments.package_copy import OWN_ABI, package_copy_for
 
 ADDED = {
     "benchmarks/routes/unpacked.py": """
@@ -20,20 +20,18 @@ def event_record(bench):
         status = driver.cuEventRecord(*arguments)
     return status
 """,
-    "worker/instruments/batches.py": """
+    "bench/worker/instruments/batches.py": """
 from cuda_overhead.bench.protocol import Instrument
 class Batches(Instrument):
     def read(self, session, piece):
         return session.time(piece).batches
 """,
-    "commands/batches/__init__.py": """
+    "cli/commands/batches.py": """
 from typing import NamedTuple
-from cuda_overhead.cli.commands import shared
+from cuda_overhead.cli import shared
 EXAMPLE = "cuda-overhead batches"
 class Options(NamedTuple):
     via: list[str] = shared.VIA
-""",
-    "commands/batches/work.py": """
 import json, sys
 from cuda_overhead.bench.engine import ONCE, Group, Member, Sampler, Schedule, WorkerPool
 from cuda_overhead.bench.model import ArmId, Launch
@@ -50,11 +48,13 @@ def execute(options):
 
 
 def test_each_takes_its_own_files_and_one_line(tmp_path):
-    copy = shutil.copytree(kit_for(Path(sys.executable), OWN_ABI, print), tmp_path / "kit")
+    copy = shutil.copytree(
+        package_copy_for(Path(sys.executable), OWN_ABI, print), tmp_path / "copy"
+    )
     for name, text in ADDED.items():
         (path := copy / "cuda_overhead" / name).parent.mkdir(exist_ok=True)
         path.write_text(text)
-    with (copy / "cuda_overhead/commands/__init__.py").open("a") as table:
+    with (copy / "cuda_overhead/cli/commands/__init__.py").open("a") as table:
         table.write('COMMANDS["batches"] = "Count batches."\n')
     # -S keeps an editable install of the package from taking the copy's place.
     command = [sys.executable, "-S", "-m", "cuda_overhead", "batches", "--via", "starred"]

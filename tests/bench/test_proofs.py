@@ -1,15 +1,16 @@
 """`verify`, `selftest` and `doctor`."""
 
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
+from cuda_overhead.bench.doctor import describe_noise, read_tuning
 from cuda_overhead.bench.engine.pool import Member
 from cuda_overhead.bench.engine.schedule import Effort
 from cuda_overhead.bench.model import Launch
 from cuda_overhead.bench.protocol import Delay, Setup
 from cuda_overhead.bench.selftest.trials import Trial, assess, run_trials, tune
-from cuda_overhead.cli.commands.doctor.work import describe_noise, read_tuning
 from cuda_overhead.stats.estimate import Estimate
 from cuda_overhead.support.progress import SILENT
 
@@ -115,6 +116,15 @@ def test_selftest_tolerances(real, measured, half_width, reason):
     check = assess(trial, found, real)
     assert check.passed == (reason is None)
     assert reason is None or reason in check.reason
+
+
+def test_one_failed_check_fails_the_selftest(cli, selftest_checks):
+    done = cli("selftest", "--driver", "host")
+    assert (done.status, done.out.splitlines()[-1]) == (0, "1 of 1 checks passed")
+    selftest_checks.append(replace(selftest_checks[0], passed=False, reason="it is off"))
+    done = cli("selftest", "--driver", "host")
+    assert (done.status, done.out.splitlines()[-1]) == (1, "1 of 2 checks passed")
+    assert "it is off" in done.out
 
 
 def test_selftest_times_every_delay_both_ways():

@@ -4,14 +4,22 @@ Both ends run the same copy of this package, so the values travel as pickles.
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any, Generic, Literal, NamedTuple, TypeVar
+from typing import Any, Generic, Literal, NamedTuple, Protocol, TypeVar
 
-from cuda_overhead.bench.model import ArmId, CaseInfo, Form, Launch, Reading, Sample, Slice, Source
-
-if TYPE_CHECKING:
-    from cuda_overhead.bench.worker.session import Session
+from cuda_overhead.bench.model import (
+    ArmId,
+    CaseInfo,
+    Form,
+    Language,
+    Launch,
+    Reading,
+    Sample,
+    Slice,
+    Source,
+    Timing,
+)
 
 PICKLE_PROTOCOL = 5  # the two may run different versions of Python
 WORKER_PROGRAM = (
@@ -44,6 +52,55 @@ class Request(Generic[Reply]):
         return Answer(value)
 
 
+class RunnableCase(Protocol):
+    """What an instrument may know of a case."""
+
+    @property
+    def slow(self) -> bool: ...
+
+    @property
+    def languages(self) -> tuple[Language, ...]: ...
+
+    def batch_for(self, arm: ArmId) -> int | None: ...
+
+
+class CallRecorder(Protocol):
+    """The host driver's record of the calls that it got, and of the objects that it holds."""
+
+    def start_recording(self) -> None: ...
+
+    def stop_recording(self) -> list[dict[str, Any]]: ...
+
+    def live_objects(self) -> list[str]: ...
+
+
+class SliceRunner(Protocol):
+    """What an instrument may use of a worker's session.
+
+    The parent imports instruments too, and the session loads CUDA, so they know only this of it.
+    """
+
+    native: Any  # the C++ harness
+
+    @property
+    def cases(self) -> Mapping[Form, RunnableCase]: ...
+
+    @property
+    def host(self) -> CallRecorder | None: ...
+
+    def announce(self, activity: Activity) -> None: ...
+
+    def time(self, piece: Slice) -> Timing: ...
+
+    def new_loop(self, piece: Slice) -> Any: ...
+
+    def run(self, arm: ArmId, loop: Any) -> None: ...
+
+    def run_control(self, form: Form, loop: Iterable[None]) -> None: ...
+
+    def release(self, form: Form) -> None: ...
+
+
 class Instrument(ABC, Generic[Reading]):
     """What a slice is measured with. The parent makes one, and sends it along with the slices."""
 
@@ -52,7 +109,7 @@ class Instrument(ABC, Generic[Reading]):
         return launch
 
     @abstractmethod
-    def read(self, session: "Session", piece: Slice) -> Reading:
+    def read(self, session: SliceRunner, piece: Slice) -> Reading:
         """In the worker: run a slice, and say what was seen."""
 
 
@@ -93,7 +150,7 @@ class Probe(Request[SystemDriver]):
 
 
 class DescribeNvrtc(Request[tuple[str, list[int]]]):
-    """Its version, and the architectures that it compiles for."""
+    """NVRTC's version, and the architectures that it compiles for."""
 
 
 @dataclass(frozen=True)
@@ -110,7 +167,7 @@ class Catalogue(Request[list[CaseInfo]]):
 
 
 class ReadSources(Request[dict[Form, Source]]):
-    """Those of the built-in cases."""
+    """The sources of the built-in cases."""
 
 
 @dataclass(frozen=True)
@@ -146,13 +203,11 @@ class Measure(Request[list[Sample[Reading]]]):
 
 
 class Cubins(Request[Mapping[str, bytes]]):
-    """Those compiled so far, by the hash of their source."""
+    """The cubins compiled so far, by the hash of their source."""
 
 
 class ProjectUse(NamedTuple):
-    unused: bool = (
-        False  # the worker was given a project or a package, and has loaded nothing of it
-    )
+    unused: bool = False  # the worker was given a project or a package, and loaded none of it
     has_package: bool = False  # it has imported a package of the project's wheel
     copies: tuple[str, ...] = ()  # folders of the working tree, whose installed copies it imported
     package: str = ""  # of which it was given a release

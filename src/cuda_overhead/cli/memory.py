@@ -30,7 +30,7 @@ def is_out_of_memory(error: BaseException | None) -> bool:
 
 @contextmanager
 def _one_blas_thread() -> Iterator[None]:
-    """We use no BLAS, and each thread of NumPy's takes a buffer. Programs get the user's value."""
+    """Limit BLAS to one thread, since each takes a buffer. Programs get the user's value."""
     before = os.environ.get(_BLAS_THREADS)
     os.environ[_BLAS_THREADS] = "1"
     try:
@@ -47,7 +47,7 @@ def _is_limited() -> bool:
 
 
 def _ends_the_process(load: Callable[[], object]) -> bool:
-    """Try it in a fork. An exception does not count: the real import raises that again."""
+    """Whether loading ends a fork of this process. An exception does not count."""
     on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
     try:
         if child := os.fork():

@@ -109,7 +109,7 @@ def _settle(parsed: argparse.Namespace, parse_again: Callable[[], argparse.Names
         given.add("processes")
     taken = {name: key for name, key in keys.items() if name not in given}
     vars(parsed).update({name: settings.values[key] for name, key in taken.items()})
-    if taken and vars(parsed).get("verbosity", 0) >= 0:
+    if settings.path and taken and vars(parsed).get("verbosity", 0) >= 0:
         text = f"Settings from {os.path.relpath(settings.path)}: {', '.join(taken.values())}"
         print(printable(text), file=sys.stderr)
     return list(taken)

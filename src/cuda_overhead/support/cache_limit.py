@@ -25,7 +25,8 @@ _KINDS = (
     "packages",
 )  # fmt: skip
 # Other programs fill these and take no lock, so they are spared while they are in daily use.
-_LOOSE, _DAY = (BYTECODE, FRAMEWORKS), 24 * 3600
+_LOOSE = (BYTECODE, FRAMEWORKS)
+_DAY = 24 * 3600
 _held: dict[Path, IO[bytes]] = {}
 
 
@@ -67,12 +68,14 @@ def weigh(folder: Path) -> None:
 
 
 def _walked(folder: Path) -> Entry:
-    used, size = 0.0, 0
+    used = 0.0
+    size = 0
     for parent, _, names in os.walk(folder):
         for name in names:
             with suppress(OSError):
                 status = os.lstat(f"{parent}/{name}")
-                used, size = max(used, status.st_mtime), size + status.st_size
+                used = max(used, status.st_mtime)
+                size = size + status.st_size
     return Entry(used, size, folder)
 
 

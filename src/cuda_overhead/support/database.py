@@ -32,7 +32,8 @@ class _Contents:
 
 class Database:
     def __init__(self, path: Path, layout: Layout) -> None:
-        self.path, self._layout = path, layout
+        self.path = path
+        self._layout = layout
 
     def open(self) -> list[Record]:
         """Refuse a file that cannot be read or written now, and not after the first step."""

@@ -45,7 +45,8 @@ def root_of(folder: Path) -> Path | None:
 
 
 def state(folder: Path, ignoring: Sequence[Path] = ()) -> State | None:
-    root, commit = root_of(folder), git(folder, "rev-parse", "HEAD")
+    root = root_of(folder)
+    commit = git(folder, "rev-parse", "HEAD")
     if not (root and commit):
         return None
     inside = [path.resolve() for path in ignoring if path.resolve().is_relative_to(root)]

@@ -10,7 +10,8 @@ from cuda_overhead.support.errors import MeasurementError
 
 REINSTALL = "Reinstall with `pixi reinstall` or `pip install --force-reinstall --no-deps .`"
 # The user chooses the cache's folder, and may have a `frameworks` of their own there.
-FRAMEWORKS, BYTECODE = "cuda-overhead-frameworks", "cuda-overhead-bytecode"
+FRAMEWORKS = "cuda-overhead-frameworks"
+BYTECODE = "cuda-overhead-bytecode"
 OWN_MARK = ".made-by-cuda-overhead"
 
 

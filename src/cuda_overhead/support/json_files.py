@@ -10,11 +10,9 @@ MAX_BYTES = 256 * 1024 * 1024
 MAX_CONTAINERS = 1_000_000
 MAX_ITEMS = 8_000_000
 
-_COPY_AGAIN = "Copy it again, or use the .bak file beside it"
-
 
 class Unreadable(Exception):
-    """The cause and the remedy, without the file's name."""
+    """A file cannot be read. The message has the cause and the remedy, without the file's name."""
 
 
 def _read_bytes(path: Path) -> bytes:
@@ -23,7 +21,9 @@ def _read_bytes(path: Path) -> bytes:
             is_gzip = stream.peek(2)[:2] == b"\x1f\x8b"
             data = (gzip.GzipFile(fileobj=stream) if is_gzip else stream).read(MAX_BYTES + 1)
     except (gzip.BadGzipFile, EOFError, zlib.error):
-        raise Unreadable(f"its gzip data is cut short or damaged. {_COPY_AGAIN}") from None
+        raise Unreadable(
+            "its gzip data is cut short or damaged. Copy it again, or use the .bak file beside it"
+        ) from None
     except FileNotFoundError:
         raise Unreadable("there is no such file. `cuda-overhead run` writes the results") from None
     except OSError as error:
@@ -42,28 +42,8 @@ def read_json(path: Path) -> object:
         )
     try:
         return json.loads(data)  # it tells UTF-8 from UTF-16, with or without a BOM
-    except UnicodeDecodeError as error:
-        if error.end == len(error.object):
-            raise Unreadable(f"it is cut short. {_COPY_AGAIN}") from None
-        cause = f"byte {error.start} is not valid {error.encoding.upper()}"
-        raise Unreadable(f"{cause}. Save it as UTF-8") from None
-    except RecursionError:
-        raise Unreadable("it is nested too deeply for a result. Check the file's name") from None
-    except json.JSONDecodeError as error:
-        if not error.doc or error.doc.isspace():
-            remedy = "Run the benchmark again, or use the .bak file beside it"
-            raise Unreadable(f"it is empty. {remedy}") from None
-        if error.doc[:4096].lstrip()[:1] == "{" and _ends_early(error):
-            raise Unreadable(f"it is cut short. {_COPY_AGAIN}") from None
+    except (ValueError, RecursionError) as error:
         raise Unreadable(
-            f"it is not JSON ({error.msg}, at line {error.lineno}, column {error.colno}). "
-            "Name a file that pyperf or `cuda-overhead run` wrote"
+            f"it is not valid JSON ({error}). Name a file that pyperf or `cuda-overhead` wrote, "
+            "or use the .bak file beside it"
         ) from None
-    except ValueError:
-        raise Unreadable("it holds a number with too many digits. Check the file's name") from None
-
-
-def _ends_early(error: json.JSONDecodeError) -> bool:
-    rest = error.doc[error.pos : error.pos + 64].strip("\0 \r\n\t")
-    unfinished_word = len(rest) < 8 and not rest.endswith(("}", "]")) and "Extra" not in error.msg
-    return error.msg.startswith("Unterminated string") or unfinished_word

@@ -1,5 +1,6 @@
 """Text and numbers as Windows, spreadsheets and other locales write them."""
 
+import codecs
 import csv
 import json
 import math
@@ -7,8 +8,6 @@ import re
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
-
-from bs4 import UnicodeDammit
 
 from cuda_overhead.support.errors import InputError
 from cuda_overhead.support.files import first_bytes
@@ -25,14 +24,22 @@ _NUMBER = {
 }
 
 
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    """Read bytes that are not Unicode as Windows-1252, in which Excel saves plain CSV."""
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("cuda-overhead-1252", _as_windows_1252)
+
+
 def read_text(path: Path) -> str:
-    """Every line ends in a line feed."""
+    """Read a file in UTF-8, UTF-16 or Windows-1252. Every line break becomes a line feed."""
     data = first_bytes(path, MAX_BYTES + 1)
     if len(data) > MAX_BYTES:
         raise InputError(f"cannot read {path}: it is over the limit of 256 MB. Split it.")
-    encodings = [json.detect_encoding(data), "windows-1252", "latin-1"]  # the first that fits
-    text = UnicodeDammit(data, user_encodings=encodings).unicode_markup if data else ""
-    return re.sub(r"\r+\n?", "\n", text or "").rstrip("\x1a\0")
+    text = data.decode(json.detect_encoding(data), "cuda-overhead-1252")
+    return re.sub(r"\r+\n?", "\n", text).rstrip("\x1a\0")
 
 
 def delimiter_beside(title: str, line: str) -> str | None:

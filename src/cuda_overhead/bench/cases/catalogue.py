@@ -29,7 +29,8 @@ _BUILT_IN = "cuda_overhead.benchmarks"
 
 def _declared(module: ModuleType, twins: Mapping[str, TwinPlace]) -> dict[str, Case]:
     area = module.__name__.rpartition(".")[2]
-    framework, faster = getattr(module, "FRAMEWORK", None), getattr(module, "FASTER", {})
+    framework = getattr(module, "FRAMEWORK", None)
+    faster = getattr(module, "FASTER", {})
     found = {
         f"{area}.{name}": replace(case, framework=framework, faster=faster.get(name, case.faster))
         for name, case in vars(module).items()

@@ -25,12 +25,6 @@ def empty_batches(bench: Bench) -> Status:
 
 
 @case(calls=[])
-def arithmetic(bench: Bench) -> Status:
-    """Only the twin is timed, so that the figure does not depend on the interpreter."""
-    return spin(bench)
-
-
-@case(calls=[])
 def reference(bench: Bench) -> Status:
     """The unit of `relative`. Any change to it needs a new REFERENCE_KIND.
 

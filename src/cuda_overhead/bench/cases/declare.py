@@ -148,7 +148,8 @@ def case(body: Body | None = None, /, **options: Any) -> Case | Callable[[Body],
 def _check(options: Mapping[str, Any]) -> None:
     if unknown := options.keys() - _OPTIONS:
         raise TypeError(f"@case has no option {min(unknown)}. It has {', '.join(_OPTIONS)}")
-    calls, batch = options.get("calls"), options.get("batch")
+    calls = options.get("calls")
+    batch = options.get("batch")
     named = isinstance(calls, list | tuple) and all(isinstance(call, str) for call in calls)
     if not (calls is None or named or (type(calls) is int and 0 < calls <= 1_000_000)):
         raise ValueError('calls must be a positive number, or a list such as ["cuEventRecord"]')

@@ -126,7 +126,9 @@ def _text_of(path: Path) -> str:
 @cache
 def _statements(text: str) -> list[_Statement]:
     tree = ast.parse(text)
-    file, lines, found = _File(tree), text.split("\n"), []
+    file = _File(tree)
+    lines = text.split("\n")
+    found = []
     for node in tree.body:
         start = min(part.lineno for part in [node, *getattr(node, "decorator_list", [])])
         if not _is_main_guard(node):
@@ -142,7 +144,9 @@ def setup_code(path: Path, function: str) -> list[str]:
 
 def setup_code_in(text: str, function: str) -> list[str]:
     """In the file's order. In doubt a statement counts, which can only withhold a comparison."""
-    statements, used, size = _statements(text), {function, _ANYTHING}, 0
+    statements = _statements(text)
+    used = {function, _ANYTHING}
+    size = 0
     while size < (size := len(used)):
         used = used.union(*(each.uses for each in statements if each.changes & used))
     return [each.text for each in statements if each.changes & used]

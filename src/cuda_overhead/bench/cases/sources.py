@@ -41,7 +41,8 @@ def _python_definitions(path: Path) -> dict[str, str]:
         text = decode_source(path.read_bytes())
     except OSError:
         return {}
-    lines, definitions = text.split("\n"), {}
+    lines = text.split("\n")
+    definitions = {}
     for node in ast.parse(text).body:
         if isinstance(node, ast.FunctionDef | ast.ClassDef):
             first = min(part.lineno for part in [node, *node.decorator_list])
@@ -105,10 +106,13 @@ def cut_twin(text: str, line: int) -> str:
 def _cpp_definitions(text: str) -> dict[int, str]:
     """What stands at the margin, with the comment above and all indented below, by its line."""
     held: list[str] = []
-    blocks, first = {}, 0
+    blocks = {}
+    first = 0
     for number, line in enumerate([*text.split("\n"), "end"], 1):
         if first and line[:1] not in ("", " ", "}") and not held[-1].startswith("template"):
-            blocks[first], held, first = "\n".join(held).strip(), [], 0
+            blocks[first] = "\n".join(held).strip()
+            held = []
+            first = 0
         held.append(line)
         first = first or (number if line and not line.startswith("//") else 0)
     return blocks

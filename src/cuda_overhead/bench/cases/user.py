@@ -89,12 +89,14 @@ def _link(case_id: str, cases: dict[str, Case], seen: tuple[str, ...] = ()) -> C
     if case_id in seen:
         raise InputError(f"{case_id} is its own baseline. Give it another one.")
     rows = [name for name in cases if not cases[name].control]
-    count, batch = 1, BATCH
+    count = 1
+    batch = BATCH
     if case.twin:
         twins = [name for name in rows if cases[name].twin == name]
         twin = _resolve(case.twin, twins, case_id, "twin")
         case = replace(case, twin=twin, twin_at=cases[twin].twin_at)
-        count, batch = len(cases[twin].calls or ()), 1 if cases[twin].batch == 1 else BATCH
+        count = len(cases[twin].calls or ())
+        batch = 1 if cases[twin].batch == 1 else BATCH
     if case.baseline:
         case = replace(case, baseline=_resolve(case.baseline, rows, case_id, "baseline"))
         count = len(_link(case.baseline or "", cases, (*seen, case_id)).calls or ())

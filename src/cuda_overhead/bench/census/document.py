@@ -18,12 +18,16 @@ def census_document(census: Census, processor: str | None) -> Document:
     heading = [
         "Driver: host, with every call succeeding at once. No figure here is a GPU's.",
         phrases.describe_setting(setting),
-        *[f"Via {census.route}: {routes()[census.route].census}."] * (census.route != BINDINGS),
-        f"Skipped: {census.absent}."
-        if census.absent
-        else f"Target: {format_target(census.target_ns)} a call. A C++ call that only returns "
-        f"takes {format_ns(census.plain_call_ns)}, which is taken off.",
     ]
+    if census.route != BINDINGS:
+        heading.append(f"Via {census.route}: {routes()[census.route].census}.")
+    if census.absent:
+        heading.append(f"Skipped: {census.absent}.")
+    else:
+        heading.append(
+            f"Target: {format_target(census.target_ns)} a call. A C++ call that only returns "
+            f"takes {format_ns(census.plain_call_ns)}, which is taken off."
+        )
     records = [asdict(entry) for entry in census.entries]
     columns = [*_FIGURES, phrases.INTERVAL, phrases.MARKED_VERDICT, _ARGUMENTS]
     table = Table(columns, records, note_column=3)
@@ -43,7 +47,8 @@ def census_document(census: Census, processor: str | None) -> Document:
 
 
 def census_view(data: Record) -> View:
-    rows, route = data["functions"], routes()[data.get("via", BINDINGS)]
+    rows = data["functions"]
+    route = routes()[data.get("via", BINDINGS)]
     timed = sum(row["overhead_ns"] is not None for row in rows)
     over = sum(row["verdict"] == "over" for row in rows)
     text = (

@@ -81,7 +81,8 @@ def take_census(
         if loss := member.lost.get(arm.form):
             return replace(row, verdict=loss.verdict, reason=loss.reason)
         found = estimate(plain, series[arm], paired=True)
-        (low, high), (verdict, reason) = found.interval or (None, None), judge(found, 1, target_ns)
+        (low, high) = found.interval or (None, None)
+        (verdict, reason) = judge(found, 1, target_ns)
         row = replace(row, overhead_ns=found.overhead_ns, low_ns=low, high_ns=high)
         return replace(row, verdict=verdict, reason=reason)
 

@@ -22,7 +22,8 @@ class Worker:
     """A spawned process that answers requests. Leaving the `with` block ends it."""
 
     def __init__(self, launch: Launch, cancelled: Event | None = None) -> None:
-        self._launch, self._cancelled = launch, cancelled or Event()
+        self._launch = launch
+        self._cancelled = cancelled or Event()
         self._replies, reply_end = os.pipe()
         with programs.nameless_file() as file:  # a pipe would fill, and stall the worker
             self._heartbeat = os.dup(file.fileno())
@@ -87,7 +88,8 @@ class Worker:
         if reply.kind == "failed" and arm:
             where = f"during {stage}" if stage else f"on the {LANGUAGE_NAMES[arm.language]} side"
             raise CaseFailure(arm, f"{where}, {reply.reason}")
-        reason, label = reply.reason, self._launch.label
+        reason = reply.reason
+        label = self._launch.label
         if reply.kind == "failed":
             reason = f"a worker failed outside any case: {reason}. Run `cuda-overhead doctor`."
         kind = InputError if reply.kind == "bad input" else MeasurementError
@@ -95,13 +97,16 @@ class Worker:
 
     def _await_reply(self) -> protocol.Answer | protocol.Refusal:
         # The heartbeat is read on a timer: waking for each slice would disturb the measurement.
-        data, last_beat, timeout = bytearray(), b"", self._launch.timeout
+        data = bytearray()
+        last_beat = b""
+        timeout = self._launch.timeout
         deadline = time.monotonic() + timeout
         while len(data) < 8 + int.from_bytes(data[:8], "little"):
             ready, _, _ = select.select([self._replies, self._log], [], [], _POLL_SECONDS)
             self._output = (self._output + _read_available(self._log))[-2000:]
             if (beat := os.pread(self._heartbeat, 8, 0)) != last_beat:
-                last_beat, deadline = beat, time.monotonic() + timeout
+                last_beat = beat
+                deadline = time.monotonic() + timeout
             if self._replies in ready:
                 if not (chunk := os.read(self._replies, 1 << 20)):
                     programs.end(self._process, timeout)

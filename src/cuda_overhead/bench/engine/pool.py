@@ -25,7 +25,8 @@ from cuda_overhead.support.units import dotted
 
 _Done = TypeVar("_Done")
 Workers = Mapping[str, Worker]  # by environment
-_OLDEST, _NEWEST = (12, 9), (13, 5)
+_OLDEST = (12, 9)
+_NEWEST = (13, 5)
 
 
 @dataclass

@@ -25,8 +25,11 @@ class Sampler(Generic[Reading]):
         inspect: Callable[[Sample[Reading]], None] = lambda _: None,
     ) -> None:
         """`inspect` sees each sample as it comes, and may raise its case's failure."""
-        self.pool, self.schedule, self.loops = pool, schedule, loops
-        self._instrument, self._inspect = instrument, inspect
+        self.pool = pool
+        self.schedule = schedule
+        self.loops = loops
+        self._instrument = instrument
+        self._inspect = inspect
         self.finished: list[dict[ArmId, list[Sample[Reading]]]] = []  # by round
 
     def live(self, chosen: Collection[Form] | None = None) -> Schedule:

@@ -26,12 +26,13 @@ def for_any_code(setup: Setup) -> Setup:
 
 
 def fitted(setup: Setup, cases: Sequence[CaseInfo], launch: Launch) -> Setup:
-    """The timed host driver adds least to a call, so it is taken unless a case needs more."""
+    """Choose the driver's build: the timed one, which adds least, unless a case needs more."""
     if any(case.framework and not case.unavailable for case in cases):
         return replace(for_any_code(setup), frameworks=True)
     if setup.driver != "fast" or not setup.case_files:
         return setup
-    member, arms = Member(launch, setup), tuple(case.arm() for case in cases if case.from_user)
+    member = Member(launch, setup)
+    arms = tuple(case.arm() for case in cases if case.from_user)
     try:
         Sampler(
             WorkerPool({"": member}), Schedule([Group(arms)], ONCE), Clock(), dict.fromkeys(arms, 1)
@@ -45,7 +46,7 @@ def fitted(setup: Setup, cases: Sequence[CaseInfo], launch: Launch) -> Setup:
 
 
 def absent_routes(catalogue: Sequence[CaseInfo]) -> list[str]:
-    """Those whose framework is not installed."""
+    """The routes whose framework is not installed."""
     return list(
         dict.fromkeys(c.route for c in catalogue if not c.installed and c.route != BINDINGS)
     )

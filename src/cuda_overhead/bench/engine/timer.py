@@ -14,7 +14,6 @@ from cuda_overhead.bench.engine.schedule import Group, Schedule
 from cuda_overhead.bench.engine.values import as_round
 from cuda_overhead.bench.engine.watchlist import Watchlist
 from cuda_overhead.bench.model import (
-    ARITHMETIC,
     EMPTY_BATCHES,
     EMPTY_LOOP,
     REFERENCE,
@@ -63,7 +62,7 @@ class Timer(Sampler[Timing]):
             Group(tuple(arm._replace(language=language) for arm in (EMPTY_LOOP, EMPTY_BATCHES)))
             for language in self.languages
         ]
-        groups = [*empty, Group((ARITHMETIC,)), *schedule.groups]
+        groups = [*empty, *schedule.groups]
         return replace(schedule, groups=groups, reference=REFERENCE)
 
     def calibrate(self) -> None:
@@ -157,9 +156,9 @@ class Timer(Sampler[Timing]):
             self._watchlist.note(self._series(arms, [number]))
 
     def _tell(self, progress: Progress) -> None:
-        if ARITHMETIC in self.finished[-1]:
+        if REFERENCE in self.finished[-1]:
             progress.detail(
-                f"reference workload: {quiet_cost(self.control_values(ARITHMETIC, -1)):.0f} ns"
+                f"reference: {quiet_cost(self.control_values(REFERENCE, -1)):.0f} ns"
             )
 
     def control_values(self, arm: ArmId, number: int | None = None) -> list[float]:

@@ -41,7 +41,8 @@ def as_round(samples: Samples, watch: Samples, references: Samples, batch_cost: 
         ]
         return _as_stored(own.value.elapsed_ns / own.loops / 1e9)
 
-    counted, first = [sample for sample in samples if not sample.warmup], samples[0]
+    counted = [sample for sample in samples if not sample.warmup]
+    first = samples[0]
     started = datetime.now() - timedelta(
         microseconds=(time.monotonic_ns() - first.started_ns) / 1e3
     )

@@ -29,7 +29,8 @@ from cuda_overhead.bench.worker.instruments.stacks import Dumps, Stacks
 from cuda_overhead.stats.estimate import series_cost
 from cuda_overhead.support.tools import find_tool
 
-_DEPTH, _SLOW_DEPTH = 80, 3  # a compiler has millions of whole stacks
+_DEPTH = 80
+_SLOW_DEPTH = 3  # a compiler has millions of whole stacks
 NO_VALGRIND = "Install valgrind to get each part's instructions."
 
 
@@ -66,11 +67,10 @@ def _dump(
     loops = {
         c.arm(): loops_to_count(c, int(1e6 / max(1, ns[c.form]))) for c in cases if c.form in ns
     }
-    pool, valgrind = (
-        WorkerPool({"": member}, partial(Worker, cancelled=stop)),
-        find_tool("valgrind"),
-    )
-    found, slow = dict[Form, Dumps](), {case.form for case in cases if case.slow}
+    pool = WorkerPool({"": member}, partial(Worker, cancelled=stop))
+    valgrind = find_tool("valgrind")
+    found = dict[Form, Dumps]()
+    slow = {case.form for case in cases if case.slow}
     for depth, is_slow in (_DEPTH, False), (_SLOW_DEPTH, True):
         arms = tuple(arm for arm in loops if (arm.form in slow) == is_slow)
         with tempfile.TemporaryDirectory(prefix="cuda-overhead-") as folder:
@@ -101,7 +101,8 @@ def _breakdown(ns: float, dumps: Dumps, calls: Mapping[str, float]) -> Breakdown
 
 def break_down(members: Sequence[Member], cases: Sequence[CaseInfo]) -> list[dict[Form, Breakdown]]:
     """A case that cannot run is left out, and is in its member's `lost`."""
-    times, stop = [_time(member, cases) for member in members], Event()
+    times = [_time(member, cases) for member in members]
+    stop = Event()
     with ThreadPoolExecutor() as threads:  # a count does not mind a neighbour
         try:
             dumps = list(
@@ -121,7 +122,8 @@ def break_down(members: Sequence[Member], cases: Sequence[CaseInfo]) -> list[dic
 
 def why_changed(base: Breakdown, head: Breakdown) -> str:
     """One sentence on the part that changed most, in the way that the whole did."""
-    old, new = base.instructions, head.instructions
+    old = base.instructions
+    new = head.instructions
     if old is None or new is None:
         added = [name for name in head.parts if name not in base.parts]
         return f"It now runs {added[0].removeprefix('Python: ')}." if added else NO_VALGRIND

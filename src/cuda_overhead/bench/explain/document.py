@@ -11,14 +11,16 @@ from cuda_overhead.output.phrases import count, describe_setting, share, times
 from cuda_overhead.support.records import Record
 from cuda_overhead.support.units import format_ns
 
-_SYMBOLS, _IN_A_BAR = 3, 5
+_SYMBOLS = 3
+_IN_A_BAR = 5
 _APPROXIMATE = (
     "Figures are per iteration. A part's time is its share of the whole time, and so approximate."
 )
 
 
 def _part(name: str, own: Breakdown, other: Breakdown | None) -> Record:
-    part, whole = own.parts.get(name, Part()), own.instructions
+    part = own.parts.get(name, Part())
+    whole = own.instructions
     symbols = (part if name in own.parts or not other else other.parts[name]).symbols
     record = {
         "name": name,
@@ -90,7 +92,8 @@ def explain_document(
 ) -> Document:
     warnings = list(dict.fromkeys(each["warning"] for each in settings if "warning" in each))
     heading = [f"Driver: host. {describe_setting(settings[0])}"]
-    heading += [f"Against {against}: {describe_setting(settings[1])}"] if against else []
+    if against:
+        heading.append(f"Against {against}: {describe_setting(settings[1])}")
     heading += [_APPROXIMATE, *(f"Warning: {warning}" for warning in warnings)]
     heading += [f"{Form(c['id'], c['via'])}: {c['reason']}" for c in cases if c["reason"]]
     lacking = any(case["python_ns"] and not case["instructions"] for case in cases)
@@ -109,7 +112,9 @@ def bar_of(case: Record) -> Bar:
     parts = sorted((p for p in case["parts"] if p["share"]), key=lambda part: -part["share"])
     pieces = [(str(p["name"]), float(p["share"])) for p in parts[:_IN_A_BAR] if p["share"] > 0.005]
     rest = 1 - sum(part for _, part in pieces)
-    return Bar(_title(case), pieces + [("the rest", rest)] * (rest > 0.005) if pieces else [])
+    if pieces and rest > 0.005:
+        pieces.append(("the rest", rest))
+    return Bar(_title(case), pieces)
 
 
 def explain_view(data: Record) -> View:

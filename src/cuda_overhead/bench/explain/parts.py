@@ -14,7 +14,9 @@ from pathlib import PurePath
 from cuda_overhead.bench.explain.stacks import Cost, Frame, Stack
 from cuda_overhead.bench.worker.instruments.stacks import Function
 
-LOOP, DRIVER, UNNAMED = "the case's loop and call", "the driver", "other calls into CPython"
+LOOP = "the case's loop and call"
+DRIVER = "the driver"
+UNNAMED = "other calls into CPython"
 _DRIVERS = re.compile(r"lib(cuda|cudart|nvrtc)[.-]")
 _PLATFORM = re.compile(
     r"$|\?\?\?|(lib)?python[\d.t]*(\.so.*)?$|lib(c|m|pthread|dl|stdc\+\+|gcc_s)[.-]"
@@ -100,7 +102,8 @@ def _tail(stack: Stack) -> tuple[tuple[Frame, ...], Stack] | None:
 
 def _claim(stack: Stack) -> tuple[str, int]:
     """The part of a stack outside Python functions, and the place of the frame that says so."""
-    owners, exits = [_owner(frame.library) for frame in stack], _exits(stack)
+    owners = [_owner(frame.library) for frame in stack]
+    exits = _exits(stack)
     if DRIVER in owners:
         return DRIVER, owners.index(DRIVER)
     running = max((i for i, frame in enumerate(stack) if frame.symbol == _EVALUATE), default=0)
@@ -133,12 +136,13 @@ def _python_shares(
                 weights[tail[0]].update({numbers[-1]: cost.instructions})
     shares = Counter[int | None]()
     for key, total in totals.items():
-        own, callers = weights[key], made[key]
+        own = weights[key]
+        callers = made[key]
         if key and (called := [number for number in callers.keys() | own if number is not None]):
             first = min(called)  # the way into Python is part of the function that it leads to
             own[first] += own.pop(None, 0)
             callers[first] += callers.pop(None, 0)
-        # Naming the frames makes each call dearer, and its caller pays for that.
+        # Naming the frames makes each call slower, and its caller pays for that.
         excess = (own.total() - total) / (callers.total() or float("inf"))
         fair = {number: max(0, ns - excess * callers[number]) for number, ns in own.items()}
         whole = sum(fair.values())

@@ -25,7 +25,9 @@ def _read(dump: bytes, libraries: dict[str, str]) -> tuple[Counter[str], Counter
     """A function's name is followed by those of its callers, each after an apostrophe."""
     names: dict[tuple[str, str], str] = {}
     now = dict.fromkeys(("ob", "fn", "cob", "cfn"), "")
-    own, calls, is_call = Counter[str](), Counter[str](), False
+    own = Counter[str]()
+    calls = Counter[str]()
+    is_call = False
     for line in dump.decode(errors="replace").splitlines():
         if found := _NAMING.match(line):
             now[found[1]] = names.setdefault((found[1][-2:], found[2]), found[3] or "")

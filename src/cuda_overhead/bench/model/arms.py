@@ -51,7 +51,6 @@ class ArmId(NamedTuple):
 
 EMPTY_LOOP = ArmId("controls.empty_loop", variant="control")
 EMPTY_BATCHES = ArmId("controls.empty_batches", variant="control")
-ARITHMETIC = ArmId("controls.arithmetic", language="cpp", variant="control")
 REFERENCE = ArmId("controls.reference", variant="control")
 PLAIN_CALL = ArmId("controls.plain_call", language="cpp", variant="control")
 

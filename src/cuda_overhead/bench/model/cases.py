@@ -65,7 +65,8 @@ class CaseFailure(Exception):
 
     def __init__(self, arm: ArmId, reason: str) -> None:
         super().__init__(f"{arm.form}: {reason}")
-        self.arm, self.reason = arm, reason
+        self.arm = arm
+        self.reason = reason
 
 
 class CaseSkipped(CaseFailure):

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cuda_overhead.bench.model import LANGUAGE_NAMES, Form, Result, sources_differ
-from cuda_overhead.stats.estimate import UNPAIRED_DRIFT, estimate
+from cuda_overhead.stats.estimate import UNPAIRED_DRIFT, estimate, quiet_cost
 from cuda_overhead.stats.series import Series
 from cuda_overhead.support.units import format_ns
 
@@ -25,12 +25,13 @@ class Objection(NamedTuple):
 
 
 def _differ(cpp: Result, python: Result, key: str) -> bool:
-    first, second = cpp.text(key), python.text(key)
+    first = cpp.text(key)
+    second = python.text(key)
     return None not in (first, second) and first != second
 
 
 def drivers_differ(one: Result, other: Result) -> bool:
-    """Only our own files can come from the host driver, and they all say so."""
+    """Whether just one is from the host driver. Only our files can be, and they all say so."""
     return (one.text("driver") == "host") != (other.text("driver") == "host")
 
 
@@ -45,7 +46,7 @@ def shared_names(python: Result) -> set[Form]:
 
 
 def batch_growth(usual: Series, small: Series) -> str | None:
-    """A full queue makes each call wait for the GPU, so that longer batches cost more a call."""
+    """A warning if longer batches cost more a call, as when a full queue makes each call wait."""
     found = estimate(small, usual, paired=True)
     if not found.interval or found.interval[0] < 0.25 * found.baseline_ns + 50:
         return None
@@ -66,12 +67,26 @@ def different_settings(one: Result, other: Result) -> list[str]:
     ]
 
 
+def _quiet_reference_ns(result: Result) -> float | None:
+    """The reference's quiet cost in a run, from its slices.
+
+    The key reference_ns will not do, since in stored files it may be another workload's time.
+    """
+    every = list(result.series.values())
+    slices = [seconds for series in every for r in series.rounds for seconds in r.references]
+    return quiet_cost(slices, every[0].quantile) * 1e9 if slices else None
+
+
 def different_speeds(one: Result, other: Result) -> list[str]:
-    first, second = one.positive("reference_ns"), other.positive("reference_ns")
+    """A warning if the reference shows that the machine ran at two speeds."""
+    if _differ(one, other, "python_version"):  # the reference is the interpreter's work
+        return []
+    first = _quiet_reference_ns(one)
+    second = _quiet_reference_ns(other)
     if not (first and second and max(first, second) > min(first, second) * (1 + UNPAIRED_DRIFT)):
         return []
     return [
-        f"The machine's speed differed between the runs: the reference workload took "
+        f"The machine's speed differed between the runs: the reference took "
         f"{first:.0f} ns and {second:.0f} ns. Measure both sides in one run."
     ]
 
@@ -83,7 +98,8 @@ def warnings(cpp: Result, python: Result, paired: bool) -> list[str]:
             "The two sides were not interleaved in one run, so rounds are not paired and the "
             "intervals are wider. Each two-sided run is kept under results/runs."
         )
-    found += different_settings(cpp, python) + different_speeds(cpp, python)
+        found += different_speeds(cpp, python)
+    found += different_settings(cpp, python)
     both = [(cpp.series[name], own) for name, own in python.series.items() if name in cpp.series]
     if edited := sum(sources_differ(*pair) for pair in both):
         found.append(
@@ -101,7 +117,7 @@ def warnings(cpp: Result, python: Result, paired: bool) -> list[str]:
 def objection(
     cpp: Result, python: Result, times: Sequence[tuple[float | None, float | None]]
 ) -> Objection | None:
-    """`times` holds each case's C++ and Python cost."""
+    """Why the files can give no verdict, if so. `times` has each case's C++ and Python cost."""
     if drivers_differ(cpp, python):
         return Objection(
             "the drivers differ, so the driver's own time does not cancel",

@@ -40,7 +40,8 @@ def check_failure(verdicts: Sequence[str], limit: str = "the target") -> str | N
 
 def compare(cpp: Result | None, python: Result | None, target_ns: float | None) -> Comparison:
     """Judge `python` against `cpp`. With one of them, the rows hold only its times."""
-    warnings, objection = [], None
+    warnings = []
+    objection = None
     if cpp and python and (cpp.text("side"), python.text("side")) == ("python", "cpp"):
         cpp, python = python, cpp
         warnings.append("The files are swapped, so they were read the other way round.")

@@ -28,12 +28,13 @@ _ORDERS: dict[str, Callable[[Row], tuple[float, ...]]] = {
     "python": lambda row: (-(row.python_ns or 0),),
     "name": lambda _: (),
 }
-_LARGE, _MOST_FUNCTIONS = 20, 12  # rows
+_LARGE = 20  # rows, above which a terminal folds those that pass
+_MOST_FUNCTIONS = 12  # rows in the table of misses
 _NAMES = [CASE_NAME, Column("calls", "calls", str)]
 
 
 def _pauses(row: Record) -> bool:
-    """Whether the case or its baseline does."""
+    """Whether the case or its baseline pauses."""
     return row["sustained_ns"] is not None and (
         row["pause_ns"] or row["sustained_ns"] != row["overhead_ns"]
     )
@@ -88,7 +89,7 @@ def is_negative(row: Record) -> bool:
 
 
 def note(row: Record, timed: Collection[str]) -> str | None:
-    """It names a faster case only if that is among those that were `timed`."""
+    """The remarks under a row. They name a faster case only if it was among those `timed`."""
     notes = list(filter(None, [_against_baseline(row)]))
     if row["baseline"] is None and row["overhead_ns"] is not None:
         notes.append("it has no baseline, so its whole time is judged")
@@ -97,12 +98,15 @@ def note(row: Record, timed: Collection[str]) -> str | None:
     if row["pause_ns"] or _pauses(row):
         own = row["pause_ns"] and f"it {describe_pause(row['pause_ns'], row['pause_every'])}"
         notes.append(own or "its baseline pauses")
-        notes[-1] += ", so it is judged by the sustained overhead" if _pauses(row) else ""
-    notes += (
-        [f"faster: {row['faster']}"] if row["faster"] in timed and row["verdict"] == "over" else []
-    )
-    notes += [f"an iteration makes {row['calls_made']}"] if row["calls_made"] else []
-    return "; ".join([*notes, *filter(None, [row["reason"]])]) or None
+        if _pauses(row):
+            notes[-1] += ", so it is judged by the sustained overhead"
+    if row["faster"] in timed and row["verdict"] == "over":
+        notes.append(f"faster: {row['faster']}")
+    if row["calls_made"]:
+        notes.append(f"an iteration makes {row['calls_made']}")
+    if row["reason"]:
+        notes.append(row["reason"])
+    return "; ".join(notes) or None
 
 
 def timed_cases(records: Sequence[Record]) -> set[str]:
@@ -177,21 +181,21 @@ def verdict_document(
     found: Comparison, shown: Shown, folds: bool, only: Language | None = None
 ) -> Document:
     """The verdicts, or the times if `only` one language was measured. `folds` is for a terminal."""
-    metadata, chosen = (
-        found.metadata,
-        [r for r in found.rows if r.verdict in (shown.verdicts or VERDICTS)],
-    )
+    metadata = found.metadata
+    chosen = [r for r in found.rows if r.verdict in (shown.verdicts or VERDICTS)]
     heading = [describe_driver(found.driver, metadata), phrases.describe_setting(metadata)]
     heading += [f"Warning: {warning}" for warning in found.warnings]
     details = [f"Via {name}: {facts}." for name, facts in route_facts(metadata).items()]
-    details += [] if chosen else ["No row has that verdict."]
+    if not chosen:
+        details.append("No row has that verdict.")
     every = list(map(asdict, found.rows))
     table, summary = _times_alone(every, only) if only else _verdicts(every)
     for_people = sorted(chosen, key=_ORDERS[shown.order or ("name" if only else "verdict")])
     if folds and len(chosen) > _LARGE and not (shown.every_row or shown.verdicts or only):
         for_people = [row for row in for_people if row.verdict != "within"]
         folded = len(chosen) - len(for_people)
-        details += [f"{folded} more are within the target. --all shows them."] if folded else []
+        if folded:
+            details.append(f"{folded} more are within the target. --all shows them.")
     if only:
         forms = [row.form for row in for_people]
         by_form = {Form(record["id"], record["via"]): record for record in table.records}

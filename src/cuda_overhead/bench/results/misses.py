@@ -74,7 +74,8 @@ def headline(found: Comparison) -> str:
     target = f"the target of {format_target(found.target_ns)} a call"
     if budgets := sum(bool(row.budget) for row in found.rows):
         target = "their budget" if budgets == len(verdicts) else f"their budget, or else {target}"
-    over, undecided = verdicts.count("over"), verdicts.count("inconclusive")
+    over = verdicts.count("over")
+    undecided = verdicts.count("inconclusive")
     if len(verdicts) == undecided:
         return f"No case could be judged against {target.replace('their', 'its')}."
     rest = f" {undecided} more {'is' if undecided == 1 else 'are'} undecided." if undecided else ""

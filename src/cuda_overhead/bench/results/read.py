@@ -80,12 +80,10 @@ class _Node(msgspec.Struct, kw_only=True):
     """The file, a benchmark or a run."""
 
     metadata: dict[str, Any] = {}
-    common_metadata: dict[str, Any] = {}  # as older versions of the format have it
 
 
 class _Run(_Node):
     values: list[Any] = []
-    samples: list[Any] = []  # likewise
     warmups: Any = None
 
 
@@ -98,8 +96,8 @@ class _File(_Node):
 
 
 def _metadata(node: _Node) -> dict[str, Any]:
-    """The part of it that is scalar."""
-    found = node.metadata or node.common_metadata
+    """The scalar values in a node's metadata."""
+    found = node.metadata
     for key, value in found.items():
         parts = value if isinstance(value, list) else [value]  # pyperf's tags are a list
         if any(isinstance(part, list | dict) for part in parts):
@@ -117,8 +115,10 @@ def _parse(document: Any) -> model.Result:
     except msgspec.ValidationError as error:
         damaged = f"it is not as pyperf writes it ({error}). {_MEASURE_AGAIN}"
         raise Unreadable(_foreign(document) if _TOOLS.keys() & document else damaged) from None
-    if str(document["version"]) not in ("1.0", "1", "6", "5"):
-        raise Unreadable("its pyperf format version is unknown. Upgrade cuda-overhead")
+    if str(document["version"]) not in ("1.0", "1"):  # some JSON tools write 1.0 as 1
+        raise Unreadable(
+            "its pyperf format is not version 1.0. Save it again with `pyperf convert FILE -o NEW`"
+        )
     root = _metadata(file)
     version = root.get(model.FORMAT_KEY, model.FORMAT_VERSION)
     if version not in (model.FORMAT_VERSION, str(model.FORMAT_VERSION)):
@@ -165,7 +165,8 @@ def _count(facts: Mapping[str, Any], key: str) -> int | None:
 
 
 def _series(benchmark: _Benchmark, root: model.Metadata) -> tuple[str, Series]:
-    shared, runs = ChainMap(_metadata(benchmark), root), benchmark.runs
+    shared = ChainMap(_metadata(benchmark), root)
+    runs = benchmark.runs
     facts = shared.new_child(_metadata(runs[0])) if runs else shared
     if not isinstance(name := facts.get("name"), str):
         raise Unreadable(
@@ -179,11 +180,11 @@ def _series(benchmark: _Benchmark, root: model.Metadata) -> tuple[str, Series]:
                 f"the unit of {name[:100]!r} is {str(unit)[:20]!r}, not 'second'. "
                 "Use a result that measures time"
             )
-        if values := run.values or run.samples:
+        if run.values:
             date = own.get("date")
             rounds.append(
                 Round(
-                    _seconds(values, name),
+                    _seconds(run.values, name),
                     _count(own, "round"),
                     _count(own, "loops") or 1,
                     _warmups(run.warmups),
@@ -191,7 +192,8 @@ def _series(benchmark: _Benchmark, root: model.Metadata) -> tuple[str, Series]:
                     **_beside_values(own),
                 )
             )
-    calls, quantile = _count(facts, "calls"), facts.get("quiet_quantile")
+    calls = _count(facts, "calls")
+    quantile = facts.get("quiet_quantile")
     if calls is None:
         calls = model.CORE_CALLS.get(name)
     twin = str(facts.get("twin", model.NO_TWIN if calls == 0 else name))
@@ -224,12 +226,13 @@ def _beside_values(facts: Mapping[str, Any]) -> dict[str, Any]:
                 return found
         raise Unreadable(f"its {key} are damaged. {_MEASURE_AGAIN}")
 
-    watch, loops = slices("watch_slices"), _count(facts, "watch_loops") or 0
+    watch = slices("watch_slices")
+    loops = _count(facts, "watch_loops") or 0
     return {"references": slices("reference_slices"), "watch": watch, "watch_loops": loops}
 
 
 def _warmups(pairs: Any) -> tuple[float, ...]:
-    """No figure depends on them, so those that are not as pyperf writes them are left out."""
+    """A run's warm-up values. No figure depends on them, so malformed ones are left out."""
     last = (
         (pair[-1] for pair in pairs if type(pair) is list and pair) if type(pairs) is list else ()
     )

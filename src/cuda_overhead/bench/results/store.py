@@ -67,7 +67,8 @@ class Store:
 
         A partial run never replaces a whole one, nor is it added to one.
         """
-        languages, partial = tuple(results), any("partial" in r.metadata for r in results.values())
+        languages = tuple(results)
+        partial = any("partial" in r.metadata for r in results.values())
         if "python" in results and not results["python"].series and not partial:
             return []  # the twins of cases that were all skipped would only break up a pair
         results = {language: result for language, result in results.items() if result.series}
@@ -79,7 +80,8 @@ class Store:
             name = f"{datetime.now():%Y%m%d-%H%M%S}-{results['cpp'].metadata['run_id']}"
             kept = self.folder / "results" / "runs" / name
             batches.insert(0, {language: kept / self.path(language).name for language in languages})
-        written, place = [], self.folder
+        written = []
+        place = self.folder
         try:
             with uninterrupted():
                 texts = {language: to_json(result) for language, result in results.items()}

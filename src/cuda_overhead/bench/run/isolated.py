@@ -31,7 +31,8 @@ def time_isolated(
     arm: ArmId, batch: int | None, batch_cost: float, member: Member, flags: list[str]
 ) -> Series:
     """Run pyperf with `flags`, and take the cost of batches off its values as a round does."""
-    launch, environment = member.launch, member.launch.environment()
+    launch = member.launch
+    environment = member.launch.environment()
     flags = [*flags, "--quiet", "--inherit-environ", ",".join(environment)]
     flags += ["--timeout", str(math.ceil(launch.timeout))]
     if launch.affinity:
@@ -54,7 +55,8 @@ def time_isolated(
 
     rounds = []
     for run in (run for run in runs if run.values):
-        loops, date = run.get_loops(), run.get_metadata()["date"]
+        loops = run.get_loops()
+        date = run.get_metadata()["date"]
         warmups = net([value for _, value in run.warmups], loops)
         rounds.append(Round(net(run.values, loops), None, loops, warmups, date))
     return Series(tuple(rounds))

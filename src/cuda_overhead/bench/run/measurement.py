@@ -7,8 +7,8 @@ from itertools import product
 
 from cuda_overhead.bench.engine import Member, Timer, Worker, WorkerPool
 from cuda_overhead.bench.model import (
-    ARITHMETIC,
     EMPTY_LOOP,
+    REFERENCE,
     ArmId,
     CaseFailure,
     CaseInfo,
@@ -35,7 +35,9 @@ class Run:
     def __init__(
         self, plan: Plan, progress: Progress, spawn: Callable[[Launch], Worker] = Worker
     ) -> None:
-        self.id, self.plan, self.complete = uuid.uuid4().hex[:12], plan, False
+        self.id = uuid.uuid4().hex[:12]
+        self.plan = plan
+        self.complete = False
         self._progress = progress
         self._member = Member(plan.launch, plan.setup)
         self._isolated: dict[ArmId, Series] = {}
@@ -146,8 +148,8 @@ class Run:
                 timer.control_values(EMPTY_LOOP._replace(language=language))
             ),
             "batch_cost_ns": timer.batch_cost(language),
-            "reference_ns": quiet_cost(timer.control_values(ARITHMETIC)),
-            "reference_noise": noise(timer.control_values(ARITHMETIC)),
+            "reference_ns": quiet_cost(timer.control_values(REFERENCE)),
+            "reference_noise": noise(timer.control_values(REFERENCE)),
         }
 
 

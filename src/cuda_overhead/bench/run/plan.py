@@ -30,7 +30,7 @@ _PRESETS = {
 
 
 def glancing_workers(driver: Choice, launch: Launch) -> int:
-    """Two, if each can have a CPU. On a GPU they would wait for each other."""
+    """How many workers glance at once: two if each has a CPU, but one on a GPU."""
     return min(2, len(launch.affinity or os.sched_getaffinity(0))) if driver.kind == "host" else 1
 
 
@@ -48,7 +48,7 @@ def effort_for(chosen: ChosenEffort) -> Effort:
 
 
 def arm_of(case: CaseInfo, language: Language) -> ArmId:
-    """All the routes of a case share its twin."""
+    """The arm that times a case in a language. All the routes of a case share its twin."""
     return ArmId(case.id, language="cpp") if language == "cpp" else case.arm()
 
 
@@ -86,12 +86,13 @@ class Plan:
 
     def least_seconds(self) -> float:
         """How long --min-time makes the rounds."""
-        effort, schedule = self.effort, self.schedule()
+        effort = self.effort
+        schedule = self.schedule()
         slices = sum(len(g.arms) * (effort.warmups + schedule.visits(g)) for g in schedule.groups)
         return 0 if effort.loops else effort.least_seconds * slices * effort.rounds
 
     def schedule(self) -> Schedule:
-        """Each arm runs beside its baseline."""
+        """Group the arms so that each runs beside its baseline."""
         by_id = {case.id: case for case in self.cases if case.route == BINDINGS}
         families: dict[str, list[CaseInfo]] = {}
         for case in self.cases:

@@ -95,7 +95,8 @@ def examine(case: CaseInfo, record: Recording) -> Finding:
         if leaked and not own_calls:
             kinds = ", ".join(f"{count} × {kind}" for kind, count in leaked.items())
             return replace(failed, reason=f"{where} leaks {kinds}")
-    python, cpp = record.calls["python"], record.calls.get("cpp")
+    python = record.calls["python"]
+    cpp = record.calls.get("cpp")
     own = [call for call in python if call["name"] != _DRAIN or _DRAIN in case.calls]
     gil = any(call["gil"] for call in own if call["name"] != _DRAIN) if own else None
     found = Finding(name, "not-compared", holds_gil=gil)

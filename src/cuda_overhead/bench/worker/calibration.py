@@ -2,18 +2,14 @@
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING
 
 from cuda_overhead.bench.model import Slice, Timing
-from cuda_overhead.bench.protocol import Calibrate
-
-if TYPE_CHECKING:
-    from cuda_overhead.bench.worker.session import Session
+from cuda_overhead.bench.protocol import Calibrate, SliceRunner
 
 _MARGIN = 1.25  # over a least time, since the machine may speed up
 
 
-def choose_loops(session: "Session", request: Calibrate) -> int:
+def choose_loops(session: SliceRunner, request: Calibrate) -> int:
     session.time(Slice(request.arm, 1))  # fixtures and lazy loading
     case = session.cases[request.arm.form]
     if request.loops or (case.slow and not request.least_ns):

@@ -57,7 +57,9 @@ def list_functions(route: str) -> dict[str, str]:
 
 def find_arguments(session: Session, form: Form) -> tuple[str, ...]:
     """The first arguments with which the call reaches the driver and succeeds, twice running."""
-    api, case, first_problem = _api(form.route), form.case, ""
+    api = _api(form.route)
+    case = form.case
+    first_problem = ""
     try:
         choices = [api.choices(*each) for each in api.parameters(getattr(api.module, case))]
         for expressions in itertools.islice(candidates(choices), _MOST_TRIES):
@@ -75,7 +77,8 @@ def find_arguments(session: Session, form: Form) -> tuple[str, ...]:
 
 @cache
 def _prepared(session: Session, form: Form, expressions: tuple[str, ...]) -> Callable[..., Status]:
-    api, scope = _api(form.route), dict[str, Any]()
+    api = _api(form.route)
+    scope = dict[str, Any]()
     exec(_LOOP.format(names=", ".join(f"a{n}" for n in range(len(expressions)))), scope)
     return partial(
         scope["body"], getattr(api.module, form.case), _evaluate(session, api, expressions)

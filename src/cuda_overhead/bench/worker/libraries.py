@@ -78,7 +78,8 @@ class HostDriver:
 
     def take_failure(self) -> tuple[str, int] | None:
         """Return the first call that failed since the last time, with its status."""
-        call, status = ctypes.c_char_p(), ctypes.c_int()
+        call = ctypes.c_char_p()
+        status = ctypes.c_int()
         if self._library.hostDriverTakeFailures(ctypes.byref(call), ctypes.byref(status)):
             return (call.value or b"").decode(), status.value
         return None

@@ -23,7 +23,7 @@ _PR_SET_PDEATHSIG = 1
 
 @cache
 def _responder(announce: Callable[[Activity], object]) -> "Responder":
-    """The bindings are imported only for a request that needs them, and after our C++ library."""
+    """Make the responder. It imports the bindings, which must come after our C++ library."""
     libraries.load_cpp_library()
     from cuda_overhead.bench.worker.requests import Responder
 
@@ -73,7 +73,7 @@ def _serve(parent: int, replies: int, heartbeat: int) -> None:
 
 
 def _replay(path: str) -> None:
-    """Nobody reads the replies, so the first refusal ends the process."""
+    """Answer the requests in a file. Nobody reads the replies, so a refusal ends the process."""
     activities = [Activity()]
     for request in pickle.loads(Path(path).read_bytes()):
         if isinstance(reply := _answer(request, activities.append), Refusal):

@@ -88,7 +88,8 @@ class Redirect:
         """`pip install ./sub` leaves a copy, which no revision changes. It records its origin."""
         records = (r for entry in sys.path for r in Path(entry).glob("*.dist-info/direct_url.json"))
         for record in records:
-            origin, site = json.loads(record.read_bytes()), record.parents[1]
+            origin = json.loads(record.read_bytes())
+            site = record.parents[1]
             folder = Path(unquote(origin["url"].removeprefix("file://"))).resolve()
             is_copy = origin["url"].startswith("file:") and not (
                 origin.get("dir_info", {}).get("editable")
@@ -102,7 +103,8 @@ class Redirect:
     def use(self) -> ProjectUse:
         if not self.release:
             return ProjectUse(not self.used, self.has_package, tuple(self.copies()))
-        (package, site), files = self.release, _loaded_files()
+        (package, site) = self.release
+        files = _loaded_files()
         records = sorted(Path(site).glob("*.dist-info"))
         loaded = tuple(record.stem for record in records if _is_loaded(record, files))
         names = (re.sub(r"[_.]+", "-", each.rpartition("-")[0]).lower() for each in loaded)
@@ -121,7 +123,8 @@ def _is_loaded(record: Path, files: set[str]) -> bool:
     """Whether any of these files belongs to the package with this .dist-info folder."""
     from importlib.metadata import PathDistribution  # it is slow to import
 
-    sites, own = {record.parent, record.parent.resolve()}, PathDistribution(record).files or ()
+    sites = {record.parent, record.parent.resolve()}
+    own = PathDistribution(record).files or ()
     return any(str(site / file) in files for file in own for site in sites)
 
 

@@ -42,7 +42,8 @@ class Session:
     def __init__(
         self, setup: Setup, announce: Callable[[Activity], object] = lambda _: None
     ) -> None:
-        self.announce, self._frameworks = announce, setup.frameworks
+        self._announce = announce
+        self._frameworks = setup.frameworks
         self.host = None if setup.driver == "gpu" else libraries.HostDriver(setup.driver)
         self._library = ctypes.CDLL(libraries.SONAME, ctypes.RTLD_GLOBAL)
         self._nvrtc_version = libraries.load_nvrtc()
@@ -62,11 +63,16 @@ class Session:
         self._loop: Any = None
         self._loop_taken = False
 
+    def announce(self, activity: Activity) -> None:
+        """Tell the parent what comes next, so that it can name a case that crashes or hangs."""
+        self._announce(activity)
+
     def _why_not(self, error: BaseException | None = None) -> str | None:
         return self.host.why_not(error) if self.host else None
 
     def _require_recent_driver(self) -> None:
-        have, need = self._driver_version, self._nvrtc_version[0]
+        have = self._driver_version
+        need = self._nvrtc_version[0]
         if have[0] < need:
             other = f", or use the CUDA 12 bindings: {_USE_CUDA_12}" if have[0] == 12 else ""
             raise MeasurementError(
@@ -99,25 +105,28 @@ class Session:
         batch = self.cases[piece.arm.form].batch_for(piece.arm) or _UNBATCHED
         return self.native.Loop(piece.loops, piece.lead, batch)
 
-    def bench_with(self, loop: Iterable[None]) -> Bench:
-        """For a control that runs inside another case's loop."""
-        return Bench(self.device, ExitStack(), lambda: loop)
+    def run_control(self, form: Form, loop: Iterable[None]) -> None:
+        """Run a control inside another case's loop, and leave that case's state alone."""
+        self.cases[form].body(Bench(self.device, ExitStack(), lambda: loop))
 
     def time(self, piece: Slice) -> Timing:
         self.run(piece.arm, loop := self.new_loop(piece))
         return timing_of(loop)
 
     def run(self, arm: ArmId, loop: Any) -> None:
-        """Raises CaseError rather than leave the time of an error path in the loop."""
+        """Run an arm's loop. Raise CaseError rather than leave the time of an error path in it."""
         self.announce(Activity(arm))
         is_first = (arm.form, arm.language) not in self._ran
         self._ran.add((arm.form, arm.language))
-        case, bench = self.cases[arm.form], self.bench(arm)
-        self._loop, self._loop_taken = loop, False
+        case = self.cases[arm.form]
+        bench = self.bench(arm)
+        self._loop = loop
+        self._loop_taken = False
         try:
             if arm.language == "cpp":
                 twin = self.cases.get(Form(case.twin or ""), case)
-                calls, returned = twin.calls, self.native.run_twin(case.twin, bench, twin.constants)
+                calls = twin.calls
+                returned = self.native.run_twin(case.twin, bench, twin.constants)
             else:
                 calls = ("",) if case.raises else case.calls
                 returned = self._run_python(case, bench)

@@ -1,7 +1,8 @@
-"""The commands. Each is a package with EXAMPLE, and either COMMANDS of its own or Options.
+"""The commands. Each is a module with EXAMPLE, Options and `execute(options)`.
 
-Its module `work` has `execute(options)`, which returns the exit status. With TAKES_SETTINGS,
-the keys of [tool.cuda-overhead] stand in for its flags.
+`execute` returns the exit status, and imports its work itself so that --help is quick. With
+TAKES_SETTINGS, the keys of [tool.cuda-overhead] stand in for the flags. A group of commands is a
+package with EXAMPLE and COMMANDS of its own.
 """
 
 EXAMPLE = "cuda-overhead run --fast"

@@ -8,14 +8,11 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar, cast
+from typing import TypeVar, cast
 
 from cuda_overhead.bench.model import Launch, Slice
-from cuda_overhead.bench.protocol import Activity, Instrument
+from cuda_overhead.bench.protocol import Activity, Instrument, SliceRunner
 from cuda_overhead.support.errors import CaseError, MeasurementError
-
-if TYPE_CHECKING:
-    from cuda_overhead.bench.worker.session import Session
 
 _SLOWDOWN = 20
 # What CPython's own allocator costs depends on where an object lies, by up to 1% of a case.
@@ -46,13 +43,13 @@ class Callgrind(Instrument[Counts]):
     def adapt(self, launch: Launch) -> Launch:
         return under_callgrind(launch, self.valgrind, self.folder)
 
-    def read(self, session: "Session", piece: Slice) -> Counts:
+    def read(self, session: SliceRunner, piece: Slice) -> Counts:
         session.announce(Activity(piece.arm, "set-up"))
         count = partial(self._count, session, piece)
         # A copy of the process takes a second. Twins hardly allocate and come last, so need none.
         return count() if piece.arm.language == "cpp" else in_copy(count)
 
-    def _count(self, session: "Session", piece: Slice) -> Counts:
+    def _count(self, session: SliceRunner, piece: Slice) -> Counts:
         """Each try is the difference between two loop counts, with the heap in another state."""
         for dump in Path(self.folder).iterdir():
             dump.unlink()

@@ -1,16 +1,13 @@
 """The time that a slice takes."""
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cuda_overhead.bench.model import Slice, Timing
-from cuda_overhead.bench.protocol import Instrument
-
-if TYPE_CHECKING:
-    from cuda_overhead.bench.worker.session import Session
+from cuda_overhead.bench.protocol import Instrument, SliceRunner
 
 
 class Clock(Instrument[Timing]):
-    def read(self, session: "Session", piece: Slice) -> Timing:
+    def read(self, session: SliceRunner, piece: Slice) -> Timing:
         return session.time(piece)
 
 

@@ -1,20 +1,17 @@
 """NVTX ranges round a slice. nsys, under which the worker runs, takes the readings."""
 
 import ctypes
-from typing import TYPE_CHECKING
 
 from cuda_overhead.bench.model import LANGUAGE_NAMES, Slice
-from cuda_overhead.bench.protocol import Instrument
+from cuda_overhead.bench.protocol import Instrument, SliceRunner
 from cuda_overhead.support.installation import built_file
-
-if TYPE_CHECKING:
-    from cuda_overhead.bench.worker.session import Session
 
 
 class Nvtx(Instrument[None]):
-    def read(self, session: "Session", piece: Slice) -> None:
+    def read(self, session: SliceRunner, piece: Slice) -> None:
         """A case and its twin lie in one range."""
-        marks, form = ctypes.CDLL(str(built_file("libmarks.so"))), piece.arm.form
+        marks = ctypes.CDLL(str(built_file("libmarks.so")))
+        form = piece.arm.form
         arms = [piece.arm._replace(language=name) for name in session.cases[form].languages]
         for arm in arms:
             session.time(Slice(arm, min(piece.loops, 32)))  # fixtures and warming

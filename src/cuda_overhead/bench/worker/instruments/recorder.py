@@ -2,14 +2,11 @@
 
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from cuda_overhead.bench.model import LANGUAGE_NAMES, Language, Slice
-from cuda_overhead.bench.protocol import Instrument
+from cuda_overhead.bench.protocol import Instrument, SliceRunner
 from cuda_overhead.support.errors import CaseError
-
-if TYPE_CHECKING:
-    from cuda_overhead.bench.worker.session import Session
 
 
 @dataclass
@@ -20,8 +17,9 @@ class Recording:
 
 
 class Recorder(Instrument[Recording]):
-    def read(self, session: "Session", piece: Slice) -> Recording:
-        host, found = session.host, Recording()
+    def read(self, session: SliceRunner, piece: Slice) -> Recording:
+        host = session.host
+        found = Recording()
         assert host
         at_start = Counter(host.live_objects())
         for language in session.cases[piece.arm.form].languages:

@@ -7,15 +7,12 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 from types import CodeType, FrameType
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 from cuda_overhead.bench.model import Launch, Slice
-from cuda_overhead.bench.protocol import Activity, Instrument
+from cuda_overhead.bench.protocol import Activity, Instrument, SliceRunner
 from cuda_overhead.bench.worker.instruments.callgrind import in_copy, under_callgrind
 from cuda_overhead.support.errors import MeasurementError
-
-if TYPE_CHECKING:
-    from cuda_overhead.bench.worker.session import Session
 
 
 class Function(NamedTuple):
@@ -34,7 +31,7 @@ class Dumps:
     named: list[bytes] = field(default_factory=list)  # none if no Python function runs
 
 
-def _python_calls(session: "Session", piece: Slice) -> Counter[CodeType]:
+def _python_calls(session: SliceRunner, piece: Slice) -> Counter[CodeType]:
     """What a longer loop calls more often, so without the harness and the case's set-up."""
     counts = [Counter[CodeType]() for _ in range(2)]
     for times, count in enumerate(counts, 1):
@@ -63,7 +60,7 @@ class Stacks(Instrument[Dumps]):
             under_callgrind(launch, self.valgrind, self.folder, *flags) if self.valgrind else launch
         )
 
-    def read(self, session: "Session", piece: Slice) -> Dumps:
+    def read(self, session: SliceRunner, piece: Slice) -> Dumps:
         session.announce(Activity(piece.arm, "set-up"))
         session.time(Slice(piece.arm, 1))  # fixtures
         calls = _python_calls(session, Slice(piece.arm, each := min(piece.loops, 32)))
@@ -78,7 +75,9 @@ class Stacks(Instrument[Dumps]):
             else found
         )
 
-    def _dump(self, session: "Session", piece: Slice, found: Dumps, codes: list[CodeType]) -> Dumps:
+    def _dump(
+        self, session: SliceRunner, piece: Slice, found: Dumps, codes: list[CodeType]
+    ) -> Dumps:
         gc.freeze()  # a full collection in one loop of the two would pass for the case's work
         session.native.start_instrumentation()
         found = replace(found, plain=self._pair(session, piece))
@@ -88,7 +87,7 @@ class Stacks(Instrument[Dumps]):
             session.native.name_python_frames(None)
         return found
 
-    def _pair(self, session: "Session", piece: Slice) -> list[bytes]:
+    def _pair(self, session: SliceRunner, piece: Slice) -> list[bytes]:
         for _ in range(0 if session.cases[piece.arm.form].slow else 10):  # CPython tunes its code
             session.time(Slice(piece.arm, 4))
         for dump in Path(self.folder).iterdir():

@@ -8,14 +8,11 @@ import itertools
 import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any, cast
 
 from cuda_overhead.bench.model import REFERENCE, ArmId, Sample, Slice, Timing
-from cuda_overhead.bench.protocol import Activity, Instrument
+from cuda_overhead.bench.protocol import Activity, Instrument, SliceRunner
 from cuda_overhead.bench.worker.instruments.clock import timing_of
-
-if TYPE_CHECKING:
-    from cuda_overhead.bench.worker.session import Session
 
 _LEAST_SLICES = 8
 _MOST_NS = 5e9  # pauses and all
@@ -24,7 +21,8 @@ _MOST_NS = 5e9  # pauses and all
 class _Loops(itertools.chain[None]):
     """Many of the harness's loops as one. No Python frame runs between two iterations."""
 
-    finished, drain_status = False, 0
+    finished = False
+    drain_status = 0
 
 
 @dataclass(frozen=True)
@@ -34,7 +32,7 @@ class Watch(Instrument[list[Sample[Timing]]]):
     reference_loops: int
     collects: bool = True
 
-    def read(self, session: "Session", piece: Slice) -> list[Sample[Timing]]:
+    def read(self, session: SliceRunner, piece: Slice) -> list[Sample[Timing]]:
         arm = REFERENCE._replace(environment=piece.arm.environment)
         reference = Slice(arm, self.reference_loops, lead=self.reference_loops // 8)
         samples: list[Sample[Timing]] = []
@@ -44,8 +42,9 @@ class Watch(Instrument[list[Sample[Timing]]]):
             deadline = time.monotonic_ns() + _MOST_NS
             for count in itertools.count(1):
                 if count % 2:
-                    started_ns, loop = time.monotonic_ns(), session.new_loop(reference)
-                    session.cases[reference.arm.form].body(session.bench_with(loop))
+                    started_ns = time.monotonic_ns()
+                    loop = session.new_loop(reference)
+                    session.run_control(reference.arm.form, loop)
                     samples.append(
                         Sample(reference.arm, 0, started_ns, reference.loops, timing_of(loop))
                     )

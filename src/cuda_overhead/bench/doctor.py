@@ -2,20 +2,19 @@
 
 import re
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass
 from importlib.metadata import version
 
 from cuda_overhead.bench.drivers import choose_driver
-from cuda_overhead.bench.engine import Effort, Member, Schedule, Timer, WorkerPool
-from cuda_overhead.bench.model import ARITHMETIC, Launch
+from cuda_overhead.bench.engine import Effort, Group, Member, Schedule, Timer, WorkerPool
+from cuda_overhead.bench.model import REFERENCE, Hardware, Launch
 from cuda_overhead.bench.protocol import Setup
-from cuda_overhead.cli.commands.doctor import Options
-from cuda_overhead.output import Column, Document, Table, show
+from cuda_overhead.output import Column, Document, Table
 from cuda_overhead.stats.estimate import noise, quiet_cost
 from cuda_overhead.stats.verdict import QUIETER
 from cuda_overhead.support import cache_limit
-from cuda_overhead.support.errors import MeasurementError, OverheadError
+from cuda_overhead.support.errors import OverheadError
 from cuda_overhead.support.installation import cache_folder
 from cuda_overhead.support.programs import run_to_end
 from cuda_overhead.support.tools import TOOLS, find_tool
@@ -34,7 +33,7 @@ _FACTS = {
 
 @dataclass(frozen=True)
 class Diagnosis:
-    """Its fields are the keys of the JSON output."""
+    """The outcome of one check. Its fields are the keys of the JSON output."""
 
     check: str
     finding: str
@@ -42,19 +41,20 @@ class Diagnosis:
     remedy: str | None = None
 
 
-def execute(options: Options) -> int:
-    records = [asdict(each) for each in diagnose(*options.hardware, options.workers.launch())]
+def diagnosis_document(diagnoses: Iterable[Diagnosis]) -> Document:
+    """A row for each diagnosis. The fact `ready` says that none of them is a problem."""
+    records = [asdict(each) for each in diagnoses]
     ready = all(record["state"] != "problem" for record in records)
     columns = [Column(key, key) for key in ("check", "state", "finding")]
     table = Table(columns, records, state="state", note="remedy", note_column=1)
     summary = "Ready to measure." if ready else "Not ready to measure."
-    show(Document([], [table], summary, {"ready": ready}, "checks", records), options.format)
-    return 0 if ready else MeasurementError.exit_status
+    return Document([], [table], summary, {"ready": ready}, "checks", records)
 
 
-def diagnose(wanted: str, device: int, launch: Launch) -> Iterator[Diagnosis]:
+def diagnose(hardware: Hardware, launch: Launch) -> Iterator[Diagnosis]:
+    """Try a measurement, then look at the tools, the cache and the system's tuning."""
     try:
-        yield from _measuring(wanted, device, launch)
+        yield from _measuring(hardware, launch)
     except OverheadError as error:
         yield Diagnosis("measuring", "not possible", "problem", str(error))
     for package in ("cuda-overhead", "pyperf"):
@@ -82,18 +82,19 @@ def _size(count: int) -> str:
     return f"{count / 1e9:.3g} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"
 
 
-def _measuring(wanted: str, device: int, launch: Launch) -> Iterator[Diagnosis]:
-    choice = choose_driver(wanted, launch)
+def _measuring(hardware: Hardware, launch: Launch) -> Iterator[Diagnosis]:
+    choice = choose_driver(hardware.driver, launch)
     yield Diagnosis("driver", f"{choice.kind}, because {choice.why}")
-    member = Member(launch, Setup(choice.build, device))
-    timer = Timer(WorkerPool({"": member}), Schedule([], Effort(rounds=3, values=500)))
+    member = Member(launch, Setup(choice.build, hardware.device))
+    schedule = Schedule([Group((REFERENCE,))], Effort(rounds=3, values=250))
+    timer = Timer(WorkerPool({"": member}), schedule)
     timer.calibrate()
     for key, label in _FACTS.items():
         yield Diagnosis(label, member.facts[key])
-    for problem in filter(None, [member.facts.get("warning")]):
+    if problem := member.facts.get("warning"):
         yield Diagnosis("versions", "untested", "note", problem)
     timer.run()
-    yield describe_noise(timer.control_values(ARITHMETIC))
+    yield describe_noise(timer.control_values(REFERENCE))
 
 
 def describe_noise(values: list[float]) -> Diagnosis:

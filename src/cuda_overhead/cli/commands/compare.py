@@ -1,4 +1,4 @@
-"""The options of `compare`."""
+"""`compare`: the verdicts of two result files."""
 
 from pathlib import Path
 from typing import NamedTuple
@@ -16,3 +16,12 @@ class Options(NamedTuple):
     check: bool = shared.CHECK
     shown: shared.Shown = flags.NESTED
     format: str = shared.FORMAT
+
+
+def execute(options: Options) -> int:
+    from cuda_overhead.bench.results.comparison import compare
+    from cuda_overhead.bench.results.display import show_verdicts
+    from cuda_overhead.bench.results.read import load
+
+    found = compare(load(options.cpp), load(options.python), options.target)
+    return show_verdicts(found, options.shown, options.format, options.check)
