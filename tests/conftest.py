@@ -9,11 +9,42 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from cuda_overhead.bench.selftest.trials import Check
 from cuda_overhead.cli import main
 from cuda_overhead.support.installation import built_file
 
 settings.register_profile("seeded", derandomize=True, max_examples=50, deadline=None, database=None)
 settings.load_profile("seeded")
+
+# Tests start thousands of interpreters, and each would compile again all that it imports.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+
+# The beginnings of the reasons for a skip that no environment of ours can prevent.
+EXPECTED_SKIPS = ("needs the real profiles", "the page is of other headers")
+
+
+def pytest_addoption(parser):
+    parser.addoption("--strict-skips", action="store_true", help="fail on an unexpected skip")
+
+
+def fail_unexpected_skip(report, config):
+    if report.skipped and config.getoption("strict_skips") and not hasattr(report, "wasxfail"):
+        reason = report.longrepr[2].removeprefix("Skipped: ")
+        if not reason.startswith(EXPECTED_SKIPS):
+            report.outcome = "failed"
+            report.longrepr = f"unexpected skip: {reason}"
+    return report
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item):
+    return fail_unexpected_skip((yield), item.config)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_make_collect_report(collector):
+    return fail_unexpected_skip((yield), collector.config)
 
 
 @pytest.fixture(scope="session", autouse=True)
@@ -94,10 +125,20 @@ def disguised_driver(tmp_path):
 
 
 @pytest.fixture
+def selftest_checks(monkeypatch):
+    """Give `selftest` this list in place of its measurements. CI runs the real one on its own."""
+    checks = [Check("python", 32, 300, 301.0, 303.0, 299.0, 309.0, "within", True, None)]
+    monkeypatch.setattr("cuda_overhead.bench.selftest.trials.selftest", lambda *_: checks)
+    monkeypatch.setattr("cuda_overhead.bench.selftest.pauses.check_pauses", lambda *_: [])
+    return checks
+
+
+@pytest.fixture
 def profiles():
     """Real profiles by other authors, which are not ours to commit."""
-    default = Path(__file__).parents[2] / "shared" / "profiles"
-    if not (folder := Path(os.environ.get("CUDA_OVERHEAD_PROFILES", default))).is_dir():
+    if named := os.environ.get("CUDA_OVERHEAD_PROFILES"):
+        return Path(named)
+    if not (folder := Path(__file__).parents[2] / "shared" / "profiles").is_dir():
         pytest.skip("needs the real profiles: set CUDA_OVERHEAD_PROFILES")
     return folder
 

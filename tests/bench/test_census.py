@@ -80,6 +80,7 @@ def test_a_release_without_v2_is_skipped(cli, smoke, tmp_path):
     assert "lacks cuda.bindings._v2.driver" in done.rows["event.event_record"]["reason"]
 
 
+@pytest.mark.valgrind
 @pytest.mark.skipif(not find_tool("valgrind"), reason="needs valgrind")
 def test_no_function_has_a_body_that_would_show_in_its_figure():
     script = Path(__file__).parents[2] / "scripts" / "host_body_costs.py"

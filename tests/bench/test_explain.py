@@ -114,6 +114,7 @@ def test_why(head, sentence):
 
 
 @needs_valgrind
+@pytest.mark.valgrind
 def test_a_users_helper_is_named_and_the_page_draws_it(cli):
     Path("own.py").write_text(OWN)
     done = cli("explain", "--cases", "own.py", "--format", "json")

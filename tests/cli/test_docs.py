@@ -10,7 +10,6 @@ from pathlib import Path
 
 import pytest
 
-from cuda_overhead.bench.engine.schedule import Effort
 from cuda_overhead.cli import main
 from cuda_overhead.cli.parser import parse
 from cuda_overhead.gate.environments.installs import Environment
@@ -48,6 +47,12 @@ def needs_nsight(command):
     )
 
 
+def suite_of(command):
+    if needs_nsight(command):
+        return pytest.mark.nsight
+    return pytest.mark.valgrind if re.search(r"^explain|--metric instructions", command) else ()
+
+
 @pytest.fixture(scope="module")
 def samples(tmp_path_factory):
     """The files that the examples name."""
@@ -80,9 +85,8 @@ def samples(tmp_path_factory):
     return folder
 
 
-@pytest.mark.parametrize(
-    "command", [pytest.param(c, marks=[pytest.mark.nsight] * needs_nsight(c)) for c in COMMANDS]
-)
+@pytest.mark.usefixtures("selftest_checks")
+@pytest.mark.parametrize("command", [pytest.param(c, marks=suite_of(c)) for c in COMMANDS])
 def test_a_command_in_the_docs_runs(cli, samples, monkeypatch, command):
     if needs_nsight(command) and not (find_tool("nsys") and find_tool("ncu")):
         pytest.skip("needs `pixi run -e profile test`")
@@ -98,10 +102,6 @@ def test_a_command_in_the_docs_runs(cli, samples, monkeypatch, command):
     monkeypatch.setattr(
         "cuda_overhead.bench.engine.selection.CORE_CALLS", {"event.event_record": 1}
     )
-    monkeypatch.setattr("cuda_overhead.bench.selftest.trials.Effort", lambda: Effort(rounds=1))
-    monkeypatch.setattr(
-        "cuda_overhead.bench.selftest.pauses.Effort", lambda rounds: Effort(1, watch_ns=1)
-    )
     monkeypatch.setenv("PATH", str(Path("bin").absolute()), prepend=":")
     words = shlex.split(command.partition(" > ")[0], comments=True)
     words = [word for word in words if word not in ("--fast", "--rigorous")]
@@ -110,8 +110,6 @@ def test_a_command_in_the_docs_runs(cli, samples, monkeypatch, command):
     # So little effort decides nothing, and with no GPU ncu can profile nothing.
     if "--check" in words and words[0] != "compare":
         assert (done.status, done.err.splitlines()[-1]) == (1, "check failed: no row was decided")
-    elif words[0] == "selftest":
-        assert (done.status, done.out.splitlines()[-1]) == (1, "0 of 23 checks passed")
     elif "--run" in words:
         assert (done.status, "failed (1)" in done.out) == (3, True), done.err
         assert re.search(r"^\(1\) ncu (wrote no report|exited with status)", done.out, re.M)

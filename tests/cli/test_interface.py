@@ -47,7 +47,13 @@ JSON_OUTPUTS = {
     "selftest": "selftest --driver host",
     "doctor": "doctor --driver host",
 }
-MARKS = {"trace-cases": "nsight", "trace-script": "nsight", "sweep-versions": "index"}
+MARKS = {
+    "explain": pytest.mark.valgrind,
+    "diff-instructions": pytest.mark.valgrind,
+    "sweep-versions": pytest.mark.index,
+    "trace-cases": pytest.mark.nsight,
+    "trace-script": pytest.mark.nsight,
+}
 FAULT = "CUDA_OVERHEAD_HOST_FAULT=cuEventRecord:always"
 STATUSES = {
     "--version": 0,
@@ -89,7 +95,9 @@ STATUSES = {
 }
 STEPS = """
 from cuda.bindings import driver
-def step(): driver.cuInit(0)
+driver.cuInit(0)
+driver.cuCtxSetCurrent(driver.cuDevicePrimaryCtxRetain(0)[1])
+def step(): driver.cuCtxSynchronize()
 step(), step()
 """
 LEAKY = """
@@ -146,14 +154,8 @@ def test_help(cli, name):
     assert words(text) == words(snapshot(f"{'-'.join(['help', *name.split()])}.txt", text))
 
 
-@pytest.mark.usefixtures("files")
-@pytest.mark.parametrize(
-    "name",
-    [
-        pytest.param(n, marks=[getattr(pytest.mark, MARKS[n])] if n in MARKS else [])
-        for n in JSON_OUTPUTS
-    ],
-)
+@pytest.mark.usefixtures("files", "selftest_checks")
+@pytest.mark.parametrize("name", [pytest.param(n, marks=MARKS.get(n, ())) for n in JSON_OUTPUTS])
 def test_json_keys(cli, name):
     tool = {
         "explain": "valgrind",

@@ -305,6 +305,7 @@ def test_a_saved_case_that_head_lacks_is_listed(cli, patterns):
     assert (rows["own.gone"]["reason"], "a.other" in rows) == ("HEAD lacks it", False)
 
 
+@pytest.mark.valgrind
 @pytest.mark.skipif(not find_tool("valgrind"), reason="needs valgrind")
 def test_instructions_find_two_percent(cli, interpreters):
     flags = ("--cases", "own.py", "-b", "planted", "-b", "event_record", "--threshold", "1%")

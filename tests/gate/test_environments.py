@@ -1,13 +1,13 @@
 """Measuring a checkout. The tree here is a stand-in for cuda-python: the installed bindings, with
 one function replaced by a Cython extension that includes cuda.h."""
 
-import os
 import shutil
 import subprocess
 from pathlib import Path
 
 import cuda.bindings
 import pytest
+import tomli
 
 from cuda_overhead.bench.engine.pool import version_warning
 from cuda_overhead.bench.results.read import load
@@ -60,12 +60,12 @@ def checkout(tmp_path):
 
 
 @pytest.mark.index
-@pytest.mark.skipif(
-    not os.environ.get(SOURCE_ENVIRONMENT), reason="needs `pixi run -e source test`"
-)
 def test_the_source_environment_builds_a_checkout_and_follows_its_edits(smoke, checkout):
+    manifest = tomli.loads((Path(__file__).parents[2] / "pixi.toml").read_text())
+    activation = manifest["feature"]["source"]["activation"]["env"]
+
     def run():
-        return smoke("-b", "stream_query", CUDA_PYTHON_SRC=checkout)
+        return smoke("-b", "stream_query", CUDA_PYTHON_SRC=checkout, **activation)
 
     done = run()
     assert done.status == 0, done.err

@@ -18,7 +18,7 @@ script = runpy.run_path(str(SCRIPT))
 INSTALLED = [
     "pip", "cuda-bindings==13.0.*", "nvidia-cuda-nvrtc==13.0.*", "nvidia-cuda-runtime==13.0.*",
     "nvidia-nvtx", "numpy", "rich", "jinja2", "pytest", "hypothesis", "psutil", "pybind11",
-    "scikit-build-core", "cmake", "ninja", "beautifulsoup4",
+    "scikit-build-core", "cmake", "ninja",
 ]  # fmt: skip
 NSYS_WITHOUT_IMPORTER = """#!/bin/sh
 while [ "$1" != -o ]; do shift; done
@@ -54,6 +54,12 @@ def test_nothing_follows_a_failed_doctor(tmp_path):
     assert validate(tmp_path, "exit 3") == (False, {"doctor": "FAILED, 1 s"})
 
 
+def test_a_failed_selftest_fails_the_validation(tmp_path):
+    passed, lines = validate(tmp_path, '[ "$3" != selftest ]')
+    assert not passed
+    assert [name for name, line in lines.items() if line.startswith("FAILED")] == ["selftest"]
+
+
 def test_the_core_suite_comes_first_and_is_saved_before_the_deadline(tmp_path):
     writes = 'for last; do :; done; [ $3 = run ] || exit 0; mkdir -p "$last"; cd "$last"\n'
     passed, lines = validate(tmp_path, f"{writes}touch results-cpp.json", 205, seconds_a_step=100)
@@ -71,7 +77,7 @@ def test_a_step_that_outlasts_the_deadline_is_ended(tmp_path):
     assert (passed, lines) == (False, {"doctor": "CUT SHORT by the deadline, 0 s"})
 
 
-@pytest.mark.index
+@pytest.mark.rehearsal
 @pytest.mark.skipif(not shutil.which("pixi"), reason="needs pixi, for a Python 3.12")
 def test_a_rehearsal_with_no_pyperf_uv_or_registry(tmp_path):
     where = ["python", "-c", "import sys; print(sys.executable)"]
@@ -86,11 +92,11 @@ def test_a_rehearsal_with_no_pyperf_uv_or_registry(tmp_path):
     if not shutil.which("c++", path=os.defpath):
         bare |= {"CXX": shutil.which(os.environ["CXX"]), "LDFLAGS": f"-Wl,-rpath,{sys.prefix}/lib"}
     flags = ["--rehearse", "--fast", "--deadline", "3000"]
-    subprocess.run([python, SCRIPT, "run", wheels, out, *flags], env=bare, check=False)
+    done = subprocess.run([python, SCRIPT, "run", wheels, out, *flags], env=bare, check=False)
     lines = summary(out)
     steps = ["packages", "build", "doctor", "core suite", "GPU tests", "verify", "whole suite"]
     assert [lines.get(name, "")[:2] for name in steps] == ["ok"] * 7, (out / "log.txt").read_text()
-    assert "selftest" in lines  # whether it passes depends on the machine's noise
+    assert done.returncode == 0
     assert lines["trace"].startswith("skipped, since this nsys lacks its importer")
     core = load(out / "core-python.json")
     assert (len(core.series), core.metadata["python_version"][:4]) == (44, "3.12")

@@ -1,4 +1,4 @@
-"""`report`. The tests marked `browser` open the page in Chromium: `pixi run -e browser test`."""
+"""`report`. To open the page in Chromium: `pixi run -e browser test -m browser`."""
 
 import json
 import shutil
