@@ -56,10 +56,20 @@ Status reduce(const Handle* handle, void* result, size_t size) {
 
 template <class T>
 Status give(T* output, T value) {
-  return output ? *output = value, kSuccess : kInvalidValue;
+  if (!output) return kInvalidValue;
+  *output = value;
+  return kSuccess;
 }
 
-Status not_supported(const Site& site) { return runtime::refuse(site), kNotSupported; }
+Status destroy(Handle* handle) {
+  delete handle;
+  return kSuccess;
+}
+
+Status not_supported(const Site& site) {
+  runtime::refuse(site);
+  return kNotSupported;
+}
 
 // By the numbers of cudaDataType.
 size_t size_of(int type) {
@@ -100,8 +110,8 @@ int serve(const Site& site, Body body) {
 // clang-format off
 FUNCTION(cublasCreate, _v2, (Handle** handle), give(handle, new Handle{}))
 FUNCTION(cublasLtCreate, , (Handle** handle), give(handle, new Handle{}))
-FUNCTION(cublasDestroy, _v2, (Handle* handle), (delete handle, kSuccess))
-FUNCTION(cublasLtDestroy, , (Handle* handle), (delete handle, kSuccess))
+FUNCTION(cublasDestroy, _v2, (Handle* handle), destroy(handle))
+FUNCTION(cublasLtDestroy, , (Handle* handle), destroy(handle))
 FUNCTION(cublasSetWorkspace, _v2, (Handle* handle, void*, size_t), kSuccess)
 SETTING(Stream, _v2, CUstream, stream)
 SETTING(PointerMode, _v2, int, pointer_mode)

@@ -41,15 +41,18 @@ class Registry {
   int kernel(const void* address, CUfunction* function) {
     const std::lock_guard<std::mutex> guard(lock);
     const auto found = parts_.find(address);
-    if (found == parts_.end())
-      return *function = (CUfunction)address, address ? 0 : cudaErrorInvalidDeviceFunction;
+    if (found == parts_.end()) {
+      *function = (CUfunction)address;
+      return address ? 0 : cudaErrorInvalidDeviceFunction;
+    }
     Part& part = found->second;
     if (!part.kernel) {
       TRY(load(*part.fatbin));
       if (cuLibraryGetKernel(&part.kernel, part.fatbin->library, part.name))
         return cudaErrorInvalidDeviceFunction;
     }
-    return *function = reinterpret_cast<CUfunction>(part.kernel), 0;
+    *function = reinterpret_cast<CUfunction>(part.kernel);
+    return 0;
   }
 
   int variable(const void* address, void** pointer, size_t* size) {

@@ -37,19 +37,22 @@ static Array& make_array(const CUDA_ARRAY3D_DESCRIPTOR& d, uint64_t owner) {
   VALID(!(d.Flags & CUDA_ARRAY3D_CUBEMAP) ||
         (d.Width == d.Height && d.Depth > 0 && d.Depth % 6 == 0));
   if (d.Flags & (CUDA_ARRAY3D_SPARSE | CUDA_ARRAY3D_DEFERRED_MAPPING)) refuse("sparse arrays");
-  const size_t element = channel_bytes(d.Format) * d.NumChannels,
-               rows = std::max<size_t>(d.Height, 1);
+  const size_t element = channel_bytes(d.Format) * d.NumChannels;
+  const size_t rows = std::max<size_t>(d.Height, 1);
   const Region& memory = allocate(d.Width * element * rows * std::max<size_t>(d.Depth, 1),
                                   Use::device, nullptr, context.handle);
   auto& array = make<Array>(&context, owner);
-  array.description = d, array.element = element, array.pitch = d.Width * element,
+  array.description = d;
+  array.element = element;
+  array.pitch = d.Width * element;
   array.rows = rows;
   array.address = memory.handle;
   return array;
 }
 
 void cuArray3DCreate_v2(CUarray* handle, const CUDA_ARRAY3D_DESCRIPTOR* description) {
-  VALID(handle), *handle = make_array(at(description), 0).as<CUarray>();
+  VALID(handle);
+  *handle = make_array(at(description), 0).as<CUarray>();
 }
 
 void cuArrayCreate_v2(CUarray* handle, const CUDA_ARRAY_DESCRIPTOR* d) {
@@ -74,7 +77,8 @@ void cuMipmappedArrayCreate(CUmipmappedArray* handle, const CUDA_ARRAY3D_DESCRIP
   auto d = at(description);
   Array& first = make_array(d, 1);
   auto& mipmap = make<Mipmap>(&current());
-  mipmap.levels = {first.handle}, *handle = mipmap.as<CUmipmappedArray>();
+  mipmap.levels = {first.handle};
+  *handle = mipmap.as<CUmipmappedArray>();
   const bool has_layers = d.Flags & (CUDA_ARRAY3D_LAYERED | CUDA_ARRAY3D_CUBEMAP);
   while (mipmap.levels.size() < levels &&
          std::max({d.Width, d.Height, has_layers ? 0 : d.Depth}) > 1) {
@@ -87,7 +91,8 @@ void cuMipmappedArrayCreate(CUmipmappedArray* handle, const CUDA_ARRAY3D_DESCRIP
 
 void cuMipmappedArrayGetLevel(CUarray* array, CUmipmappedArray handle, unsigned level) {
   const auto& levels = get<Mipmap>(handle).levels;
-  VALID(level < levels.size()), write_as(array, levels[level]);
+  VALID(level < levels.size());
+  write_as(array, levels[level]);
 }
 
 void cuMipmappedArrayDestroy(CUmipmappedArray handle) { destroy(get<Mipmap>(handle).handle); }
@@ -111,7 +116,8 @@ void cuTexObjectCreate(CUtexObject* handle, const CUDA_RESOURCE_DESC* resource,
                        const CUDA_TEXTURE_DESC* texture, const CUDA_RESOURCE_VIEW_DESC* given) {
   VALID(handle && texture);
   View& view = make_view(at(resource));
-  view.texture = *texture, *handle = view.handle;
+  view.texture = *texture;
+  *handle = view.handle;
   if (given) view.view = *given;
 }
 

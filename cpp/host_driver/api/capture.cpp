@@ -59,7 +59,8 @@ void cuStreamEndCapture(CUstream handle, CUgraph* graph) {
   REQUIRE(capture->mode == CU_STREAM_CAPTURE_MODE_RELAXED ||
               pthread_equal(capture->thread, pthread_self()),
           STREAM_CAPTURE_WRONG_THREAD);
-  const bool was_valid = !capture->invalidated, joined = is_joined(*capture);
+  const bool was_valid = !capture->invalidated;
+  const bool joined = is_joined(*capture);
   capture->invalidated = !was_valid || !joined;
   end_capture(*capture);
   REQUIRE(was_valid, STREAM_CAPTURE_INVALIDATED);
@@ -85,9 +86,10 @@ void cuStreamGetCaptureInfo_v3(CUstream handle, CUstreamCaptureStatus* status, c
   at(status) = !capture               ? CU_STREAM_CAPTURE_STATUS_NONE
                : capture->invalidated ? CU_STREAM_CAPTURE_STATUS_INVALIDATED
                                       : CU_STREAM_CAPTURE_STATUS_ACTIVE;
-  optional(id, capture ? capture->id : 0),
-      optional(graph, reinterpret_cast<CUgraph>(capture ? capture->graph : 0));
-  optional(nodes, stream.frontier.nodes.data()), optional(data, stream.frontier.data.data());
+  optional(id, capture ? capture->id : 0);
+  optional(graph, reinterpret_cast<CUgraph>(capture ? capture->graph : 0));
+  optional(nodes, stream.frontier.nodes.data());
+  optional(data, stream.frontier.data.data());
   optional(count, stream.frontier.nodes.size());
 }
 

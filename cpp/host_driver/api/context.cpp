@@ -20,7 +20,9 @@ static void pop() {
 }
 
 void cuCtxCreate_v2(CUcontext* handle, unsigned flags, CUdevice device) {
-  check_device(device), check_context_flags(flags), VALID(handle);
+  check_device(device);
+  check_context_flags(flags);
+  VALID(handle);
   wait_for_context();
   auto& context = make<Context>();
   context.flags = flags;
@@ -46,7 +48,9 @@ void cuCtxDestroy_v2(CUcontext handle) {
 }
 
 void cuCtxAttach(CUcontext* handle, unsigned flags) {
-  VALID(flags == 0), at(handle) = context_stack.top, ++current().attachments;
+  VALID(flags == 0);
+  at(handle) = context_stack.top;
+  ++current().attachments;
 }
 
 void cuCtxDetach(CUcontext handle) {
@@ -62,7 +66,11 @@ void cuCtxSetCurrent(CUcontext handle) {
   context_stack.top = handle;
 }
 
-void cuCtxPushCurrent_v2(CUcontext handle) { VALID(handle), get<Context>(handle), push(handle); }
+void cuCtxPushCurrent_v2(CUcontext handle) {
+  VALID(handle);
+  get<Context>(handle);
+  push(handle);
+}
 
 void cuCtxPopCurrent_v2(CUcontext* handle) {
   REQUIRE(context_stack.top, INVALID_CONTEXT);
@@ -71,7 +79,8 @@ void cuCtxPopCurrent_v2(CUcontext* handle) {
 }
 
 void cuCtxGetDevice_v2(CUdevice* device, CUcontext handle) {
-  given_or_current(handle), at(device) = 0;
+  given_or_current(handle);
+  at(device) = 0;
 }
 
 void cuCtxGetDevice(CUdevice* device) { api::cuCtxGetDevice_v2(device, nullptr); }
@@ -89,7 +98,8 @@ void cuCtxSynchronize_v2(CUcontext handle) { require_no_capture_in(given_or_curr
 void cuCtxSynchronize() { api::cuCtxSynchronize_v2(nullptr); }
 
 void cuCtxRecordEvent(CUcontext handle, CUevent event) {
-  require_no_capture_in(context_of(handle)), get<Event>(event).record();
+  require_no_capture_in(context_of(handle));
+  get<Event>(event).record();
 }
 
 void cuCtxWaitEvent(CUcontext handle, CUevent event_handle) {
@@ -102,7 +112,8 @@ void cuCtxWaitEvent(CUcontext handle, CUevent event_handle) {
 }
 
 void cuCtxGetApiVersion(CUcontext handle, unsigned* version) {
-  given_or_current(handle), at(version) = 3020;
+  given_or_current(handle);
+  at(version) = 3020;
 }
 
 void cuCtxGetId(CUcontext handle, unsigned long long* id) {
@@ -111,7 +122,10 @@ void cuCtxGetId(CUcontext handle, unsigned long long* id) {
 
 void cuCtxGetFlags(unsigned* flags) { at(flags) = current().flags; }
 
-void cuCtxSetFlags(unsigned flags) { check_context_flags(flags), current().flags = flags; }
+void cuCtxSetFlags(unsigned flags) {
+  check_context_flags(flags);
+  current().flags = flags;
+}
 
 void cuCtxGetLimit(size_t* value, CUlimit limit) {
   const Context& context = current();
@@ -129,23 +143,27 @@ void cuCtxSetLimit(CUlimit limit, size_t value) {
 void cuCtxGetCacheConfig(CUfunc_cache* preference) { at(preference) = current().cache; }
 
 void cuCtxSetCacheConfig(CUfunc_cache preference) {
-  VALID(preference <= CU_FUNC_CACHE_PREFER_EQUAL), current().cache = preference;
+  VALID(preference <= CU_FUNC_CACHE_PREFER_EQUAL);
+  current().cache = preference;
 }
 
 // This device's banks have one size, so setting it has no effect.
 void cuCtxGetSharedMemConfig(CUsharedconfig* size) {
-  current(), at(size) = CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE;
+  current();
+  at(size) = CU_SHARED_MEM_CONFIG_FOUR_BYTE_BANK_SIZE;
 }
 
 void cuCtxSetSharedMemConfig(CUsharedconfig size) {
-  current(), VALID(size <= CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE);
+  current();
+  VALID(size <= CU_SHARED_MEM_CONFIG_EIGHT_BYTE_BANK_SIZE);
 }
 
 void cuCtxResetPersistingL2Cache() { current(); }
 
 void cuCtxGetStreamPriorityRange(int* least, int* greatest) {
   current();
-  optional(least, 0), optional(greatest, kGreatestPriority);
+  optional(least, 0);
+  optional(greatest, kGreatestPriority);
 }
 
 void cuCtxGetExecAffinity(CUexecAffinityParam* affinity, CUexecAffinityType type) {
@@ -155,12 +173,14 @@ void cuCtxGetExecAffinity(CUexecAffinityParam* affinity, CUexecAffinityType type
 
 // Every context is on the one device, and a device is not its own peer.
 void cuCtxEnablePeerAccess(CUcontext peer, unsigned) {
-  current(), context_of(peer);
+  current();
+  context_of(peer);
   fail(CUDA_ERROR_PEER_ACCESS_UNSUPPORTED, "the peer is another device");
 }
 
 void cuCtxDisablePeerAccess(CUcontext peer) {
-  current(), context_of(peer);
+  current();
+  context_of(peer);
   fail(CUDA_ERROR_PEER_ACCESS_NOT_ENABLED, "peer access was enabled");
 }
 

@@ -34,12 +34,14 @@ static CUDA_MEMCPY3D between(End to, End from, size_t width, size_t height = 1, 
 
 static void copy_in(CUstream stream, const CUDA_MEMCPY3D& copy) {
   Work work(CU_GRAPH_NODE_TYPE_MEMCPY);
-  work.parameters.memcpy.copyParams = copy, work.parameters.memcpy.copyCtx = context_stack.top;
+  work.parameters.memcpy.copyParams = copy;
+  work.parameters.memcpy.copyCtx = context_stack.top;
   submit(stream, work);
 }
 
 static void copy_now(const CUDA_MEMCPY3D& copy) {
-  require_not_capturing(nullptr), copy_in(nullptr, copy);
+  require_not_capturing(nullptr);
+  copy_in(nullptr, copy);
 }
 
 // Records all of a described copy but its host addresses, which differ between callers.
@@ -48,8 +50,9 @@ static CUDA_MEMCPY3D noted(const CUDA_MEMCPY3D& c) {
                              c.srcZ,          c.srcPitch,  c.srcHeight};
   const uint64_t destination[] = {c.dstMemoryType, c.dstDevice, c.dstXInBytes, c.dstY,
                                   c.dstZ,          c.dstPitch,  c.dstHeight};
-  note("source", source, 7), note("destination", destination, 7),
-      note("extent", &c.WidthInBytes, 3);
+  note("source", source, 7);
+  note("destination", destination, 7);
+  note("extent", &c.WidthInBytes, 3);
   return c;
 }
 
@@ -90,7 +93,10 @@ static CUDA_MEMCPY3D from_peer(const CUDA_MEMCPY3D_PEER& given) {
 
 static CUDA_MEMCPY3D upload(End to, const void* from, size_t size) {
   const auto copy = between(to, on_host(from), size);
-  if (recording) check_copy(copy), note_bytes("srcHost", from, size);
+  if (recording) {
+    check_copy(copy);
+    note_bytes("srcHost", from, size);
+  }
   return copy;
 }
 
@@ -128,13 +134,16 @@ void cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t size, CUstrea
 
 void cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
                   size_t size) {
-  context_of(to_context), context_of(from_context), api::cuMemcpyDtoD_v2(to, from, size);
+  context_of(to_context);
+  context_of(from_context);
+  api::cuMemcpyDtoD_v2(to, from, size);
 }
 
 void cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
                        CUcontext from_context, size_t size, CUstream stream) {
-  context_of(to_context), context_of(from_context),
-      api::cuMemcpyDtoDAsync_v2(to, from, size, stream);
+  context_of(to_context);
+  context_of(from_context);
+  api::cuMemcpyDtoDAsync_v2(to, from, size, stream);
 }
 
 void cuMemcpyHtoA_v2(CUarray to, size_t offset, const void* from, size_t size) {
@@ -203,7 +212,8 @@ void cuMemcpyBatchAsync(CUdeviceptr* to, CUdeviceptr* from, size_t* sizes, size_
 
 void cuMemcpyWithAttributesAsync(CUdeviceptr to, CUdeviceptr from, size_t size,
                                  CUmemcpyAttributes* attributes, CUstream stream) {
-  VALID(attributes), api::cuMemcpyAsync(to, from, size, stream);
+  VALID(attributes);
+  api::cuMemcpyAsync(to, from, size, stream);
 }
 
 // Here sizes are in elements: those of an array if there is one, and else bytes.
@@ -236,7 +246,8 @@ void cuMemcpy3DBatchAsync_v2(size_t count, CUDA_MEMCPY3D_BATCH_OP* operations,
 
 void cuMemcpy3DBatchAsync(size_t count, CUDA_MEMCPY3D_BATCH_OP* operations, size_t* failed,
                           unsigned long long flags, CUstream stream) {
-  optional(failed, SIZE_MAX), api::cuMemcpy3DBatchAsync_v2(count, operations, flags, stream);
+  optional(failed, SIZE_MAX);
+  api::cuMemcpy3DBatchAsync_v2(count, operations, flags, stream);
 }
 
 void cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP* operation, unsigned long long flags,

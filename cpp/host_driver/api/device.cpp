@@ -30,14 +30,19 @@ void cuInit(unsigned flags) {
 
 void cuDeviceGetCount(int* count) { at(count) = 1; }
 
-void cuDeviceGet(CUdevice* device, int ordinal) { check_device(ordinal), at(device) = 0; }
+void cuDeviceGet(CUdevice* device, int ordinal) {
+  check_device(ordinal);
+  at(device) = 0;
+}
 
 void cuDeviceGetName(char* name, int room, CUdevice device) {
-  check_device(device), write_text(name, room, kDeviceName);
+  check_device(device);
+  write_text(name, room, kDeviceName);
 }
 
 void cuDeviceGetPCIBusId(char* id, int room, CUdevice device) {
-  check_device(device), write_text(id, room, kBusId);
+  check_device(device);
+  write_text(id, room, kBusId);
 }
 
 void cuDeviceGetByPCIBusId(CUdevice* device, const char* id) {
@@ -56,7 +61,8 @@ void cuDeviceGetUuid_v2(CUuuid* uuid, CUdevice device) {
 void cuDeviceGetUuid(CUuuid* uuid, CUdevice device) { api::cuDeviceGetUuid_v2(uuid, device); }
 
 void cuDeviceTotalMem_v2(size_t* bytes, CUdevice device) {
-  check_device(device), at(bytes) = kDeviceBytes;
+  check_device(device);
+  at(bytes) = kDeviceBytes;
 }
 
 void cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice device) {
@@ -67,7 +73,8 @@ void cuDeviceGetAttribute(int* value, CUdevice_attribute attribute, CUdevice dev
 
 void cuDeviceComputeCapability(int* major, int* minor, CUdevice device) {
   check_device(device);
-  at(major) = settings.major, at(minor) = settings.minor;
+  at(major) = settings.major;
+  at(minor) = settings.minor;
 }
 
 void cuDeviceGetProperties(CUdevprop* properties, CUdevice device) {
@@ -84,7 +91,8 @@ void cuDeviceGetTexture1DLinearMaxWidth(size_t* width, CUarray_format, unsigned 
 }
 
 void cuDeviceGetExecAffinitySupport(int* supported, CUexecAffinityType, CUdevice device) {
-  check_device(device), at(supported) = 0;  // it needs MPS
+  check_device(device);
+  at(supported) = 0;  // it needs MPS
 }
 
 void cuDeviceGetHostAtomicCapabilities(unsigned* capabilities, const CUatomicOperation* operations,
@@ -95,11 +103,14 @@ void cuDeviceGetHostAtomicCapabilities(unsigned* capabilities, const CUatomicOpe
 }
 
 void cuDeviceCanAccessPeer(int* can, CUdevice device, CUdevice peer) {
-  check_device(device), check_device(peer), at(can) = 0;
+  check_device(device);
+  check_device(peer);
+  at(can) = 0;
 }
 
 void cuDeviceGetP2PAttribute(int*, CUdevice_P2PAttribute, CUdevice from, CUdevice to) {
-  check_device(from), check_device(to);
+  check_device(from);
+  check_device(to);
   REQUIRE(from != to, INVALID_DEVICE);
 }
 
@@ -125,11 +136,13 @@ void cuDevicePrimaryCtxRelease_v2(CUdevice device) {
 
 void cuDevicePrimaryCtxGetState(CUdevice device, unsigned* flags, int* active) {
   check_device(device);
-  at(flags) = primary.flags, at(active) = primary.active;
+  at(flags) = primary.flags;
+  at(active) = primary.active;
 }
 
 void cuDevicePrimaryCtxSetFlags_v2(CUdevice device, unsigned flags) {
-  check_device(device), check_context_flags(flags);
+  check_device(device);
+  check_context_flags(flags);
   primary.flags = flags;
 }
 
@@ -151,7 +164,10 @@ void cuLogsUnregisterCallback(CUlogsCallbackHandle handle) {
   destroy(get<Subscription>(handle).handle);
 }
 
-void cuLogsCurrent(CUlogIterator* iterator, unsigned flags) { VALID(flags == 0), at(iterator) = 0; }
+void cuLogsCurrent(CUlogIterator* iterator, unsigned flags) {
+  VALID(flags == 0);
+  at(iterator) = 0;
+}
 
 void cuLogsDumpToMemory(CUlogIterator*, char* buffer, size_t* size, unsigned flags) {
   VALID(flags == 0);
@@ -167,12 +183,14 @@ void cuLogsDumpToFile(CUlogIterator*, const char* path, unsigned flags) {
 
 void cuDeviceRegisterAsyncNotification(CUdevice device, CUasyncCallback callback, void*,
                                        CUasyncCallbackHandle* handle) {
-  check_device(device), VALID(callback && handle);
+  check_device(device);
+  VALID(callback && handle);
   *handle = make<Subscription>().as<CUasyncCallbackHandle>();
 }
 
 void cuDeviceUnregisterAsyncNotification(CUdevice device, CUasyncCallbackHandle handle) {
-  check_device(device), destroy(get<Subscription>(handle).handle);
+  check_device(device);
+  destroy(get<Subscription>(handle).handle);
 }
 
 }  // namespace host::api

@@ -14,7 +14,8 @@ static CUgraphExecUpdateResultInfo difference(const Schedule& old, const Schedul
   if (old.steps.size() != next.steps.size())
     return {CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, nullptr, nullptr};
   for (size_t i = 0; i < old.steps.size(); ++i) {
-    const auto &before = old.steps[i], &after = next.steps[i];
+    const auto& before = old.steps[i];
+    const auto& after = next.steps[i];
     const auto node = reinterpret_cast<CUgraphNode>(after.node);
     if (before.after != after.after)
       return {CU_GRAPH_EXEC_UPDATE_ERROR_TOPOLOGY_CHANGED, node, nullptr};
@@ -31,7 +32,8 @@ static CUgraphExecUpdateResultInfo difference(const Schedule& old, const Schedul
 static void change_step(CUgraphExec handle, CUgraphNode node, Work work) {
   auto& step = step_of(handle, node);
   VALID(step.work.type() == work.type());
-  work.check(), work.keep();
+  work.check();
+  work.keep();
   if (step.child) {
     const auto child = std::make_shared<Schedule>(get<Graph>(work.parameters.graph.graph));
     VALID(!difference(*step.child, *child).result);
@@ -50,7 +52,8 @@ void cuGraphInstantiateWithFlags(CUgraphExec* handle, CUgraph graph, unsigned lo
     }
   }
   auto& made = make<Executable>();
-  made.schedule = schedule, made.flags = flags & ~cuuint64_t{CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD};
+  made.schedule = schedule;
+  made.flags = flags & ~cuuint64_t{CUDA_GRAPH_INSTANTIATE_FLAG_UPLOAD};
   retain_user_objects(made.user_objects = get<Graph>(graph).user_objects);
   *handle = made.as<CUgraphExec>();
 }
@@ -61,7 +64,8 @@ void cuGraphInstantiate_v2(CUgraphExec* handle, CUgraph graph, CUgraphNode*, cha
 
 void cuGraphInstantiateWithParams(CUgraphExec* handle, CUgraph graph,
                                   CUDA_GRAPH_INSTANTIATE_PARAMS* parameters) {
-  at(parameters).hErrNode_out = nullptr, parameters->result_out = CUDA_GRAPH_INSTANTIATE_ERROR;
+  at(parameters).hErrNode_out = nullptr;
+  parameters->result_out = CUDA_GRAPH_INSTANTIATE_ERROR;
   api::cuGraphInstantiateWithFlags(handle, graph, parameters->flags);
   parameters->result_out = CUDA_GRAPH_INSTANTIATE_SUCCESS;
 }
@@ -75,7 +79,8 @@ void cuGraphExecGetFlags(CUgraphExec handle, cuuint64_t* flags) {
 void cuGraphExecGetId(CUgraphExec handle, unsigned* id) { at(id) = get<Executable>(handle).id(); }
 
 void cuGraphUpload(CUgraphExec handle, CUstream stream) {
-  get<Executable>(handle), require_not_capturing(stream);
+  get<Executable>(handle);
+  require_not_capturing(stream);
 }
 
 void cuGraphLaunch(CUgraphExec handle, CUstream stream) {
@@ -93,7 +98,8 @@ void cuGraphExecUpdate_v2(CUgraphExec handle, CUgraph graph, CUgraphExecUpdateRe
   REQUIRE(result->result == CU_GRAPH_EXEC_UPDATE_SUCCESS, GRAPH_EXEC_UPDATE_FAILURE);
   for (size_t i = 0; i < next.steps.size(); ++i) {
     auto& step = executable.schedule->steps[i];
-    step.work = next.steps[i].work, step.child = next.steps[i].child;
+    step.work = next.steps[i].work;
+    step.child = next.steps[i].child;
   }
   const auto held = get<Graph>(graph).user_objects;
   retain_user_objects(held);
@@ -160,13 +166,15 @@ void cuGraphExecChildGraphNodeSetParams(CUgraphExec handle, CUgraphNode node, CU
 void cuDeviceGraphMemTrim(CUdevice device) { check_device(device); }
 
 void cuDeviceSetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attribute, void* value) {
-  check_device(device), VALID(at(static_cast<cuuint64_t*>(value)) == 0);
+  check_device(device);
+  VALID(at(static_cast<cuuint64_t*>(value)) == 0);
   VALID(attribute == CU_GRAPH_MEM_ATTR_USED_MEM_HIGH ||
         attribute == CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH);
 }
 
 void cuDeviceGetGraphMemAttribute(CUdevice device, CUgraphMem_attribute attribute, void* value) {
-  check_device(device), VALID(attribute <= CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH);
+  check_device(device);
+  VALID(attribute <= CU_GRAPH_MEM_ATTR_RESERVED_MEM_HIGH);
   cuuint64_t used = 0;
   for (const auto& [address, region] : regions)
     used += region->of_graph && region->bytes ? region->size : 0;

@@ -10,7 +10,8 @@ static int warps_by_registers(const Signature& signature) {
 
 Function& make_function(uint64_t owner, const std::string& name, const Signature& signature) {
   auto& function = make<Function>(nullptr, owner);
-  function.name = name, function.signature = signature;
+  function.name = name;
+  function.signature = signature;
   const auto [x, y, z] = signature.cluster;
   // In the order of the attributes.
   function.attributes = {std::min(signature.most_threads, 32 * warps_by_registers(signature)),
@@ -44,12 +45,14 @@ int resident_blocks(const Function& function, int block_size, size_t dynamic_sha
 namespace host::api {
 
 static CUfunction as_function(CUkernel kernel, CUdevice device = 0) {
-  return check_device(device), get<Function>(kernel).as<CUfunction>();
+  check_device(device);
+  return get<Function>(kernel).as<CUfunction>();
 }
 
 void cuFuncGetAttribute(int* value, CUfunction_attribute attribute, CUfunction function) {
   const auto& attributes = get<Function>(function).attributes;
-  VALID(attribute < attributes.size()), at(value) = attributes[attribute];
+  VALID(attribute < attributes.size());
+  at(value) = attributes[attribute];
 }
 
 void cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, int value) {
@@ -64,11 +67,13 @@ void cuFuncSetAttribute(CUfunction handle, CUfunction_attribute attribute, int v
 }
 
 void cuFuncSetCacheConfig(CUfunction function, CUfunc_cache preference) {
-  get<Function>(function), VALID(preference <= CU_FUNC_CACHE_PREFER_EQUAL);
+  get<Function>(function);
+  VALID(preference <= CU_FUNC_CACHE_PREFER_EQUAL);
 }
 
 void cuFuncSetSharedMemConfig(CUfunction function, CUsharedconfig size) {
-  get<Function>(function), api::cuCtxSetSharedMemConfig(size);
+  get<Function>(function);
+  api::cuCtxSetSharedMemConfig(size);
 }
 
 void cuFuncGetName(const char** name, CUfunction function) {
@@ -86,18 +91,24 @@ void cuFuncGetParamCount(CUfunction function, size_t* count) {
 void cuFuncGetParamInfo(CUfunction function, size_t index, size_t* offset, size_t* size) {
   const auto& parameters = get<Function>(function).signature.parameters;
   // Programs count the parameters by asking until this fails.
-  if (index >= parameters.size()) return void(call.status = CUDA_ERROR_INVALID_VALUE);
-  optional(offset, parameters[index].offset), optional(size, parameters[index].size);
+  if (index >= parameters.size()) {
+    call.status = CUDA_ERROR_INVALID_VALUE;
+    return;
+  }
+  optional(offset, parameters[index].offset);
+  optional(size, parameters[index].size);
 }
 
 void cuFuncIsLoaded(CUfunctionLoadingState* state, CUfunction function) {
-  get<Function>(function), at(state) = CU_FUNCTION_LOADING_STATE_LOADED;
+  get<Function>(function);
+  at(state) = CU_FUNCTION_LOADING_STATE_LOADED;
 }
 
 void cuFuncLoad(CUfunction function) { get<Function>(function); }
 
 void cuKernelGetFunction(CUfunction* function, CUkernel kernel) {
-  current(), at(function) = as_function(kernel);
+  current();
+  at(function) = as_function(kernel);
 }
 
 void cuKernelGetLibrary(CUlibrary* library, CUkernel kernel) {
@@ -131,7 +142,8 @@ void cuKernelGetParamInfo(CUkernel kernel, size_t index, size_t* offset, size_t*
 }
 
 static const Function& queried(CUfunction function) {
-  return current(), get<Function>(function, CUDA_ERROR_INVALID_VALUE);
+  current();
+  return get<Function>(function, CUDA_ERROR_INVALID_VALUE);
 }
 
 void cuOccupancyMaxActiveBlocksPerMultiprocessor(int* blocks, CUfunction function, int size,
@@ -154,8 +166,11 @@ void cuOccupancyMaxPotentialBlockSize(int* grid, int* block, CUfunction function
   for (int size = largest, best = 0; size > 0 && best < 2048; size = (size - 1) / 32 * 32) {
     if (shared_for) call_back(nullptr, [&] { shared = shared_for(size); });
     const int blocks = resident_blocks(queried(function), size, shared);
-    if (blocks * size > best)
-      best = blocks * size, *block = size, *grid = blocks * current().multiprocessors;
+    if (blocks * size > best) {
+      best = blocks * size;
+      *block = size;
+      *grid = blocks * current().multiprocessors;
+    }
   }
 }
 

@@ -26,17 +26,24 @@ static void give_edges(const std::vector<Edge>& edges, CUgraphNode* handles, CUg
 static bool drop(std::vector<Edge>& edges, const Node* node) {
   const auto found =
       std::find_if(edges.begin(), edges.end(), [&](const Edge& edge) { return edge.node == node; });
-  return found != edges.end() && (edges.erase(found), true);
+  if (found == edges.end()) return false;
+  edges.erase(found);
+  return true;
 }
 
 void cuGraphCreate(CUgraph* graph, unsigned flags) {
-  VALID(graph && flags == 0), *graph = make<Graph>().as<CUgraph>();
+  VALID(graph && flags == 0);
+  *graph = make<Graph>().as<CUgraph>();
 }
 
-void cuGraphDestroy(CUgraph graph) { VALID(!get<Graph>(graph).owner), destroy(address_of(graph)); }
+void cuGraphDestroy(CUgraph graph) {
+  VALID(!get<Graph>(graph).owner);
+  destroy(address_of(graph));
+}
 
 void cuGraphClone(CUgraph* copy, CUgraph graph) {
-  VALID(copy), *copy = clone(get<Graph>(graph), 0).as<CUgraph>();
+  VALID(copy);
+  *copy = clone(get<Graph>(graph), 0).as<CUgraph>();
 }
 
 void cuGraphNodeFindInClone(CUgraphNode* found, CUgraphNode original, CUgraph copy) {
@@ -63,10 +70,14 @@ void cuGraphGetEdges_v2(CUgraph graph, CUgraphNode* from, CUgraphNode* to, CUgra
   std::vector<Edge> sources;
   std::vector<Node*> targets;
   for (Node* node : get<Graph>(graph).nodes) {
-    for (const Edge& edge : node->dependencies) sources.push_back(edge), targets.push_back(node);
+    for (const Edge& edge : node->dependencies) {
+      sources.push_back(edge);
+      targets.push_back(node);
+    }
   }
   size_t room = at(count);
-  give_edges(sources, from, data, count), give_nodes(targets, to, &room);
+  give_edges(sources, from, data, count);
+  give_nodes(targets, to, &room);
 }
 
 void cuGraphGetEdges(CUgraph graph, CUgraphNode* from, CUgraphNode* to, size_t* count) {
@@ -94,8 +105,8 @@ void cuGraphNodeGetDependentNodes(CUgraphNode node, CUgraphNode* nodes, size_t* 
 void cuGraphAddDependencies_v2(CUgraph handle, const CUgraphNode* from, const CUgraphNode* to,
                                const CUgraphEdgeData* data, size_t count) {
   const auto& graph = get<Graph>(handle);
-  const auto sources = edges_in(graph, from, data, count),
-             targets = edges_in(graph, to, data, count);
+  const auto sources = edges_in(graph, from, data, count);
+  const auto targets = edges_in(graph, to, data, count);
   for (size_t i = 0; i < count; ++i) connect(*sources[i].node, *targets[i].node, sources[i].data);
 }
 
@@ -107,8 +118,8 @@ void cuGraphAddDependencies(CUgraph graph, const CUgraphNode* from, const CUgrap
 void cuGraphRemoveDependencies_v2(CUgraph handle, const CUgraphNode* from, const CUgraphNode* to,
                                   const CUgraphEdgeData* data, size_t count) {
   const auto& graph = get<Graph>(handle);
-  const auto sources = edges_in(graph, from, data, count),
-             targets = edges_in(graph, to, data, count);
+  const auto sources = edges_in(graph, from, data, count);
+  const auto targets = edges_in(graph, to, data, count);
   for (size_t i = 0; i < count; ++i) {
     const bool was_an_edge = drop(sources[i].node->dependents, targets[i].node);
     VALID(was_an_edge);
@@ -165,12 +176,15 @@ void cuUserObjectCreate(CUuserObject* handle, void* data, CUhostFn destructor, u
                         unsigned flags) {
   VALID(handle && destructor && references > 0 && flags == CU_USER_OBJECT_NO_DESTRUCTOR_SYNC);
   auto& object = make<UserObject>();
-  object.data = data, object.destructor = destructor, object.references = references;
+  object.data = data;
+  object.destructor = destructor;
+  object.references = references;
   *handle = object.as<CUuserObject>();
 }
 
 void cuUserObjectRetain(CUuserObject object, unsigned count) {
-  VALID(count > 0), get<UserObject>(object).references += count;
+  VALID(count > 0);
+  get<UserObject>(object).references += count;
 }
 
 void cuUserObjectRelease(CUuserObject object, unsigned count) {

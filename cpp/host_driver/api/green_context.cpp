@@ -26,7 +26,8 @@ static CUcontext green(CUgreenCtx handle) {
 }
 
 void cuDeviceGetDevResource(CUdevice device, CUdevResource* resource, CUdevResourceType type) {
-  check_device(device), at(resource) = multiprocessors(kMultiprocessors, type);
+  check_device(device);
+  at(resource) = multiprocessors(kMultiprocessors, type);
 }
 
 void cuCtxGetDevResource(CUcontext handle, CUdevResource* resource, CUdevResourceType type) {
@@ -82,19 +83,24 @@ void cuDevResourceGenerateDesc(CUdevResourceDesc* handle, CUdevResource* parts, 
     total += multiprocessors(parts[i].sm.smCount, parts[i].type).sm.smCount;
   REQUIRE(total <= kMultiprocessors, INVALID_RESOURCE_CONFIGURATION);
   auto& made = make<Resources>(nullptr, primary.handle);  // no call destroys one
-  made.multiprocessors = total, *handle = made.as<CUdevResourceDesc>();
+  made.multiprocessors = total;
+  *handle = made.as<CUdevResourceDesc>();
 }
 
 void cuGreenCtxCreate(CUgreenCtx* handle, CUdevResourceDesc resources, CUdevice device, unsigned) {
   const unsigned count = get<Resources>(resources).multiprocessors;
   CUcontext retained;
-  VALID(handle), api::cuDevicePrimaryCtxRetain(&retained, device);
+  VALID(handle);
+  api::cuDevicePrimaryCtxRetain(&retained, device);
   auto& context = make<Context>();
-  context.green = true, context.multiprocessors = count, *handle = context.as<CUgreenCtx>();
+  context.green = true;
+  context.multiprocessors = count;
+  *handle = context.as<CUgreenCtx>();
 }
 
 void cuGreenCtxDestroy(CUgreenCtx handle) {
-  destroy(address_of(green(handle))), api::cuDevicePrimaryCtxRelease_v2(0);
+  destroy(address_of(green(handle)));
+  api::cuDevicePrimaryCtxRelease_v2(0);
 }
 
 void cuCtxFromGreenCtx(CUcontext* context, CUgreenCtx handle) { at(context) = green(handle); }
@@ -114,7 +120,8 @@ void cuGreenCtxWaitEvent(CUgreenCtx handle, CUevent event) {
 void cuGreenCtxStreamCreate(CUstream* stream, CUgreenCtx handle, unsigned flags, int priority) {
   VALID(stream && flags == CU_STREAM_NON_BLOCKING);
   auto& made = make<Stream>(&context_of(green(handle)));
-  made.flags = flags, made.priority = std::clamp(priority, kGreatestPriority, 0),
+  made.flags = flags;
+  made.priority = std::clamp(priority, kGreatestPriority, 0);
   *stream = made.as<CUstream>();
 }
 

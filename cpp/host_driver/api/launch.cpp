@@ -60,7 +60,8 @@ void cuLaunchCooperativeKernel(CUfunction function, unsigned grid_x, unsigned gr
                                unsigned block_z, unsigned shared, CUstream stream,
                                void** parameters) {
   CUlaunchAttribute together{};
-  together.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE, together.value.cooperative = 1;
+  together.id = CU_LAUNCH_ATTRIBUTE_COOPERATIVE;
+  together.value.cooperative = 1;
   launch({grid_x, grid_y, grid_z, block_x, block_y, block_z, shared, stream, &together, 1},
          function, parameters, nullptr);
 }
@@ -81,7 +82,9 @@ void cuLaunchKernelEx(const CUlaunchConfig* config, CUfunction function, void** 
 // The deprecated launches, whose shape and parameters earlier calls set.
 void cuFuncSetBlockShape(CUfunction function, int x, int y, int z) {
   auto& block = get<Function>(function).staged.block;
-  block[0] = x, block[1] = y, block[2] = z;
+  block[0] = x;
+  block[1] = y;
+  block[2] = z;
 }
 
 void cuFuncSetSharedSize(CUfunction function, unsigned bytes) {
@@ -89,7 +92,8 @@ void cuFuncSetSharedSize(CUfunction function, unsigned bytes) {
 }
 
 void cuParamSetSize(CUfunction function, unsigned size) {
-  VALID(size <= 4096), get<Function>(function).staged.parameters.resize(size);
+  VALID(size <= 4096);
+  get<Function>(function).staged.parameters.resize(size);
 }
 
 void cuParamSetv(CUfunction function, int offset, void* data, unsigned size) {

@@ -8,8 +8,8 @@ static std::vector<Advice*> advice_on(CUdeviceptr start, size_t size) {
   Region* region = region_holding(start, size);
   VALID(size > 0 && region && region->use == Use::managed);
   auto& advice = region->advice;
-  const size_t first = (start - region->handle) / 4096 * 4096,
-               end = (start - region->handle + size + 4095) / 4096 * 4096;
+  const size_t first = (start - region->handle) / 4096 * 4096;
+  const size_t end = (start - region->handle + size + 4095) / 4096 * 4096;
   advice.try_emplace(0);
   for (const size_t cut : {first, end})
     advice.try_emplace(cut, std::prev(advice.upper_bound(cut))->second);
@@ -33,7 +33,8 @@ static int device_at(CUmemLocation location) {
 
 void cuMemAdvise_v2(CUdeviceptr start, size_t size, CUmem_advise kind, CUmemLocation location) {
   VALID(kind >= CU_MEM_ADVISE_SET_READ_MOSTLY && kind <= CU_MEM_ADVISE_UNSET_ACCESSED_BY);
-  const bool sets = kind % 2, of_access = kind >= CU_MEM_ADVISE_SET_ACCESSED_BY;
+  const bool sets = kind % 2;
+  const bool of_access = kind >= CU_MEM_ADVISE_SET_ACCESSED_BY;
   if (of_access || kind == CU_MEM_ADVISE_SET_PREFERRED_LOCATION) check_location(location);
   for (Advice* part : advice_on(start, size)) {
     if (of_access) {
@@ -53,7 +54,9 @@ void cuMemAdvise(CUdeviceptr start, size_t size, CUmem_advise kind, CUdevice dev
 
 void cuMemPrefetchAsync_v2(CUdeviceptr start, size_t size, CUmemLocation location, unsigned flags,
                            CUstream stream) {
-  VALID(flags == 0), check_location(location), usable_stream(stream);
+  VALID(flags == 0);
+  check_location(location);
+  usable_stream(stream);
   for (Advice* part : advice_on(start, size)) part->prefetched = location;
 }
 
@@ -74,7 +77,8 @@ void cuMemPrefetchBatchAsync(CUdeviceptr* starts, size_t* sizes, size_t count,
 // What is discarded may read as anything, so it may keep its contents.
 void cuMemDiscardBatchAsync(CUdeviceptr* starts, size_t* sizes, size_t count,
                             unsigned long long flags, CUstream stream) {
-  VALID(starts && sizes && count > 0 && flags == 0), usable_stream(stream);
+  VALID(starts && sizes && count > 0 && flags == 0);
+  usable_stream(stream);
   for (size_t i = 0; i < count; ++i) advice_on(starts[i], sizes[i]);
 }
 
@@ -97,8 +101,9 @@ void cuMemRangeGetAttribute(void* data, size_t room, CUmem_range_attribute attri
   const auto parts = advice_on(start, size);
   Advice all = *parts[0];  // what holds for the whole range
   for (const Advice* part : parts) {
-    all.read_mostly &= part->read_mostly, all.device_access &= part->device_access,
-        all.host_access &= part->host_access;
+    all.read_mostly &= part->read_mostly;
+    all.device_access &= part->device_access;
+    all.host_access &= part->host_access;
     if (part->preferred.type != all.preferred.type) all.preferred = {};
     if (part->prefetched.type != all.prefetched.type) all.prefetched = {};
   }
@@ -107,8 +112,10 @@ void cuMemRangeGetAttribute(void* data, size_t room, CUmem_range_attribute attri
   const int values[] = {all.read_mostly,           device_at(all.preferred), 0,
                         device_at(all.prefetched), all.preferred.type,       all.preferred.id,
                         all.prefetched.type,       all.prefetched.id};
-  if (attribute != CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY)
-    return VALID(room == 4), write_as(data, values[attribute - 1]);
+  if (attribute != CU_MEM_RANGE_ATTRIBUTE_ACCESSED_BY) {
+    VALID(room == 4);
+    return write_as(data, values[attribute - 1]);
+  }
   VALID(data && room > 0 && room % 4 == 0);
   std::vector<int> devices;
   if (all.device_access) devices.push_back(0);

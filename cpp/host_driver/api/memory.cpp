@@ -20,7 +20,8 @@ static const Region& host_region(void* p) {
 }
 
 void cuMemAlloc_v2(CUdeviceptr* pointer, size_t size) {
-  current(), VALID(pointer && size > 0);
+  current();
+  VALID(pointer && size > 0);
   *pointer = allocate_now(size, Use::device, 0).handle;
 }
 
@@ -49,14 +50,16 @@ void cuMemFree_v2(CUdeviceptr pointer) {
 
 void cuMemGetInfo_v2(size_t* free, size_t* total) {
   current();
-  optional(free, kDeviceBytes - device_bytes_used), optional(total, kDeviceBytes);
+  optional(free, kDeviceBytes - device_bytes_used);
+  optional(total, kDeviceBytes);
 }
 
 void cuMemGetAddressRange_v2(CUdeviceptr* base, size_t* size, CUdeviceptr pointer) {
   current();
   const Region* region = region_holding(pointer);
   REQUIRE(region, NOT_FOUND);
-  optional(base, region->handle), optional(size, region->size);
+  optional(base, region->handle);
+  optional(size, region->size);
 }
 
 void cuMemHostAlloc(void** pointer, size_t size, unsigned flags) {
@@ -92,7 +95,8 @@ void cuMemHostUnregister(void* p) {
 }
 
 void cuMemHostGetDevicePointer_v2(CUdeviceptr* pointer, void* p, unsigned flags) {
-  VALID(flags == 0), host_region(p);
+  VALID(flags == 0);
+  host_region(p);
   at(pointer) = address_of(p);
 }
 

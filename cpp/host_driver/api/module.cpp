@@ -15,7 +15,8 @@ static std::string file_contents(const char* path) {
   std::ifstream file(&at(path), std::ios::binary);
   REQUIRE(file, FILE_NOT_FOUND);
   const std::string data{std::istreambuf_iterator<char>(file), {}};
-  return require_whole(data), data;
+  require_whole(data);
+  return data;
 }
 
 // Nothing is compiled, so the logs are empty.
@@ -37,7 +38,8 @@ static uint64_t load(const void* data, Context* context) {
   module.is_library = !context;
   for (const auto& [name, signature] : image.kernels) {
     Function& function = make_function(module.handle, name, signature);
-    function.home = context, module.functions[name] = function.handle;
+    function.home = context;
+    module.functions[name] = function.handle;
   }
   for (const auto& [name, variable] : image.variables) {
     const uint64_t address = allocate(variable.size, variable.managed ? Use::managed : Use::device,
@@ -64,18 +66,23 @@ static void give_variable(CUdeviceptr* address, size_t* size, const Module& modu
                           const char* name) {
   VALID(address || size);
   const auto& region = get<Region>(part_named(module.variables, name));
-  optional(address, region.handle), optional(size, region.size);
+  optional(address, region.handle);
+  optional(size, region.size);
 }
 
 static void give_functions(void* to, unsigned room, const Module& module) {
   auto* handles = static_cast<uint64_t*>(to);
   for (const auto& [name, handle] : module.functions) {
-    if (room > 0) at(handles++) = handle, --room;
+    if (room > 0) {
+      at(handles++) = handle;
+      --room;
+    }
   }
 }
 
 void cuModuleLoadData(CUmodule* module, const void* image) {
-  VALID(module), write_as(module, load(image, &current()));
+  VALID(module);
+  write_as(module, load(image, &current()));
 }
 
 void cuModuleLoadFatBinary(CUmodule* module, const void* image) {
@@ -88,7 +95,8 @@ void cuModuleLoad(CUmodule* module, const char* path) {
 
 void cuModuleLoadDataEx(CUmodule* module, const void* image, unsigned count, CUjit_option* options,
                         void** values) {
-  answer_options(count, options, values), api::cuModuleLoadData(module, image);
+  answer_options(count, options, values);
+  api::cuModuleLoadData(module, image);
 }
 
 void cuModuleUnload(CUmodule module) {
@@ -98,11 +106,13 @@ void cuModuleUnload(CUmodule module) {
 }
 
 void cuModuleGetFunction(CUfunction* function, CUmodule module, const char* name) {
-  current(), write_as(function, part_named(get<Module>(module).functions, name));
+  current();
+  write_as(function, part_named(get<Module>(module).functions, name));
 }
 
 void cuModuleGetGlobal_v2(CUdeviceptr* address, size_t* size, CUmodule module, const char* name) {
-  current(), give_variable(address, size, get<Module>(module), name);
+  current();
+  give_variable(address, size, get<Module>(module), name);
 }
 
 void cuModuleGetFunctionCount(unsigned* count, CUmodule module) {
@@ -121,8 +131,10 @@ void cuLibraryLoadData(CUlibrary* library, const void* image, CUjit_option* jit_
   VALID(library && (options || count == 0));
   answer_options(jit_count, jit_options, jit_values);
   // A caller with no options may pass null or an empty array.
-  note("jitOptions", jit_options, jit_count), note("jitOptionsValues", jit_options, 0);
-  note("libraryOptions", options, count), note("libraryOptionValues", options, 0);
+  note("jitOptions", jit_options, jit_count);
+  note("jitOptionsValues", jit_options, 0);
+  note("libraryOptions", options, count);
+  note("libraryOptionValues", options, 0);
   write_as(library, load(image, nullptr));
 }
 
@@ -134,7 +146,8 @@ void cuLibraryLoadFromFile(CUlibrary* library, const char* path, CUjit_option* j
 }
 
 void cuLibraryUnload(CUlibrary library) {
-  VALID(get<Module>(library).is_library), destroy(address_of(library));
+  VALID(get<Module>(library).is_library);
+  destroy(address_of(library));
 }
 
 void cuLibraryGetKernel(CUkernel* kernel, CUlibrary library, const char* name) {
@@ -150,11 +163,13 @@ void cuLibraryEnumerateKernels(CUkernel* kernels, unsigned room, CUlibrary libra
 }
 
 void cuLibraryGetModule(CUmodule* module, CUlibrary library) {
-  current(), at(module) = library_of(library).as<CUmodule>();
+  current();
+  at(module) = library_of(library).as<CUmodule>();
 }
 
 void cuLibraryGetGlobal(CUdeviceptr* address, size_t* size, CUlibrary library, const char* name) {
-  current(), give_variable(address, size, library_of(library), name);
+  current();
+  give_variable(address, size, library_of(library), name);
 }
 
 void cuLibraryGetManaged(CUdeviceptr* address, size_t* size, CUlibrary library, const char* name) {
@@ -165,18 +180,21 @@ void cuLibraryGetManaged(CUdeviceptr* address, size_t* size, CUlibrary library, 
 
 void cuLinkCreate_v2(unsigned count, CUjit_option* options, void** values, CUlinkState* state) {
   Context& context = current();
-  VALID(state), answer_options(count, options, values);
+  VALID(state);
+  answer_options(count, options, values);
   *state = make<Linker>(&context).as<CUlinkState>();
 }
 
 void cuLinkAddData_v2(CUlinkState state, CUjitInputType type, void* data, size_t size, const char*,
                       unsigned count, CUjit_option* options, void** values) {
   auto& linker = get<Linker>(state);
-  VALID(data && size > 0), answer_options(count, options, values);
+  VALID(data && size > 0);
+  answer_options(count, options, values);
   if (type > CU_JIT_INPUT_FATBINARY) refuse("objects, archives and NVVM as inputs");
   const std::string input = std::string(static_cast<const char*>(data), size) + '\0';
   Image image;
-  require_whole(input), read_image(input.c_str(), image);
+  require_whole(input);
+  read_image(input.c_str(), image);
   const uint64_t length = input.size();
   linker.output.append(reinterpret_cast<const char*>(&length), sizeof length).append(input);
 }
@@ -189,7 +207,8 @@ void cuLinkAddFile_v2(CUlinkState state, CUjitInputType type, const char* path, 
 
 void cuLinkComplete(CUlinkState state, void** image, size_t* size) {
   auto& output = get<Linker>(state).output.append(sizeof(uint64_t), '\0');
-  at(image) = output.data(), optional(size, output.size());
+  at(image) = output.data();
+  optional(size, output.size());
 }
 
 void cuLinkDestroy(CUlinkState state) { destroy(get<Linker>(state).handle); }

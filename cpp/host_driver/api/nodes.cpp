@@ -7,7 +7,8 @@ static CUgraphNodeParams add(CUgraphNode* node, CUgraph handle, const CUgraphNod
                              size_t count, const Work& work,
                              const CUgraphEdgeData* data = nullptr) {
   auto& graph = get<Graph>(handle);
-  VALID(node), work.check();
+  VALID(node);
+  work.check();
   const auto edges = edges_in(graph, after, data, count);
   const Node& made = add_node(graph, work, edges);
   note("dependencies", after, count);
@@ -25,7 +26,8 @@ static Node& node_of(CUgraphNode handle, CUgraphNodeType type) {
 static void change(CUgraphNode handle, Work work) {
   Node& node = node_of(handle, work.type());
   VALID(work.type() != CU_GRAPH_NODE_TYPE_MEM_ALLOC && work.type() != CU_GRAPH_NODE_TYPE_MEM_FREE);
-  work.check(), work.keep();
+  work.check();
+  work.keep();
   if (work.type() == CU_GRAPH_NODE_TYPE_GRAPH) {
     auto& child = work.parameters.graph.graph;
     child = clone(get<Graph>(child), node.handle).as<CUgraph>();

@@ -62,7 +62,10 @@ static void write_attribute(void* data, CUpointer_attribute attribute, CUdevicep
 
 void cuPointerGetAttribute(void* data, CUpointer_attribute attribute, CUdeviceptr pointer) {
   const Region* region = region_holding(pointer);
-  if (!region && !kChecking) return void(call.status = CUDA_ERROR_INVALID_VALUE);  // a usual probe
+  if (!region && !kChecking) {  // a usual probe
+    call.status = CUDA_ERROR_INVALID_VALUE;
+    return;
+  }
   VALID(region && (attribute != CU_POINTER_ATTRIBUTE_HOST_POINTER || !is_device_address(pointer)));
   write_attribute(data, attribute, pointer, region);
 }

@@ -23,7 +23,8 @@ static Pools& pools_at(CUmemLocation location, CUmemAllocationType type) {
   Pools& pools = all[{location.type, type}];
   if (!pools.standard) {
     CUmemPoolProps properties{};
-    properties.allocType = type, properties.location = location;
+    properties.allocType = type;
+    properties.location = location;
     pools.standard = make_pool(properties, primary.handle).handle;
   }
   if (!find<Pool>(pools.chosen)) pools.chosen = pools.standard;
@@ -32,7 +33,8 @@ static Pools& pools_at(CUmemLocation location, CUmemAllocationType type) {
 
 static Pools& pools_on(CUdevice device) {
   CUmemLocation location{};
-  location.type = CU_MEM_LOCATION_TYPE_DEVICE, location.id = device;
+  location.type = CU_MEM_LOCATION_TYPE_DEVICE;
+  location.id = device;
   return pools_at(location, CU_MEM_ALLOCATION_TYPE_PINNED);
 }
 
@@ -61,11 +63,13 @@ void cuMemSetMemPool(CUmemLocation* location, CUmemAllocationType type, CUmemory
 }
 
 void cuMemPoolCreate(CUmemoryPool* pool, const CUmemPoolProps* properties) {
-  VALID(pool), write_as(pool, make_pool(at(properties), 0).handle);
+  VALID(pool);
+  write_as(pool, make_pool(at(properties), 0).handle);
 }
 
 void cuMemPoolDestroy(CUmemoryPool pool) {
-  VALID(!get<Pool>(pool).owner), destroy(address_of(pool));
+  VALID(!get<Pool>(pool).owner);
+  destroy(address_of(pool));
 }
 
 void cuMemPoolTrimTo(CUmemoryPool pool, size_t kept) {
@@ -81,7 +85,9 @@ void cuMemPoolGetAttribute(CUmemoryPool handle, CUmemPool_attribute attribute, v
   const cuuint64_t wide[] = {pool.release_threshold, reserved, most_reserved, used, most_used};
   const int later[] = {
       made.allocType, made.handleTypes, made.location.id, made.location.type, 0, 0, -1};
-  constexpr int kFirstWide = CU_MEMPOOL_ATTR_RELEASE_THRESHOLD, kFirstLater = 9, kMostSize = 13;
+  constexpr int kFirstWide = CU_MEMPOOL_ATTR_RELEASE_THRESHOLD;
+  constexpr int kFirstLater = 9;
+  constexpr int kMostSize = 13;
   VALID(attribute >= 1 && attribute < kFirstLater + std::size(later));
   if (int{attribute} == kMostSize) return write_as(value, made.maxSize);
   if (attribute >= kFirstLater) return write_as(value, later[attribute - kFirstLater]);
@@ -92,11 +98,16 @@ void cuMemPoolGetAttribute(CUmemoryPool handle, CUmemPool_attribute attribute, v
 void cuMemPoolSetAttribute(CUmemoryPool handle, CUmemPool_attribute attribute, void* value) {
   auto& pool = get<Pool>(handle);
   VALID(value && attribute >= 1);
-  if (attribute < CU_MEMPOOL_ATTR_RELEASE_THRESHOLD)
-    return void(pool.reuse[attribute - 1] = *static_cast<int*>(value));
+  if (attribute < CU_MEMPOOL_ATTR_RELEASE_THRESHOLD) {
+    pool.reuse[attribute - 1] = *static_cast<int*>(value);
+    return;
+  }
   const auto given = *static_cast<cuuint64_t*>(value);
   note("value", &given, 1);
-  if (attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD) return void(pool.release_threshold = given);
+  if (attribute == CU_MEMPOOL_ATTR_RELEASE_THRESHOLD) {
+    pool.release_threshold = given;
+    return;
+  }
   VALID(given == 0 && (attribute == CU_MEMPOOL_ATTR_USED_MEM_HIGH ||
                        attribute == CU_MEMPOOL_ATTR_RESERVED_MEM_HIGH));
   if (attribute == CU_MEMPOOL_ATTR_USED_MEM_HIGH) pool.use->most_used = pool.use->used;
@@ -105,8 +116,10 @@ void cuMemPoolSetAttribute(CUmemoryPool handle, CUmemPool_attribute attribute, v
 
 void cuMemPoolSetAccess(CUmemoryPool pool, const CUmemAccessDesc* access, size_t count) {
   VALID(access || count == 0);
-  for (size_t i = 0; i < count; ++i)
-    check_location(access[i].location), get<Pool>(pool).access = access[i].flags;
+  for (size_t i = 0; i < count; ++i) {
+    check_location(access[i].location);
+    get<Pool>(pool).access = access[i].flags;
+  }
 }
 
 void cuMemPoolGetAccess(CUmemAccess_flags* flags, CUmemoryPool pool, CUmemLocation* location) {
@@ -123,7 +136,8 @@ void cuMemAllocFromPoolAsync(CUdeviceptr* pointer, size_t size, CUmemoryPool han
   if (stream.capture) {
     Work work(CU_GRAPH_NODE_TYPE_MEM_ALLOC);
     work.parameters.alloc = {pool.properties, nullptr, 0, size, 0};
-    return void(*pointer = capture_work(stream, work).work.parameters.alloc.dptr);
+    *pointer = capture_work(stream, work).work.parameters.alloc.dptr;
+    return;
   }
   const CUmemPoolProps& made = pool.properties;
   auto& use = *pool.use;
@@ -132,7 +146,9 @@ void cuMemAllocFromPoolAsync(CUdeviceptr* pointer, size_t size, CUmemoryPool han
                    : made.location.type == CU_MEM_LOCATION_TYPE_DEVICE ? Use::device
                                                                        : Use::pinned;
   Region& region = allocate(size, kind, nullptr);
-  region.pool = handle, region.pool_use = pool.use, *pointer = region.handle;
+  region.pool = handle;
+  region.pool_use = pool.use;
+  *pointer = region.handle;
   use.most_used = std::max(use.most_used, use.used += size);
   use.most_reserved = std::max(use.most_reserved, use.reserved = std::max(use.reserved, use.used));
 }

@@ -7,7 +7,8 @@ void cuStreamCreateWithPriority(CUstream* handle, unsigned flags, int priority) 
   Context& context = current();
   VALID(handle && flags <= CU_STREAM_NON_BLOCKING);
   auto& stream = make<Stream>(&context);
-  stream.flags = flags, stream.priority = std::clamp(priority, kGreatestPriority, 0);
+  stream.flags = flags;
+  stream.priority = std::clamp(priority, kGreatestPriority, 0);
   *handle = stream.as<CUstream>();
 }
 
@@ -20,7 +21,8 @@ void cuStreamDestroy_v2(CUstream handle) { destroy(get<Stream>(handle).handle); 
 void cuStreamQuery(CUstream handle) { require_not_capturing(handle); }
 
 void cuStreamSynchronize(CUstream handle) {
-  require_not_capturing(handle), require_safe_beside_captures();
+  require_not_capturing(handle);
+  require_safe_beside_captures();
 }
 
 void cuStreamGetPriority(CUstream handle, int* priority) {
@@ -31,7 +33,10 @@ void cuStreamGetFlags(CUstream handle, unsigned* flags) { at(flags) = stream_of(
 
 void cuStreamGetId(CUstream handle, unsigned long long* id) { at(id) = stream_of(handle).id(); }
 
-void cuStreamGetDevice(CUstream handle, CUdevice* device) { stream_of(handle), at(device) = 0; }
+void cuStreamGetDevice(CUstream handle, CUdevice* device) {
+  stream_of(handle);
+  at(device) = 0;
+}
 
 void cuStreamGetCtx(CUstream handle, CUcontext* context) {
   at(context) = stream_of(handle).context->as<CUcontext>();
@@ -59,7 +64,8 @@ void cuStreamCopyAttributes(CUstream to, CUstream from) {
 
 void cuLaunchHostFunc(CUstream handle, CUhostFn function, void* data) {
   Work work(CU_GRAPH_NODE_TYPE_HOST);
-  work.parameters.host.fn = function, work.parameters.host.userData = data;
+  work.parameters.host.fn = function;
+  work.parameters.host.userData = data;
   submit(handle, work);
 }
 
@@ -84,7 +90,10 @@ static void submit_value(CUstream handle, CUstreamBatchMemOpType type, CUdevicep
                          cuuint64_t value, unsigned flags) {
   CUstreamBatchMemOpParams operation{};
   auto& own = operation.waitValue;  // a write has the same fields
-  own.operation = type, own.address = address, own.value64 = value, own.flags = flags;
+  own.operation = type;
+  own.address = address;
+  own.value64 = value;
+  own.flags = flags;
   api::cuStreamBatchMemOp_v2(handle, 1, &operation, 0);
 }
 
@@ -115,7 +124,8 @@ void cuEventCreate(CUevent* handle, unsigned flags) {
   VALID(handle && (flags & ~known) == 0);
   VALID(!(flags & CU_EVENT_INTERPROCESS) || (flags & CU_EVENT_DISABLE_TIMING));
   auto& event = make<Event>(&context);
-  event.flags = flags, *handle = event.as<CUevent>();
+  event.flags = flags;
+  *handle = event.as<CUevent>();
 }
 
 void cuEventDestroy_v2(CUevent handle) { destroy(get<Event>(handle).handle); }
@@ -134,7 +144,8 @@ void cuEventRecordWithFlags(CUevent handle, CUstream stream_handle, unsigned fla
   REQUIRE(go_together(event.context, stream.context), INVALID_HANDLE);
   if (flags) return capture_event(stream, CU_GRAPH_NODE_TYPE_EVENT_RECORD, handle);
   if (!stream.capture) return event.record();
-  event.capture = stream.capture, event.frontier = stream.frontier;
+  event.capture = stream.capture;
+  event.frontier = stream.frontier;
 }
 
 void cuEventRecord(CUevent handle, CUstream stream) {
@@ -176,12 +187,16 @@ static const Event& uncaptured(CUevent handle) {
   return event;
 }
 
-void cuEventQuery(CUevent handle) { uncaptured(handle), require_safe_beside_captures(); }
+void cuEventQuery(CUevent handle) {
+  uncaptured(handle);
+  require_safe_beside_captures();
+}
 
 void cuEventSynchronize(CUevent handle) { api::cuEventQuery(handle); }
 
 void cuEventElapsedTime_v2(float* milliseconds, CUevent first, CUevent second) {
-  const Event &start = uncaptured(first), &end = uncaptured(second);
+  const Event& start = uncaptured(first);
+  const Event& end = uncaptured(second);
   REQUIRE(start.recorded && end.recorded, INVALID_HANDLE);
   REQUIRE(!((start.flags | end.flags) & CU_EVENT_DISABLE_TIMING), INVALID_HANDLE);
   at(milliseconds) = (end.time_ns - start.time_ns) / 1e6;

@@ -5,23 +5,29 @@ namespace host::api {
 
 static void check_properties(const CUmemAllocationProp* prop) {
   VALID(prop && prop->type == CU_MEM_ALLOCATION_TYPE_PINNED);
-  NOTE(prop->requestedHandleTypes), NOTE(prop->location), NOTE(prop->allocFlags);
+  NOTE(prop->requestedHandleTypes);
+  NOTE(prop->location);
+  NOTE(prop->allocFlags);
   check_location(prop->location);
 }
 
 // The range must be made of whole mappings.
 static std::vector<Region*> mappings_in(CUdeviceptr start, size_t size) {
   std::vector<Region*> found;
-  for (VALID(size > 0); size > 0; start += found.back()->size, size -= found.back()->size) {
+  VALID(size > 0);
+  while (size > 0) {
     found.push_back(&get<Region>(start));
     VALID(found.back()->use == Use::mapping && found.back()->size <= size);
+    start += found.back()->size;
+    size -= found.back()->size;
   }
   return found;
 }
 
 void cuMemGetAllocationGranularity(size_t* granularity, const CUmemAllocationProp* prop,
                                    CUmemAllocationGranularity_flags option) {
-  VALID(option <= CU_MEM_ALLOC_GRANULARITY_RECOMMENDED), check_properties(prop);
+  VALID(option <= CU_MEM_ALLOC_GRANULARITY_RECOMMENDED);
+  check_properties(prop);
   at(granularity) = kGranularity;
 }
 
@@ -40,11 +46,15 @@ void cuMemAddressFree(CUdeviceptr start, size_t size) {
 
 void cuMemCreate(CUmemGenericAllocationHandle* handle, size_t size, const CUmemAllocationProp* prop,
                  unsigned long long flags) {
-  VALID(handle && size > 0 && size % kGranularity == 0 && flags == 0), check_properties(prop);
+  VALID(handle && size > 0 && size % kGranularity == 0 && flags == 0);
+  check_properties(prop);
   if (prop->location.type != CU_MEM_LOCATION_TYPE_DEVICE) refuse("physical memory on the host");
   const auto bytes = std::make_shared<Bytes>(size);
   auto& made = make<Physical>();
-  made.bytes = bytes, made.size = size, made.properties = *prop, *handle = made.handle;
+  made.bytes = bytes;
+  made.size = size;
+  made.properties = *prop;
+  *handle = made.handle;
 }
 
 void cuMemRelease(CUmemGenericAllocationHandle handle) {
@@ -72,7 +82,8 @@ void cuMemMap(CUdeviceptr start, size_t size, size_t offset, CUmemGenericAllocat
         start + size <= std::prev(after)->first + std::prev(after)->second);
   Region& region = add_region(start, size, Use::mapping, nullptr, handle);
   region.physical = std::static_pointer_cast<Physical>(objects[handle]);
-  region.bytes = region.physical->bytes, region.access = CU_MEM_ACCESS_FLAGS_PROT_NONE;
+  region.bytes = region.physical->bytes;
+  region.access = CU_MEM_ACCESS_FLAGS_PROT_NONE;
 }
 
 void cuMemUnmap(CUdeviceptr start, size_t size) {
@@ -88,7 +99,8 @@ void cuMemSetAccess(CUdeviceptr start, size_t size, const CUmemAccessDesc* acces
 
 void cuMemGetAccess(unsigned long long* flags, const CUmemLocation* location, CUdeviceptr pointer) {
   const Region* region = region_holding(pointer);
-  VALID(region), check_location(at(location));
+  VALID(region);
+  check_location(at(location));
   at(flags) = location->type == CU_MEM_LOCATION_TYPE_DEVICE ? region->access : 0;
 }
 

@@ -39,7 +39,10 @@ class Bytes {
     if (word == 0) return clear(offset, size);
     Page whole;
     each_page(offset, size, [&](size_t number, size_t start, size_t length) {
-      if (length == kPage && whole) return void(pages_[number] = whole);
+      if (length == kPage && whole) {
+        pages_[number] = whole;
+        return;
+      }
       repeat(own(number) + start, word, length);
       if (length == kPage) whole = pages_[number];
     });
@@ -90,7 +93,8 @@ class Bytes {
   void clear(size_t offset, size_t size) {
     auto it = pages_.lower_bound(offset / kPage);
     while (it != pages_.end() && it->first * kPage < offset + size) {
-      const size_t base = it->first * kPage, start = std::max(offset, base);
+      const size_t base = it->first * kPage;
+      const size_t start = std::max(offset, base);
       const size_t length = std::min(offset + size, base + kPage) - start;
       if (length == it->second->size()) {
         it = pages_.erase(it);

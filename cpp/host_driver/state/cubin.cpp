@@ -44,7 +44,9 @@ void read_kernel_record(Signature& kernel, uint8_t kind, const char* payload, si
 }  // namespace
 
 size_t read_cubin(const char* data, Image& image) {
-  constexpr uint8_t kIsKernel = 0x10, kIsManaged = 0x04, kCudaObject = 13;
+  constexpr uint8_t kIsKernel = 0x10;
+  constexpr uint8_t kIsManaged = 0x04;
+  constexpr uint8_t kCudaObject = 13;
   const auto elf = read_at<Elf64_Ehdr>(data, 0);
   REQUIRE(elf.e_machine == EM_CUDA, INVALID_IMAGE);
   // Version 8 of the ABI moved the architecture to the second byte of the flags.

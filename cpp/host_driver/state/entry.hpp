@@ -100,7 +100,10 @@ CUresult without_body(const Site& site, Outputs...) {
 // A child of fork gets the state as it is between two calls.
 inline const int kForkHandlers =
     pthread_atfork([] { driver_lock.lock(); }, [] { driver_lock.unlock(); },
-                   [] { note_fork(), driver_lock.unlock(); });
+                   [] {
+                     note_fork();
+                     driver_lock.unlock();
+                   });
 
 }  // namespace host
 
@@ -108,7 +111,10 @@ inline const int kForkHandlers =
 // Returns the status that the runtime's call fails with, or 0 if its body may run.
 EXPORT int hostDriverEnterRuntime(const host::Site* site, host::Needs needs) {
   using namespace host;
-  if (runtime_depth++ == 0) arrive(*(runtime_call = site));
+  if (runtime_depth++ == 0) {
+    runtime_call = site;
+    arrive(*site);
+  }
   if (needs == Needs::nothing) return CUDA_SUCCESS;
   const bool has_context =
       context_stack.top && (context_stack.top != primary.as<CUcontext>() || primary.active);

@@ -44,11 +44,13 @@ void connect(Node& from, Node& to, CUgraphEdgeData data) {
 static shared_ptr<void> reserve(CUDA_MEM_ALLOC_NODE_PARAMS_v2& alloc, const Graph& graph,
                                 shared_ptr<void> kept) {
   REQUIRE(alloc.bytesize <= kDeviceBytes, OUT_OF_MEMORY);
-  const uint64_t address = alloc.dptr = free_address(alloc.bytesize, 512);
+  const uint64_t address = free_address(alloc.bytesize, 512);
+  alloc.dptr = address;
   add_region(address, alloc.bytesize, Use::device, nullptr, graph.handle).of_graph = true;
   return {nullptr, [address, kept](void*) {
             auto& region = get<Region>(address);
-            region.of_graph = false, region.owner = 0;
+            region.of_graph = false;
+            region.owner = 0;
             if (!region.bytes) destroy(address);
           }};
 }
@@ -66,7 +68,8 @@ Node& add_node(Graph& graph, const Work& given, const std::vector<Edge>& depende
     p.graph = {(moves ? child : clone(child, node.handle)).as<CUgraph>(),
                CU_GRAPH_CHILD_GRAPH_OWNERSHIP_CLONE};
   }
-  node.work = work, node.number = graph.next_number++;
+  node.work = work;
+  node.number = graph.next_number++;
   graph.nodes.push_back(&node);
   for (const Edge& edge : dependencies) connect(*edge.node, node, edge.data);
   return node;
@@ -82,7 +85,8 @@ Graph& clone(const Graph& graph, uint64_t owner) {
   auto& copy = make<Graph>(nullptr, owner);
   for (const Node* node : graph.nodes) {
     Node& made = add_node(copy, node->work, {});
-    made.attributes = node->attributes, copy.clones[node->handle] = made.handle;
+    made.attributes = node->attributes;
+    copy.clones[node->handle] = made.handle;
   }
   const auto counterpart = [&](const Node* node) -> Node& {
     return get<Node>(copy.clones[node->handle]);

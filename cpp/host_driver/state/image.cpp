@@ -25,7 +25,8 @@ Function* from_library(const char* library, const char* name) {
 }
 
 std::string contents(const char* start) {
-  constexpr uint64_t kLz4 = 0x2000, kZstd = 0x8000;
+  constexpr uint64_t kLz4 = 0x2000;
+  constexpr uint64_t kZstd = 0x8000;
   const auto member = read_at<Member>(start, 0);
   const char* data = start + member.header_size;
   if (!(member.flags & (kLz4 | kZstd))) return {data, member.size};
@@ -42,8 +43,10 @@ std::string contents(const char* start) {
 }
 
 size_t read_fatbin(const char* data, Image& image) {
-  constexpr uint16_t kPtx = 1, kCubin = 2;
-  const size_t start = read_at<uint16_t>(data, 6), end = start + read_at<uint64_t>(data, 8);
+  constexpr uint16_t kPtx = 1;
+  constexpr uint16_t kCubin = 2;
+  const size_t start = read_at<uint16_t>(data, 6);
+  const size_t end = start + read_at<uint64_t>(data, 8);
   std::pair<int, const char*> best{0, nullptr};
   for (size_t offset = start; offset < end;) {
     const auto member = read_at<Member>(data, offset);
@@ -83,8 +86,10 @@ void require_whole(const std::string& data) {
 size_t read_image(const char* data, Image& image) {
   if (starts_with(data, ELFMAG)) return read_cubin(data, image);
   if (starts_with(data, kFatbin)) return read_fatbin(data, image);
-  if (starts_with(data, kFatbinWrapper))
-    return read_fatbin(read_at<const char*>(data, 8), image), 8;
+  if (starts_with(data, kFatbinWrapper)) {
+    read_fatbin(read_at<const char*>(data, 8), image);
+    return 8;
+  }
   if (!starts_with(data, kLinked)) return read_ptx(data, image);
   size_t size = kLinked.size() + 1;
   while (const auto length = read_at<uint64_t>(data, size)) {

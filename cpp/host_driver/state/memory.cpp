@@ -65,7 +65,9 @@ Side side_of(const CUDA_MEMCPY3D& c, CUmemorytype type, const void* host, CUdevi
   uint64_t base = type == CU_MEMORYTYPE_HOST ? address_of(host) : device;
   if (type == CU_MEMORYTYPE_ARRAY) {
     const auto& array = get<Array>(handle);
-    base = array.address, pitch = array.pitch, rows = array.rows;
+    base = array.address;
+    pitch = array.pitch;
+    rows = array.rows;
     VALID(x + c.WidthInBytes <= pitch && y + c.Height <= rows);
   }
   const Side side{base + (z * rows + y) * pitch + x, pitch, rows};
@@ -105,7 +107,8 @@ uint64_t free_address(size_t size, uint64_t alignment) {
                                     end_of_overlap(reservations, address, size + 512, own_size));
     next = (taken ? taken : address + size) + 512;
     if (address + size > kLastAddress) {
-      next = kFirstAddress, ++laps;
+      next = kFirstAddress;
+      ++laps;
     } else if (!taken) {
       return address;
     }
@@ -138,7 +141,8 @@ bool is_reachable(uint64_t address, size_t size, CUmemAccess_flags access) {
     const size_t left = region->handle + region->size - address;
     if (size <= left) return true;
     if (region->use != Use::mapping) break;
-    address += left, size -= left;
+    address += left;
+    size -= left;
   }
   return false;
 }
@@ -151,7 +155,8 @@ void check_location(CUmemLocation location) {
 
 void copy_bytes(uint64_t to, uint64_t from, size_t size) {
   for (size_t length; size > 0; to += length, from += length, size -= length) {
-    const Stretch source(from, size), target(to, source.size);
+    const Stretch source(from, size);
+    const Stretch target(to, source.size);
     length = target.size;
     if (source.bytes && target.bytes) {
       target.bytes->copy(target.start, *source.bytes, source.start, length);

@@ -74,8 +74,10 @@ struct Region : Object {
 inline Region& add_region(uint64_t address, size_t size, Use use, Context* context,
                           uint64_t owner = 0) {
   auto& region = make<Region>(context, owner, address);
-  region.use = use, region.size = size;
-  return *(regions[address] = &region);
+  region.use = use;
+  region.size = size;
+  regions[address] = &region;
+  return region;
 }
 
 inline void free_region(Region& region) {

@@ -47,7 +47,9 @@ inline void note_made(uint64_t handle) {
 template <class T>
 T& make(Context* context = nullptr, uint64_t owner = 0, uint64_t handle = 0) {
   const auto made = std::make_shared<T>();
-  made->kind = T::kKind, made->context = context, made->owner = owner;
+  made->kind = T::kKind;
+  made->context = context;
+  made->owner = owner;
   made->handle = handle ? handle : last_handle += 16;
   objects[made->handle] = made;
   if (!owner) note_made(made->handle);

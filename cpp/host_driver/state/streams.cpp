@@ -20,7 +20,8 @@ Stream& stream_of(CUstream handle) {
   uint64_t& own = default_streams[{context.handle, is_legacy ? 0 : thread_number}];
   if (Stream* found = find<Stream>(own)) return *found;
   auto& made = make<Stream>(&context, context.handle);
-  made.is_legacy = is_legacy, own = made.handle;
+  made.is_legacy = is_legacy;
+  own = made.handle;
   return made;
 }
 
@@ -88,7 +89,10 @@ void end_capture(Capture& capture) {
   captures.erase(place);
   capture.ended = true;
   for (const uint64_t member : capture.streams) {
-    if (Stream* stream = find<Stream>(member)) stream->capture = nullptr, stream->frontier = {};
+    if (Stream* stream = find<Stream>(member)) {
+      stream->capture = nullptr;
+      stream->frontier = {};
+    }
   }
   if (capture.invalidated && capture.owns_graph) destroy(capture.graph);
 }
@@ -107,7 +111,8 @@ void Event::require_no_ended_capture() const {
 
 // The time is the host's, as on a GPU whose kernels take none.
 void Event::record() {
-  recorded = true, capture = nullptr;
+  recorded = true;
+  capture = nullptr;
   if (!(flags & CU_EVENT_DISABLE_TIMING)) {
     time_ns = std::chrono::nanoseconds(std::chrono::steady_clock::now().time_since_epoch()).count();
   }

@@ -54,7 +54,8 @@ shared_ptr<Arguments> keep_arguments(CUDA_KERNEL_NODE_PARAMS_v3& launch) {
     kept->pointers.push_back(
         std::memcpy(&kept->bytes[offset], &at(static_cast<const char*>(from)), size));
   }
-  launch.kernelParams = kept->pointers.data(), launch.extra = nullptr;
+  launch.kernelParams = kept->pointers.data();
+  launch.extra = nullptr;
   return kept;
 }
 
@@ -115,7 +116,8 @@ void Work::check() const {
   const auto& p = parameters;
   switch (type()) {
     case CU_GRAPH_NODE_TYPE_KERNEL:
-      return void(check_launch(p.kernel));
+      check_launch(p.kernel);
+      return;
     case CU_GRAPH_NODE_TYPE_MEMCPY:
       return check_copy(p.memcpy.copyParams);
     case CU_GRAPH_NODE_TYPE_MEMSET:
@@ -123,14 +125,17 @@ void Work::check() const {
     case CU_GRAPH_NODE_TYPE_HOST:
       return VALID(p.host.fn);
     case CU_GRAPH_NODE_TYPE_GRAPH:
-      return void(get<Graph>(p.graph.graph));
+      get<Graph>(p.graph.graph);
+      return;
     case CU_GRAPH_NODE_TYPE_WAIT_EVENT:
     case CU_GRAPH_NODE_TYPE_EVENT_RECORD:
-      return void(get<Event>(p.eventWait.event));
+      get<Event>(p.eventWait.event);
+      return;
     case CU_GRAPH_NODE_TYPE_MEM_ALLOC:
       return VALID(p.alloc.bytesize > 0);
     case CU_GRAPH_NODE_TYPE_MEM_FREE:
-      return void(get<Region>(p.free.dptr));
+      get<Region>(p.free.dptr);
+      return;
     case CU_GRAPH_NODE_TYPE_BATCH_MEM_OP:
       VALID(p.memOp.count <= 256 && p.memOp.paramArray && p.memOp.flags == 0);
       for (unsigned i = 0; i < p.memOp.count; ++i) {
@@ -152,13 +157,15 @@ void Work::keep() {
     auto& batch = parameters.memOp;
     const auto kept = std::make_shared<std::vector<CUstreamBatchMemOpParams>>(
         batch.paramArray, batch.paramArray + batch.count);
-    batch.paramArray = kept->data(), storage = kept;
+    batch.paramArray = kept->data();
+    storage = kept;
   }
   if (type() == CU_GRAPH_NODE_TYPE_MEM_ALLOC) {
     auto& alloc = parameters.alloc;
     const auto kept = std::make_shared<std::vector<CUmemAccessDesc>>(
         alloc.accessDescs, alloc.accessDescs + alloc.accessDescCount);
-    alloc.accessDescs = kept->data(), storage = kept;
+    alloc.accessDescs = kept->data();
+    storage = kept;
   }
 }
 

@@ -67,14 +67,18 @@ EXPORT unsigned __cudaPushCallConfiguration(dim3 grid, dim3 block, size_t shared
 EXPORT int __cudaPopCallConfiguration(dim3* grid, dim3* block, size_t* shared, void** stream) {
   const runtime::Configuration* top = runtime::configuration;
   if (!top) return runtime::last_error = cudaErrorMissingConfiguration;
-  *grid = top->grid, *block = top->block, *shared = top->shared, *stream = top->stream;
+  *grid = top->grid;
+  *block = top->block;
+  *shared = top->shared;
+  *stream = top->stream;
   delete std::exchange(runtime::configuration, top->below);
   return 0;
 }
 
 // The address serves as the handle, until the launch looks it up.
 EXPORT int __cudaGetKernel(cudaKernel_t* kernel, const void* address) {
-  return *kernel = (cudaKernel_t)address, 0;
+  *kernel = (cudaKernel_t)address;
+  return 0;
 }
 
 EXPORT int __cudaLaunchKernel(cudaKernel_t kernel, dim3 grid, dim3 block, void** arguments,

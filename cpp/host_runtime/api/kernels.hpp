@@ -102,7 +102,9 @@ inline int cudaFuncGetAttributes(cudaFuncAttributes* a, const void* kernel) {
           &a->clusterSchedulingPolicyPreference}) {
       TRY(cuFuncGetAttribute(value, static_cast<CUfunction_attribute>(number++), f));
     }
-    a->sharedSizeBytes = shared, a->constSizeBytes = constant, a->localSizeBytes = local;
+    a->sharedSizeBytes = shared;
+    a->constSizeBytes = constant;
+    a->localSizeBytes = local;
     return cudaSuccess;
   });
 }

@@ -12,7 +12,10 @@ inline int check_kind(cudaMemcpyKind kind) {
 }
 
 inline int cudaMalloc(void** pointer, size_t size) {
-  if (pointer && size == 0) return *pointer = nullptr, 0;
+  if (pointer && size == 0) {
+    *pointer = nullptr;
+    return 0;
+  }
   return cuMemAlloc(reinterpret_cast<CUdeviceptr*>(pointer), size);
 }
 
