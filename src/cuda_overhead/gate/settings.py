@@ -68,7 +68,7 @@ KEYS = tuple(_READERS)
 
 
 def read_settings(*starts: Path) -> Settings:
-    """Those of the first of these folders that has any, in it or above it."""
+    """Read the settings of the first of these folders that has any, in it or above it."""
     if not (path := next(filter(None, map(settings_file, starts)), None)):
         return Settings(None, {})
     try:

@@ -50,7 +50,8 @@ class Compiler:
     def texts(self, source: Path) -> list[str]:
         """The source, and the headers beside it or under -I that it may include."""
         folders = [Path(flag[2:]) for flag in self.flags if flag.startswith("-I")]
-        files, texts = [source.resolve()], []
+        files = [source.resolve()]
+        texts = []
         for file in files:
             texts.append(read_text(file))
             for name in re.findall(r'#\s*include\s*["<]([^">\n]+)', texts[-1]):

@@ -20,16 +20,14 @@ OCCUPANCY = Column("occupancy", "occupancy", lambda value: f"{100 * value:.3g}%"
 
 
 RATE = Column("events a second", "throughput", count)
-RECIPROCAL, LATENCY = (
-    Column("reciprocal", "rec_throughput", seconds),
-    Column("latency", "latency", seconds),
-)
+RECIPROCAL = Column("reciprocal", "rec_throughput", seconds)
+LATENCY = Column("latency", "latency", seconds)
 
 
 def kernels_document(
     kernels: Sequence[Kernel], compiler: str | None, block_size: int, warnings: Sequence[str]
 ) -> Document:
-    """With no compiler, the figures are from a log."""
+    """Make the table of kernels. With no compiler, the figures are from a log."""
     records = [asdict(kernel) for kernel in kernels]
     columns = [*_NAMES, *(Column(title, key, str) for title, key in SIZES.items()), OCCUPANCY]
     columns.append(Column("limited by", lambda record: ", ".join(record["limited_by"])))
@@ -56,7 +54,7 @@ def kernels_document(
 
 
 def kernels_view(data: Record) -> View:
-    """This also serves the output of `ncu` and `sweep arch`."""
+    """Make the page's view of the output of `kernels`, `ncu` or `sweep arch`."""
     rows = data.get("kernels") or data["rows"]
     rows = [
         r | {"name": r["kernel"], "arch": f"sm_{r['cc']:.0f}"} if "cc" in r else r for r in rows

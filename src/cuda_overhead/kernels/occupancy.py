@@ -59,7 +59,8 @@ def occupancy(
     """None for an architecture whose limits are unknown."""
     if not (sm := MULTIPROCESSORS.get(number)):
         return None
-    warps, reserved = _units(block_size, _WARP), 1024 if number >= 80 else 0
+    warps = _units(block_size, _WARP)
+    reserved = 1024 if number >= 80 else 0
     limits = {"warps": sm.threads // _WARP // warps, "blocks": sm.blocks}
     if registers:
         # A warp takes its registers from one of the four partitions.

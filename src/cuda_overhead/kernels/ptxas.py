@@ -43,8 +43,10 @@ class _Waiting:
         self.lines += [line] if self.owners else []
         if len(self.lines) < len(self.owners):
             return [], False
-        served, certain = self.owners, len(set(self.lines)) == 1
-        self.owners, self.lines = [], []
+        served = self.owners
+        certain = len(set(self.lines)) == 1
+        self.owners = []
+        self.lines = []
         return served, certain
 
 
@@ -71,7 +73,8 @@ class _Compilation:
     def __init__(self) -> None:
         self.kernels: list[Resources] = []
         self._announced: dict[str, list[Resources]] = {}  # by name, until they are described
-        self._frames, self._uses = _Waiting(), _Waiting()
+        self._frames = _Waiting()
+        self._uses = _Waiting()
         self._early: dict[str, int] = defaultdict(int)  # namesakes that began to wait together
         self.is_separate = self.function_spills = False
         self._has_entry = self._after_function = False
@@ -111,7 +114,9 @@ class _Compilation:
 
     def _frame(self, line: str) -> None:
         served, certain = self._frames.take(line)
-        for function in served if certain else ():
+        if not certain:
+            return
+        for function in served:
             function.stack_bytes = function.stack_bytes or _amount(line, "bytes stack frame")
             function.spill_store_bytes = _amount(line, "bytes spill stores")
             function.spill_load_bytes = _amount(line, "bytes spill loads")
@@ -125,11 +130,12 @@ class _Compilation:
 def _with_linked(
     compiled: list[Resources], linked: list[Resources], default_arch: str | None
 ) -> list[Resources]:
-    """Under separate compilation, only the linker knows what a kernel's callees use."""
+    """Take the linker's figures where it gave any: only it knows what a kernel's callees use."""
     by_name: dict[str, dict[str | None, Resources]] = defaultdict(dict)
     for kernel in compiled:
         by_name[kernel.mangled_name][kernel.arch] = kernel
-    final, outdated = [], set()
+    final = []
+    outdated = set()
     for kernel in linked:
         known = by_name[kernel.mangled_name]
         # With one architecture to link, nvlink does not name it.
@@ -151,10 +157,12 @@ def parse_log(text: str, default_arch: str | None = None) -> list[Resources]:
     is_cut = "nvlink" in last and "smem" not in last
     if re.search("[Uu]sed", last) and (is_cut or not _WHOLE_ITEM.search(last)):
         text = whole
-    compilation, linked = _Compilation(), []
+    compilation = _Compilation()
+    linked = []
     waiting: dict[str | None, _Waiting] = defaultdict(_Waiting)  # nvlink's, by architecture
     for line in re.sub(r"[ \t\xa0]+", " ", re.sub(r"\x1b\[[0-9;]*[mK]", "", text)).splitlines():
-        target = found[1] if (found := _TARGET.search(line)) else None
+        found = _TARGET.search(line)
+        target = found[1] if found else None
         if name := _LINKED.search(line):
             linked.append(Resources(name[1], target))
             waiting[target].owners.append(linked[-1])
@@ -162,9 +170,11 @@ def parse_log(text: str, default_arch: str | None = None) -> list[Resources]:
             _use(waiting[target], used[0].strip())
         else:
             compilation.read(line)
-    for kernel in compilation.kernels if linked or compilation.is_separate else ():
-        kernel.unlinked = (kernel.registers or 0) >= _LEAST_OF_CALLER
-        kernel.callee_spills = kernel.unlinked and compilation.function_spills  # any may call it
+    if linked or compilation.is_separate:
+        for kernel in compilation.kernels:
+            kernel.unlinked = (kernel.registers or 0) >= _LEAST_OF_CALLER
+            # Any kernel may call the function that spills.
+            kernel.callee_spills = kernel.unlinked and compilation.function_spills
     kernels = _with_linked(compilation.kernels, linked, default_arch)
     return list({astuple(kernel): kernel for kernel in kernels}.values())
 

@@ -14,7 +14,8 @@ class Tick(NamedTuple):
 class LogAxis:
     def __init__(self, values: Iterable[float], base: float = 10) -> None:
         powers = [math.log(value, base) for value in values]
-        self._base, self._first = base, math.floor(min(powers) + 1e-9)
+        self._base = base
+        self._first = math.floor(min(powers) + 1e-9)
         self._last = max(self._first + 1, math.ceil(max(powers) - 1e-9))
 
     def place(self, value: float) -> float:

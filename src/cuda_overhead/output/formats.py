@@ -34,7 +34,8 @@ def show(document: Document, format_name: str, failed_check: str | None = None) 
 
 
 def json_bytes(document: Document) -> bytes:
-    _json(document, text := io.StringIO())
+    text = io.StringIO()
+    _json(document, text)
     return text.getvalue().encode()
 
 

@@ -50,7 +50,7 @@ VERDICT, REASON, STATUS = (Column(key, key) for key in ("verdict", "reason", "st
 
 
 def tally(verdicts: Iterable[str], always: Sequence[str], then: Sequence[str] = ()) -> str:
-    """Such as "2 within, 0 over, 1 skipped". Only the verdicts in `always` are shown at 0."""
+    """Count verdicts, as in "2 within, 0 over". Only those in `always` are shown at 0."""
     counts = {**dict.fromkeys((*always, *then), 0), **Counter(verdicts)}
     return ", ".join(
         f"{number} {name}" for name, number in counts.items() if number or name in always

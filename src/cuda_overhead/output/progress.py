@@ -45,7 +45,10 @@ class Messages:
 
     def begin(self, total: int, unit: str) -> None:
         self.end()
-        self._total, self._done, self._unit, self._started = total, 0, unit, self._clock()
+        self._total = total
+        self._done = 0
+        self._unit = unit
+        self._started = self._clock()
         if self._verbosity >= 0 and self._console.is_interactive:
             columns = (BarColumn(), TextColumn("{task.description}"))
             self._bar = Progress(

@@ -62,7 +62,7 @@ if hasattr(pytest, "StashKey"):  # before pytest 7 these hooks differ, and would
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_sessionstart(session: pytest.Session) -> None:
-        """Bad settings stop the run: without their list of files, the gate would be skipped."""
+        """Read the settings. Bad ones stop the run, or the gate would be skipped unnoticed."""
         config = session.config
         given = (v for name, v in vars(config.option).items() if name.startswith("overhead_"))
         if any(given) or settings_file(config.rootpath):
@@ -77,7 +77,7 @@ if hasattr(pytest, "StashKey"):  # before pytest 7 these hooks differ, and would
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_pycollect_makeitem(obj: object) -> list[pytest.Item] | None:
-        """A case among a file's tests is no test function, whatever its name."""
+        """Keep pytest from collecting a case as a test function, whatever its name."""
         return [] if type(obj).__module__ == "cuda_overhead.bench.cases.declare" else None
 
     @pytest.hookimpl(tryfirst=True)  # so that -k and -m choose among these too

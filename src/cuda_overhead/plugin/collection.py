@@ -55,7 +55,7 @@ class Collection:
         config.addinivalue_line("markers", f"{FIGURES}: a @case function of cuda-overhead")
 
     def launch(self) -> Launch:
-        """Workers find the modules that pytest would, by `pythonpath` or beside a conftest.py."""
+        """Return how workers start: they find modules as pytest does, also by its `pythonpath`."""
         root = self.config.rootpath
         paths = (Path(entry).absolute() for entry in sys.path)
         own = [
@@ -72,7 +72,7 @@ class Collection:
         return choose_driver(self.settings.get("driver", "auto"), self.launch())
 
     def files_with(self, paths: Sequence[str]) -> list[str]:
-        """A case may take its baseline from any file that the settings list."""
+        """Add the files that the settings list, since a case may take its baseline from any."""
         areas = set(map(area_of, paths))
         others = {area_of(p): p for p in self.listed_files if area_of(p) not in areas}
         return sorted([*paths, *others.values()])
@@ -86,7 +86,7 @@ class Collection:
     def collectors(
         self, path: Path, parent: pytest.Collector, others: Sequence[pytest.Collector]
     ) -> list[pytest.Collector]:
-        """pytest's own collector imports a file, so it is kept only for one that also has tests."""
+        """Return a file's collectors. pytest's own imports it, so it stays only for tests."""
         self.met_files.append(str(path))
         try:
             tree = ast.parse(path.read_bytes())
@@ -125,7 +125,7 @@ def _decorator_names(tree: ast.Module) -> set[str]:
 
 
 def _at_import(node: ast.AST) -> Iterator[ast.AST]:
-    """A test that declares a case in its body, to test us, does not make its file a case file."""
+    """Yield the nodes that run at import. A case declared inside a test makes no case file."""
     for child in ast.iter_child_nodes(node):
         yield child
         if not isinstance(child, ast.FunctionDef | ast.AsyncFunctionDef | ast.ClassDef):
@@ -143,7 +143,8 @@ def _decorated(tree: ast.Module) -> list[ast.FunctionDef]:
 
 
 def _uses_decorator(tree: ast.Module) -> bool:
-    names, calls = _decorator_names(tree), (n for n in _at_import(tree) if isinstance(n, ast.Call))
+    names = _decorator_names(tree)
+    calls = (n for n in _at_import(tree) if isinstance(n, ast.Call))
     return bool(_decorated(tree)) or any(_is_decorator(call, names) for call in calls)
 
 
@@ -172,7 +173,8 @@ class CaseFile(pytest.File):
 class CaseItem(pytest.Item):
     def __init__(self, *, case: CaseInfo, collection: Collection, **others: Any) -> None:
         super().__init__(**others)
-        self.case, self.collection = case, collection
+        self.case = case
+        self.collection = collection
         self.outcome = Outcome("failed", "it was not measured")
         self.add_marker(FIGURES)
         for name, arguments, keywords in case.marks:

@@ -46,7 +46,7 @@ def measure_items(session: pytest.Session) -> None:
 
 
 def _once_for_all_workers(config: pytest.Config, measure: Callable[[], Outcomes]) -> Outcomes:
-    """One of xdist's workers measures. The others wait, so that no test disturbs the timings."""
+    """Measure in one of xdist's workers. The others wait, so that no test disturbs it."""
     own = config.option.basetemp
     folder = Path(own).parent if own else Path(tempfile.gettempdir())
     run = vars(config)["workerinput"]["testrunuid"]
@@ -58,13 +58,14 @@ def _once_for_all_workers(config: pytest.Config, measure: Callable[[], Outcomes]
                 outcomes = measure()
             except OverheadError as error:  # xdist would take an exception here for a crash
                 outcomes = {"": Outcome("failed", str(error))}
-            file.write(data := pickle.dumps(outcomes))
+            data = pickle.dumps(outcomes)
+            file.write(data)
     found: Outcomes = pickle.loads(data)
     return found
 
 
 def _measure(items: Sequence[CaseItem], progress: Progress) -> Outcomes:
-    """Files of one name, in several folders, would give their cases the same IDs. They go apart."""
+    """Measure the items. Files of one name go apart, as their cases would have the same IDs."""
     namesakes: dict[str, list[Path]] = {}
     batches: dict[int, list[CaseItem]] = {}
     for item in items:
@@ -75,10 +76,13 @@ def _measure(items: Sequence[CaseItem], progress: Progress) -> Outcomes:
 
 
 def _together(items: Sequence[CaseItem], progress: Progress) -> Outcomes:
-    collection, paths = items[0].collection, list({str(item.path) for item in items})
-    listing, launch = collection.listing(paths), collection.launch()
+    collection = items[0].collection
+    paths = list({str(item.path) for item in items})
+    listing = collection.listing(paths)
+    launch = collection.launch()
     files = [path for path in collection.files_with(paths) if path not in listing.errors]
-    setup, settings = Setup(collection.driver.build, 0, files), collection.settings
+    setup = Setup(collection.driver.build, 0, files)
+    settings = collection.settings
     wanted = {item.case.form for item in items}
     cases = select(list(listing.cases.values()), [form.case for form in wanted])
     progress.say(f"cuda-overhead: {collection.driver.announcement}")
@@ -103,9 +107,11 @@ def _together(items: Sequence[CaseItem], progress: Progress) -> Outcomes:
 def _diff(
     base: str, cases: Sequence[CaseInfo], setup: Setup, collection: Collection, progress: Progress
 ) -> Diff:
-    settings, usual = collection.settings, StopCriteria()
+    settings = collection.settings
+    usual = StopCriteria()
     names = [base, str(settings.get("project", collection.config.rootpath))]
-    specs, launch = Specs(names), collection.launch()
+    specs = Specs(names)
+    launch = collection.launch()
     environments = [specs.environment(name, launch, progress.say) for name in names]
     criteria = StopCriteria(
         settings.get("threshold", usual.threshold), settings.get("processes", usual.rounds)

@@ -35,13 +35,14 @@ class LostCase(pytest.Item):
 def add_lost_cases(
     session: pytest.Session, collection: Collection, items: list[pytest.Item]
 ) -> None:
-    """Only those of the files and folders that pytest was given."""
+    """Add a failing item for each lost case in the files and folders that pytest was given."""
     config = session.config
     project = Path(collection.settings.get("project", config.rootpath))
     root = git.root_of(project)
     if not (root and (commit := commit_named(config.option.overhead_base, root))):
         return
-    base, head = at_revision(project, root, commit), working_tree(project)
+    base = at_revision(project, root, commit)
+    head = working_tree(project)
     present = {item.case.form for item in items if isinstance(item, CaseItem)}
 
     def lost(name: str, path: Path, fate: str) -> LostCase:
@@ -59,7 +60,7 @@ def add_lost_cases(
 
 
 def _given_paths(config: pytest.Config, base: Checkout) -> list[Path]:
-    """With those of `testpaths` that only BASE has, which pytest leaves out of its arguments."""
+    """Return pytest's paths, and those of `testpaths` that it left out as only BASE has them."""
     start = config.invocation_params.dir.resolve()
     given = [(start / name).resolve() for name in config.args]
     uses_testpaths = not config.option.file_or_dir and start == config.rootpath.resolve()
@@ -83,7 +84,7 @@ def _found_in(base: Checkout, given: Sequence[Path], session: pytest.Session) ->
 
 
 def _is_ignored(file: Path, start: Path, session: pytest.Session) -> bool:
-    """pytest applies `norecursedirs` only to folders that exist, so that is done here too."""
+    """Whether pytest would ignore the file. It checks `norecursedirs` only on present folders."""
     config = session.config
     below = [path for path in (file, *file.parents) if start in path.parents]
     patterns = config.getini("norecursedirs")

@@ -15,7 +15,8 @@ from cuda_overhead.traces.projection import launched_during, launching_calls, ou
 
 def _usual_batch(trace: Trace) -> str:
     """The repeated range that takes the most time. One that launches work comes first."""
-    (names, name), ranges = patterns(trace, 2), trace.ranges
+    names, name = patterns(trace, 2)
+    ranges = trace.ranges
     times = np.bincount(name, ranges.end - ranges.start, 1) * (np.bincount(name, minlength=1) > 1)
     launcher = launching_calls(trace.calls, trace.work.take(trace.work.kind != COPY))
     launches = trace.calls.take(launcher[launcher >= 0])
@@ -53,7 +54,8 @@ def with_batches(trace: Trace, name: str | None, needed: bool) -> Trace:
         name = _usual_batch(trace)
     size = ranges.size.copy()
     if name is not None:
-        size = np.where(_named(trace, name := without_counters(name)), np.maximum(size, 1), 0)
+        name = without_counters(name)
+        size = np.where(_named(trace, name), np.maximum(size, 1), 0)
     batches = np.flatnonzero(size * (1 - ranges.is_loose))
     size[batches[~outermost(ranges.take(batches))]] = 0  # its items are the outer batch's too
     return replace(trace, ranges=replace(ranges, size=size), batch_range=name)
@@ -63,7 +65,8 @@ def without_warmup(trace: Trace, count: int) -> Trace:
     """Drop all that a process did up to the end of its first batches."""
     if not count:
         return trace
-    batches, cuts = trace.ranges.take(trace.ranges.size > 0), {}
+    batches = trace.ranges.take(trace.ranges.size > 0)
+    cuts = {}
     for process in np.unique(batches.process):
         ends = np.sort(batches.end[batches.process == process])
         if len(ends) <= count:

@@ -8,7 +8,8 @@ from cuda_overhead.traces.summary import Summary
 
 def _long_waits(device: DeviceSummary) -> str:
     part = share(device.long_waits_ns / (device.waiting_share * device.span_ns))
-    longest, call = format_ns(device.longest_wait_ns), device.longest_wait_call
+    longest = format_ns(device.longest_wait_ns)
+    call = device.longest_wait_call
     where = f"in one call of {call}" if call else "mostly outside CUDA calls"
     if device.long_waits == 1:
         text = f"one wait of {longest}, {where}, is {part} of the waiting"

@@ -33,7 +33,8 @@ def covered_within(start: Ints, end: Ints, since: Ints, until: Ints) -> Ints:
     if not len(start):
         return np.zeros_like(since)
     order = np.argsort(start, kind="stable")
-    start, reach = start[order], np.maximum.accumulate(end[order])
+    start = start[order]
+    reach = np.maximum.accumulate(end[order])
     totals = np.cumsum(fresh_time(start, end[order], np.zeros_like(start)))
 
     def up_to(time: Ints) -> Ints:

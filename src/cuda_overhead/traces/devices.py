@@ -21,7 +21,7 @@ FEWEST_WAITS = 5
 
 @dataclass(frozen=True)
 class DeviceSummary:
-    """Its fields are the keys of the JSON output."""
+    """How one device spent its time. Its fields are the keys of the JSON output."""
 
     trace: int
     device: int
@@ -54,10 +54,12 @@ class _Causes:
     """What the thread that launched a piece of work did while the device waited for it."""
 
     def __init__(self, trace: Trace, launcher: Ints) -> None:
-        self._names, timeline = trace.names, projection.Timeline(trace.calls)
+        self._names = trace.names
+        timeline = projection.Timeline(trace.calls)
         self.shift = np.append(timeline.of(trace.calls)[0] - trace.calls.start, 0)[launcher]
         outer: Calls = trace.calls.take(projection.outermost(trace.calls))
-        self._name, (self._start, self._end) = outer.name, timeline.of(outer)
+        self._name = outer.name
+        self._start, self._end = timeline.of(outer)
         self._is_launch = np.array(["Launch" in name for name in trace.names], bool)[outer.name]
 
     def in_calls(self, waits: _Waits, launches: bool) -> Ints:
@@ -74,8 +76,10 @@ class _Causes:
 def _summary(
     number: int, trace: Trace, chosen: Ints, waits: _Waits, causes: _Causes, known: bool
 ) -> DeviceSummary:
-    work = trace.work.take(chosen := chosen[np.argsort(trace.work.start[chosen])])
-    span, lengths = int(work.end.max() - work.start[0]), waits.end - waits.start
+    chosen = chosen[np.argsort(trace.work.start[chosen])]
+    work = trace.work.take(chosen)
+    span = int(work.end.max() - work.start[0])
+    lengths = waits.end - waits.start
     is_long = lengths >= LONG_WAIT_NS
     is_first = np.isin(waits.piece, chosen[np.unique(work.name, return_index=True)[1]])
     for_launch = np.where(
@@ -83,11 +87,13 @@ def _summary(
         lengths - causes.in_calls(waits, False),
         causes.in_calls(waits, True) * ~(is_long & is_first),
     )
-    waiting, launching = int(lengths.sum()), int(for_launch.sum())
+    waiting = int(lengths.sum())
+    launching = int(for_launch.sum())
     is_habit = np.count_nonzero(for_launch) >= FEWEST_WAITS
     apart = int((lengths - for_launch)[is_long].sum())
     longest = np.argsort(lengths)[-1:]
-    longest, longest_ns = longest[is_long[longest]], int(lengths.max(initial=0))
+    longest = longest[is_long[longest]]
+    longest_ns = int(lengths.max(initial=0))
     return DeviceSummary(
         trace=number,
         device=int(work.device[0]),
@@ -116,11 +122,13 @@ def device_summaries(number: int, trace: Trace) -> list[DeviceSummary]:
         return []
     launcher = projection.launching_calls(trace.calls, trace.work)
     since, starved = projection.starvation(trace.work, projection.submission_times(trace, launcher))
-    causes, found = _Causes(trace, launcher), []
+    causes = _Causes(trace, launcher)
+    found = []
     for device in np.unique(trace.work.device):
         chosen = np.flatnonzero(trace.work.device == device)
         waited = chosen[starved[chosen] > 0]
         start = since[waited] + causes.shift[waited]
-        waits, known = _Waits(waited, start, start + starved[waited]), launcher[chosen] >= 0
+        waits = _Waits(waited, start, start + starved[waited])
+        known = launcher[chosen] >= 0
         found.append(_summary(number, trace, chosen, waits, causes, bool(known.mean() > 0.5)))
     return found

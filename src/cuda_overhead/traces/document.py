@@ -70,15 +70,14 @@ def _ranges_table(ranges: Sequence[Record]) -> Table:
 
 
 def _totals_table(title: str, first: str, rows: Sequence[Record]) -> Table:
-    columns, shown = (
-        [Column(first, lambda r: _short(r["name"])), _COUNT, *_TOTALS],
-        rows[: _SHOWN // 2],
-    )
+    columns = [Column(first, lambda r: _short(r["name"])), _COUNT, *_TOTALS]
+    shown = rows[: _SHOWN // 2]
     return Table(columns, shown, _title(title, len(shown), len(rows)))
 
 
 def _estimate(cost: Record) -> str:
-    low, high = format_ns(cost["low_ns"]), format_ns(cost["high_ns"])
+    low = format_ns(cost["low_ns"])
+    high = format_ns(cost["high_ns"])
     if cost["high_ns"] == cost["low_ns"]:
         return low or "no figure"
     return f"{low} to {high}" if high else f"from {low}"
@@ -89,7 +88,8 @@ def trace_document(summary: Summary, costs: Sequence[Cost] | None) -> Document:
     facts: dict[str, Any] = {"driver": "host" if summary.host_driver else on_gpu}
     for key in ("processes", "batches", "batch_range", "items", "items_per_second"):
         facts[key] = getattr(summary, key)
-    facts["conclusion"] = " ".join(found := conclusions(summary))
+    found = conclusions(summary)
+    facts["conclusion"] = " ".join(found)
     facts |= {
         key: list(map(_record, getattr(summary, key))) for key in ("devices", "calls", *_WORK)
     }
@@ -100,7 +100,8 @@ def trace_document(summary: Summary, costs: Sequence[Cost] | None) -> Document:
         *(_totals_table(title, "name", facts[key]) for key, title in _WORK.items()),
     ]
     if costs is not None:
-        facts["binding_cost"] = {"note": ESTIMATE, "calls": (calls := list(map(_record, costs)))}
+        calls = list(map(_record, costs))
+        facts["binding_cost"] = {"note": ESTIMATE, "calls": calls}
         columns = [Column("driver call", "name"), _COUNT, Column("estimate", _estimate, str)]
         columns.append(Column("from", "source"))
         tables.append(Table(columns, calls, ESTIMATE, lambda cost: cost["source"] and "ok"))

@@ -16,10 +16,14 @@ def is_deep(path: Path) -> bool:
 
 
 def concurrent_ranges(ranges: Ranges, start: Ints, end: Ints) -> NDArray[np.bool_]:
-    """NVTX's start/end ranges are on no stack. If one overlaps another, neither is part of the
-    other, and all of its name stand apart. Rows are in the order of a Timeline."""
+    """Mark the ranges that run beside others. Rows are in the order of a Timeline.
+
+    NVTX's start/end ranges are on no stack. If one overlaps another, neither is part of the
+    other, and all of its name stand apart.
+    """
     loose = np.flatnonzero(ranges.is_loose)
-    first, last = start[loose], end[loose]
+    first = start[loose]
+    last = end[loose]
     overlaps = np.zeros(len(loose), bool)
     overlaps[1:] = first[1:] < np.maximum.accumulate(last)[:-1]
     overlaps[:-1] |= last[:-1] > first[1:]
@@ -35,7 +39,8 @@ def nest(
     """
     known: dict[tuple[int, int, bool], int] = {}
     paths: list[Path] = []
-    path, items = np.empty(len(ranges), np.int64), np.empty(len(ranges), np.int64)
+    path = np.empty(len(ranges), np.int64)
+    items = np.empty(len(ranges), np.int64)
     shared: list[tuple[int, int, int]] = []  # each open range's end, path and batch
     counted: dict[int, int] = {}  # by path, the last batch whose items it has
     rows = zip(start.data, end.data, ranges.name.data, ranges.size.data, apart.data, strict=True)

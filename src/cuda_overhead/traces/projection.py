@@ -97,7 +97,8 @@ def _launched(call_start: Ints, call_end: Ints, start: Ints, end: Ints) -> Slice
 
 def _starved_since(start: Ints, work: Work, starved: Ints, own: Slices) -> Ints:
     """How long the devices waited for each range's own work, after the range's start."""
-    total, began = sums(starved, own), work.start - starved
+    total = sums(starved, own)
+    began = work.start - starved
     for device in np.unique(work.device[starved > 0]):
         # A device's waits do not overlap, so only one can have begun before the range and go on.
         waits = np.flatnonzero((work.device == device) & (starved > 0))
@@ -119,8 +120,10 @@ def _api_time(calls: Calls, timeline: Timeline, start: Ints, end: Ints) -> Ints:
 
 def launched_during(ranges: Events, launches: Events, durations: Ints) -> Ints:
     timeline = Timeline(ranges, launches)
-    order = np.argsort(moments := timeline.of(launches)[0])
-    totals, (start, end) = np.append(0, np.cumsum(durations[order])), timeline.of(ranges)
+    moments = timeline.of(launches)[0]
+    order = np.argsort(moments)
+    totals = np.append(0, np.cumsum(durations[order]))
+    start, end = timeline.of(ranges)
     first, last = (np.searchsorted(moments[order], time) for time in (start, end))
     during: Ints = totals[last] - totals[first]
     return during
@@ -144,7 +147,9 @@ def project(trace: Trace) -> Instances:
     call_start, call_end = timeline.of(trace.calls)
     known = np.flatnonzero(launcher >= 0)
     known = known[np.argsort(call_start[launcher[known]], kind="stable")]
-    work, starved, own_bits = trace.work.take(known), waited[known], bits[known]
+    work = trace.work.take(known)
+    starved = waited[known]
+    own_bits = bits[known]
     launches = trace.calls.take(launcher[known])
     own = _launched(call_start[launcher[known]], call_end[launcher[known]], start, end)
 
@@ -157,7 +162,8 @@ def project(trace: Trace) -> Instances:
         devices |= bit * (sums(own_bits == bit, own) > 0)
     # Work from elsewhere may fill a range's gaps, or be what the device waits for in them.
     for used in np.unique(devices[devices > 0]):
-        there, rows = bits & used > 0, devices == used
+        there = bits & used > 0
+        rows = devices == used
         span = gpu_end[rows] - gpu_ns[rows], gpu_end[rows]
         idle_ns[rows] = gpu_ns[rows] - covered_within(
             trace.work.start[there], trace.work.end[there], *span
@@ -174,5 +180,5 @@ def project(trace: Trace) -> Instances:
 
 
 def submission_times(trace: Trace, launcher: Ints) -> Ints:
-    """When each piece of work had reached the driver. Unknown ones count as early."""
+    """Return when each piece of work had reached the driver. Unknown ones count as early."""
     return np.append(trace.calls.end, trace.work.start.min(initial=0))[launcher]

@@ -38,12 +38,16 @@ def sums(values: Ints | NDArray[np.bool_], slices: Slices) -> Ints:
 
 def maxima(values: Ints, slices: Slices) -> Ints:
     """Each slice's largest value, by a sparse table. An empty slice gets 0."""
-    found, lengths, width = np.zeros_like(slices.first), slices.lengths, 1
+    found = np.zeros_like(slices.first)
+    lengths = slices.lengths
+    width = 1
     while width <= lengths.max(initial=0):
         # Each value is now the largest of `width` from there on, and two such cover these slices.
-        first, last = slices.take(fitting := (width <= lengths) & (lengths < 2 * width))
+        fitting = (width <= lengths) & (lengths < 2 * width)
+        first, last = slices.take(fitting)
         found[fitting] = np.maximum(values[first], values[last - width])
-        values, width = np.maximum(values[:-width], values[width:]), 2 * width
+        values = np.maximum(values[:-width], values[width:])
+        width = 2 * width
     return found
 
 
@@ -56,7 +60,8 @@ class _Level(NamedTuple):
 
     def split(self, slices: Slices) -> tuple[Slices, Slices]:
         """Where each slice's lower values and its upper values lie after the move."""
-        first, last = self.lower_before[slices.first], self.lower_before[slices.last]
+        first = self.lower_before[slices.first]
+        last = self.lower_before[slices.last]
         lower = self.lower_before[-1]
         return Slices(first, last), Slices(lower + slices.first - first, lower + slices.last - last)
 
@@ -82,14 +87,16 @@ def _smallest(values: Ints, slices: Slices, groups: Ints, rank: Ints) -> Ints:
         lower, upper = level.split(slices)
         below = np.bincount(groups, lower.lengths, len(rank)).astype(np.int64)
         is_upper = rank >= below
-        found, rank = found + level.bit * is_upper, rank - below * is_upper
+        found = found + level.bit * is_upper
+        rank = rank - below * is_upper
         slices = _either(is_upper[groups], upper, lower)
     return found
 
 
 def medians(values: Ints, slices: Slices, groups: Ints, size: int) -> NDArray[np.float64]:
     """The median of each group's slices together, or NaN if they are all empty."""
-    groups, slices = groups[slices.lengths > 0], slices.take(slices.lengths > 0)
+    groups = groups[slices.lengths > 0]
+    slices = slices.take(slices.lengths > 0)
     counts = np.bincount(groups, slices.lengths, size).astype(np.int64)
     distinct, ranks = np.unique(values, return_inverse=True)
     middles = [_smallest(ranks, slices, groups, n // 2) for n in (counts - 1, counts)]
@@ -102,7 +109,8 @@ def _sums_from(values: Ints, weights: Ints, slices: Slices, least: Ints) -> Ints
     """In each slice, the sum of the weights of the values that are at least its `least`."""
     found = np.zeros_like(least)
     for level in _levels(values, int(max(values.max(initial=0), least.max(initial=0)))):
-        (lower, upper), weights = level.split(slices), weights[level.order]
+        lower, upper = level.split(slices)
+        weights = weights[level.order]
         is_upper = least & level.bit > 0
         found += sums(weights, upper) * ~is_upper
         slices = _either(is_upper, upper, lower)
@@ -121,14 +129,19 @@ def _overlapping(start: Ints, end: Ints) -> Ints:
 def _repeats(start: Ints, end: Ints, groups: Ints) -> Ints:
     """Paint each group's spans over one another. A row for each part that gets covered, with the
     index of its span, that of the later span, and its length."""
-    rows, chosen, painting = array("q"), _overlapping(start, end), None
+    rows = array("q")
+    chosen = _overlapping(start, end)
+    painting = None
     for index, begins, ends, group in zip(
         chosen.data, start[chosen].data, end[chosen].data, groups[chosen].data, strict=True
     ):
         if group != painting:
             # From each bound on, the span of that index lies on top.
-            bounds, tops, painting = [-(2**63), 2**63], [-1, -1], group
-        first, last = bisect_right(bounds, begins), bisect_left(bounds, ends)
+            bounds = [-(2**63), 2**63]
+            tops = [-1, -1]
+            painting = group
+        first = bisect_right(bounds, begins)
+        last = bisect_left(bounds, ends)
         for part in range(first - 1, last):
             length = min(ends, bounds[part + 1]) - max(begins, bounds[part])
             if tops[part] >= 0 and length:
@@ -141,6 +154,7 @@ def unions(start: Ints, end: Ints, groups: Ints, slices: Slices) -> Ints:
     """The time that each slice's spans cover. No slice reaches across two groups."""
     earlier, later, lengths = _repeats(start, end, groups).T
     repeats = Slices(np.searchsorted(later, slices.first), np.searchsorted(later, slices.last))
-    found, some = sums(end - start, slices), repeats.lengths > 0
+    found = sums(end - start, slices)
+    some = repeats.lengths > 0
     found[some] -= _sums_from(earlier, lengths, repeats.take(some), slices.first[some])
     return found

@@ -118,8 +118,11 @@ def _ranges(found: Sequence[Instances]) -> list[RangeSummary]:
 
     cpu = np.concatenate([one.ranges.end - one.ranges.start for one in found])
     unclosed = np.concatenate([one.ranges.unclosed for one in found])
-    gpu, busy, starved = column("gpu_ns"), column("busy_ns"), column("starved_ns")
-    api, items = column("api_ns"), column("items")
+    gpu = column("gpu_ns")
+    busy = column("busy_ns")
+    starved = column("starved_ns")
+    api = column("api_ns")
+    items = column("items")
     summed = (np.ones_like(cpu), cpu, api, gpu, busy, starved, items, unclosed)
     more = column("idle_ns"), column("other_threads_ns"), column("concurrent").astype(np.int64)
     rows = zip(
@@ -172,7 +175,8 @@ def _range(
 def _totals(tables: Sequence[tuple[Trace, Events]]) -> list[Total]:
     numbers: dict[str, int] = {}
     groups = np.concatenate([_numbered(t.names, numbers)[table.name] for t, table in tables])
-    times, size = np.concatenate([table.end - table.start for _, table in tables]), len(numbers)
+    times = np.concatenate([table.end - table.start for _, table in tables])
+    size = len(numbers)
     columns = (
         np.bincount(groups, minlength=size),
         _sums(groups, times, size),
@@ -184,7 +188,8 @@ def _totals(tables: Sequence[tuple[Trace, Events]]) -> list[Total]:
 
 def _calls(traces: Sequence[Trace]) -> list[CallTotal]:
     direct: dict[str, int] = defaultdict(int)
-    of_driver, apis = set(), ("runtime", "driver")
+    of_driver = set()
+    apis = ("runtime", "driver")
     for trace in traces:
         names, counts = np.unique(
             trace.calls.name[projection.outermost(trace.calls)], return_counts=True
@@ -202,14 +207,17 @@ def _calls(traces: Sequence[Trace]) -> list[CallTotal]:
 
 def _throughput(trace: Trace, found: Instances) -> float:
     """The items over the time in which any process was between its first batch and its last."""
-    ranges, spans, work = found.ranges, [], trace.work
+    ranges = found.ranges
+    spans = []
+    work = trace.work
     if not ranges.size.any():
         return 0
     launcher = projection.launching_calls(trace.calls, work)
     launched = np.append(trace.calls.start, np.iinfo(np.int64).max)[launcher]
     for process in np.unique(ranges.process[ranges.size > 0]).tolist():
         own = (ranges.size > 0) & (ranges.process == process)
-        first, last = ranges.start[own].min(), ranges.end[own].max()
+        first = ranges.start[own].min()
+        last = ranges.end[own].max()
         # By any thread: PyTorch's backward pass has its own.
         during = (work.process == process) & (first <= launched) & (launched <= last)
         last = work.end[during].max(initial=last)

@@ -10,7 +10,8 @@ from cuda_overhead.traces.numbered import pattern_of
 
 def _until_last_event(ranges: Ranges, calls: Calls, work: Work) -> Ints:
     """The ends, with each unclosed range lasting until the last event of its process."""
-    end, unclosed = ranges.end.copy(), ranges.unclosed > 0
+    end = ranges.end.copy()
+    unclosed = ranges.unclosed > 0
     for process in np.unique(ranges.process[unclosed]):
         last = max(t.end[t.process == process].max(initial=0) for t in (ranges, calls, work))
         end[unclosed & (ranges.process == process)] = last
@@ -25,7 +26,8 @@ def _until_next_turn(ranges: Ranges, names: list[str]) -> Ints:
     pattern = np.array(patterns, np.int64)[ranges.name]
     order = np.lexsort((ranges.start, pattern, ranges.thread))
     continues = (np.diff(pattern[order]) == 0) & (np.diff(ranges.thread[order]) == 0)
-    loop, unclosed = np.append(0, np.cumsum(~continues)), ranges.unclosed[order] > 0
+    loop = np.append(0, np.cumsum(~continues))
+    unclosed = ranges.unclosed[order] > 0
     leaks = unclosed & (np.bincount(loop, unclosed)[loop] > 1)
     turns = np.flatnonzero(leaks[:-1] & continues)
     end = ranges.end.copy()
@@ -37,7 +39,8 @@ def _within_parents(ranges: Ranges) -> Ints:
     """The ends, with no unclosed range lasting longer than an unclosed one in which it began."""
     pushed = np.flatnonzero((ranges.unclosed > 0) & (ranges.is_loose == 0))
     pushed = pushed[np.lexsort((ranges.start[pushed], ranges.thread[pushed]))]
-    end, chosen = ranges.end.copy(), ranges.take(pushed)
+    end = ranges.end.copy()
+    chosen = ranges.take(pushed)
     stacks: dict[int, list[int]] = {}  # by thread, the ends of the open ranges
     rows = zip(pushed.data, chosen.thread.data, chosen.start.data, chosen.end.data, strict=True)
     for index, thread, begins, ends in rows:

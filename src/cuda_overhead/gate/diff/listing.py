@@ -41,7 +41,8 @@ def list_cases(launch: Launch, setup: Setup) -> Listing:
     with suppress(InputError):
         return Listing(load(setup.case_files), {})
     loaded: list[str] = []
-    cases, waiting = load(loaded), setup.case_files
+    cases = load(loaded)
+    waiting = setup.case_files
     while True:  # a file may take a baseline from a later one
         errors = {}
         for path in waiting:
@@ -56,7 +57,7 @@ def list_cases(launch: Launch, setup: Setup) -> Listing:
 
 
 def listed_by_any(environments: Sequence[Environment], setup: Setup) -> list[CaseInfo]:
-    """A file that loads in none is the user's error, and no finding."""
+    """Return the cases that any environment has. A file that loads in none is an error."""
     listings = [list_cases(environment.launch, setup) for environment in environments]
     for path in setup.case_files:
         if all(path in listing.errors for listing in listings):

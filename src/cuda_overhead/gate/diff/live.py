@@ -35,7 +35,8 @@ def diff_live(
         setup = fitted(setup, cases, environment.launch)
     pair = Pair(environments, cases, setup)
     found = metric.measure(pair, criteria, progress)
-    invalid, unmeasured = _invalid(pair), pair.unmeasured_changes()
+    invalid = _invalid(pair)
+    unmeasured = pair.unmeasured_changes()
 
     def row(form: Form) -> Change:
         own = invalid.get(form, {})

@@ -23,7 +23,7 @@ from cuda_overhead.support.progress import Progress
 
 @dataclass(frozen=True)
 class StopCriteria:
-    """When a diff stops: after its rounds, once each case is decided or the time is spent."""
+    """What ends a diff: its rounds are done, and each case is decided or the time is spent."""
 
     threshold: float = 0.05
     rounds: int = 16
@@ -38,10 +38,14 @@ class Pair:
         setup: Setup,
         spawn: Callable[[Launch], Worker] = Worker,
     ) -> None:
-        self.environments, self.cases = dict(zip(ROLES, environments, strict=True)), cases
+        self.environments = dict(zip(ROLES, environments, strict=True))
+        self.cases = cases
         members = {role: Member(own.launch, setup) for role, own in self.environments.items()}
-        self.pool, self._case_files = WorkerPool(members, spawn), setup.case_files
-        for role, member in members.items() if setup.case_files else ():
+        self.pool = WorkerPool(members, spawn)
+        self._case_files = setup.case_files
+        if not setup.case_files:
+            return
+        for role, member in members.items():
             # A user's file may declare other cases in this environment, or fail to import there.
             listing = list_cases(member.launch, setup)
             files = [path for path in setup.case_files if path not in listing.errors]
@@ -50,10 +54,11 @@ class Pair:
                 self.pool.lose(loss)
 
     def calibrated(self, effort: Effort, watching: bool = False) -> Timer:
-        """This also finds the cases that fail."""
+        """Return a timer whose loops are calibrated, which also finds the cases that fail."""
         groups = [Group(tuple(map(case.arm, case.languages)), case.slow) for case in self.cases]
         watched = [case.arm() for case in self.cases if watching and case.is_watched]
-        (timer := Timer(self.pool, Schedule(groups, effort, ROLES), watched=watched)).calibrate()
+        timer = Timer(self.pool, Schedule(groups, effort, ROLES), watched=watched)
+        timer.calibrate()
         if self.comparable():
             refuse_same_code(self._uses(), self.settings()[-1].get("project", "the project"))
         return timer
@@ -81,7 +86,8 @@ class Pair:
     def unmeasured_changes(self) -> dict[Form, str]:
         """Why some cases' figures leave out a difference between BASE and HEAD."""
         environments = list(self.environments.values())
-        copy, found = changed_copy(self._uses(), environments), {}
+        copy = changed_copy(self._uses(), environments)
+        found = {}
         for case in (case for case in self.cases if case.from_user):
             if any(loss.reason == DECLARED_APART for loss in self.losses(case.form).values()):
                 found[case.form] = "give it one declaration for both"

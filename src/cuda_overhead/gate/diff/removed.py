@@ -14,20 +14,22 @@ from cuda_overhead.support.errors import InputError
 def removed_cases(
     base: Checkout, head: Checkout, case_files: Sequence[str], by_settings: bool
 ) -> dict[Form, Path]:
-    """Each with its file in the user's folder. `by_settings` adds the files that BASE lists."""
+    """Return the removed cases with their files. `by_settings` adds the files that BASE lists."""
     paths = [Path(file).resolve() for file in case_files]
     homes = (head.home, base.home)
     places = [p.relative_to(home) for p in paths for home in homes if p.is_relative_to(home)]
     if by_settings:
         places += _listed(base)
-    old, new = _declared(base, places), _declared(head, places)
+    old = _declared(base, places)
+    new = _declared(head, places)
     return {form: head.home / place for form, place in old.items() if form not in new}
 
 
 def _listed(checkout: Checkout) -> list[Path]:
     with suppress(InputError):  # the pull request may be the one that corrects them
         files = map(Path, read_settings(checkout.project).values.get("cases", []))
-        paths, tree = [file.resolve() for file in files], checkout.tree.resolve()
+        paths = [file.resolve() for file in files]
+        tree = checkout.tree.resolve()
         return [path.relative_to(tree) for path in paths if path.is_relative_to(tree)]
     return []
 

@@ -88,7 +88,8 @@ def working_tree(folder: Path) -> Checkout:
 
 def at_revision(folder: Path, root: Path, commit: str) -> Checkout:
     """The project that `folder` belongs to, as that commit has it."""
-    tree, place = exported(root, commit), _place_of_project(folder.resolve(), root)
+    tree = exported(root, commit)
+    place = _place_of_project(folder.resolve(), root)
     if not (tree / place).is_dir():
         raise InputError(f"commit {commit[:10]} has no folder {place}. Name a later revision.")
     return Checkout(tree, root, _place_of_project(tree / place, tree), commit, False)

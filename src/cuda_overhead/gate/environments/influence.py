@@ -44,7 +44,9 @@ class Influence:
     """`files` are all those of a tree that was built, its products too. `project` lies in it."""
 
     def __init__(self, files: Iterable[Path], sources: Collection[Path], project: Path) -> None:
-        self._files, self._sources, self._project = list(files), sources, project
+        self._files = list(files)
+        self._sources = sources
+        self._project = project
 
     def is_followed(self, path: Path, is_removed: bool) -> bool:
         if _PROSE.fullmatch(path.name):
@@ -66,7 +68,9 @@ class Influence:
 
     def includers(self, changed: Iterable[Path]) -> list[Path]:
         """Those that include any of them, directly or not."""
-        names, waiting, every = set(map(_included_as, changed)), dict(self._includes), []
+        names = set(map(_included_as, changed))
+        waiting = dict(self._includes)
+        every = []
         while found := [path for path, included in waiting.items() if included & names]:
             every += found
             waiting = {path: waiting[path] for path in waiting.keys() - found}

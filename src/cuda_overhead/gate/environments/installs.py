@@ -13,13 +13,13 @@ from packaging.version import Version
 
 from cuda_overhead.bench.model import Launch
 from cuda_overhead.gate.environments.checkout import Checkout
-from cuda_overhead.gate.environments.package_copy import OWN_ABI, kit_for
+from cuda_overhead.gate.environments.package_copy import OWN_ABI, package_copy_for
 from cuda_overhead.support.cache import InstallError, cached, content_hash, uv
 from cuda_overhead.support.installation import bytecode_cache
 
 Say = Callable[[str], None]
 _NVRTC = {12: "nvidia-cuda-nvrtc-cu12>=12.9"}
-# An editable install of ours in that environment would otherwise take the kit's place.
+# An editable install of ours in that environment would otherwise take the copy's place.
 _KIT_FIRST = (
     "import sys; sys.meta_path[:] = (f for f in sys.meta_path if '_overhead' not in str(f)); "
 )
@@ -41,7 +41,11 @@ def under_interpreter(
 ) -> Environment:
     # Bindings on the user's path must not stand in for the release that was asked for.
     installed = list(python.parents[1].glob("lib/*/site-packages")) if is_ours else []
-    search = [kit_for(python, abi, say), *installed, launch.environment().get("PYTHONPATH")]
+    search = [
+        package_copy_for(python, abi, say),
+        *installed,
+        launch.environment().get("PYTHONPATH"),
+    ]
     # Bytecode goes to the cache, so that not even that is written in a user's environment.
     variables = {
         **launch.variables,
@@ -55,12 +59,14 @@ def under_interpreter(
 
 def install_requirements(wanted: Sequence[Requirement], say: Say) -> Path:
     """A folder with the packages and their dependencies."""
-    names, text = {canonicalize_name(each.name) for each in wanted}, ", ".join(map(str, wanted))
+    names = {canonicalize_name(each.name) for each in wanted}
+    text = ", ".join(map(str, wanted))
     pins = [f"{name}=={version(name)}" for name in ("numpy", "cuda-bindings") if name not in names]
 
     def build(folder: Path) -> None:
         say(f"Installing {text}")
-        (overrides := folder.with_suffix(".pins")).write_text("\n".join(pins))
+        overrides = folder.with_suffix(".pins")
+        overrides.write_text("\n".join(pins))
         flags = ["-p", sys.executable, "--target", folder, "--overrides", overrides]
         uv(f"install {text}", "pip", "install", *flags, *wanted)
 
@@ -68,7 +74,7 @@ def install_requirements(wanted: Sequence[Requirement], say: Say) -> Path:
 
 
 def with_packages(folder: Path, launch: Launch) -> Launch:
-    """This environment, with the folder's packages put before its own."""
+    """Return this environment with the folder's packages put before its own."""
     search = os.pathsep.join(filter(None, [str(folder), launch.environment().get("PYTHONPATH")]))
     prelude = f"import site; site.addsitedir({str(folder)!r}); "  # for its .pth files
     return replace(launch, variables={**launch.variables, "PYTHONPATH": search}, prelude=prelude)

@@ -24,7 +24,7 @@ version = "0"
 
 @cache
 def _own_files() -> dict[str, Path]:
-    """In an editable install, the package's parts lie in three places."""
+    """Return the package's files by name. In an editable install they lie in three places."""
     roots = {
         built_file("host_driver").parent: "",
         Path(__file__).parents[2]: "",
@@ -38,8 +38,8 @@ def _own_files() -> dict[str, Path]:
     }
 
 
-def kit_for(python: Path, abi: str, say: Callable[[str], None]) -> Path:
-    """Another version of Python needs the C++ compiled again."""
+def package_copy_for(python: Path, abi: str, say: Callable[[str], None]) -> Path:
+    """Return the folder of the copy for this Python. Another version gets the C++ rebuilt."""
 
     def build(folder: Path) -> None:
         if abi != OWN_ABI:

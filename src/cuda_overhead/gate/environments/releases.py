@@ -12,7 +12,8 @@ from cuda_overhead.support.cache import InstallError, uv
 
 def _newest(limits: str) -> Version | None:
     with tempfile.TemporaryDirectory() as folder:
-        wanted, found = Path(folder, "wanted.in"), Path(folder, "found.txt")
+        wanted = Path(folder, "wanted.in")
+        found = Path(folder, "found.txt")
         wanted.write_text(f"cuda-bindings{limits}")
         flags = [
             "--no-deps",

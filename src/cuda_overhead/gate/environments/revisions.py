@@ -33,7 +33,8 @@ def how_to_get(name: str, root: Path) -> str:
 
 
 def _fetch_arguments(name: str, remotes: list[str], shallow: bool) -> list[str]:
-    remote, whole = "origin" if "origin" in remotes else remotes[0], ["--unshallow"] * shallow
+    remote = "origin" if "origin" in remotes else remotes[0]
+    whole = ["--unshallow"] * shallow
     start = re.split("[~^]", name)[0]
     depth = ["--depth=1"] * shallow if start == name else whole
     first, _, branch = start.partition("/")
@@ -79,7 +80,8 @@ def lend_history(root: Path, commit: str, copy: Path) -> None:
 
     It borrows the objects, which a clone of a shallow repository would not.
     """
-    shutil.rmtree(own := copy / ".git", ignore_errors=True)
+    own = copy / ".git"
+    shutil.rmtree(own, ignore_errors=True)
     git(copy, "init", "--quiet", "--template=")
     common = root / (git(root, "rev-parse", "--git-common-dir") or ".git")
     (own / "objects" / "info").mkdir(parents=True, exist_ok=True)

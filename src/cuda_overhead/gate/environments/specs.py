@@ -60,7 +60,8 @@ class Specs:
 
     def _kind(self, spec: str) -> str:
         """docs/gate.md gives this order."""
-        path, release = Path(spec).expanduser(), release_named(spec)
+        path = Path(spec).expanduser()
+        release = release_named(spec)
         if release and (release.major in _BINDINGS_MAJORS or not self._root) and not path.is_file():
             if any((path / n).exists() for n in ("cuda_bindings", "pyproject.toml", "setup.py")):
                 raise InputError(
@@ -124,9 +125,11 @@ def environment_for(spec: str, launch: Launch, say: Say) -> Environment:
 
 
 def _requirement(spec: str) -> Requirement | None:
-    """A bare name is an interpreter's or a revision's."""
+    """Parse a requirement with a version. A bare name is an interpreter's or a revision's."""
     with suppress(InvalidRequirement):
-        return found if (found := Requirement(spec)).specifier else None
+        found = Requirement(spec)
+        if found.specifier:
+            return found
     return None
 
 

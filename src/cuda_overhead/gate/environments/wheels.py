@@ -24,8 +24,9 @@ _SECONDS_BETWEEN_NEWS = 20
 
 
 def build_wheel(checkout: Checkout, label: str, say: Say) -> Path:
-    """It is built in a copy, so the user's folder stays as it is."""
-    files, home = checkout.files(), cuda_home(checkout.project, say)
+    """Build the wheel in a copy, so that the user's folder stays as it is."""
+    files = checkout.files()
+    home = cuda_home(checkout.project, say)
     settings = {name: os.environ[name] for name in _SETTINGS if name in os.environ}
     settings |= {"CUDA_HOME": home, "CUDA_PATH": home} if home else {}
     how = [checkout.place, OWN_ABI, sys.base_prefix, settings]
@@ -51,8 +52,12 @@ class _Build:
     def __init__(
         self, folder: Path, project: Path, settings: Mapping[str, str], label: str, say: Say
     ) -> None:
-        self._tools, self._project, self._label, self._say = folder / "tools", project, label, say
-        self.log, self._started = folder / "build.log", time.monotonic()
+        self._tools = folder / "tools"
+        self._project = project
+        self._label = label
+        self._say = say
+        self.log = folder / "build.log"
+        self._started = time.monotonic()
         inherited = git.unbound_environment()
         inherited.pop("PYTHONPATH", None)
         self._environment = {
@@ -68,7 +73,8 @@ class _Build:
         import build  # it is slow to import
 
         self.log.write_bytes(b"")
-        python, ready = self._tools / "bin" / "python", self._tools / "ready"
+        python = self._tools / "bin" / "python"
+        ready = self._tools / "ready"
         try:
             builder = build.ProjectBuilder(self._project, str(python), self._call)
             if not (kept and ready.exists()):

@@ -17,8 +17,10 @@ from cuda_overhead.support.cache import InstallError, content_hash
 
 class Workspace:
     def __init__(self, folder: Path, place: Path) -> None:
-        self.source, self._place = folder / "source", place
-        self._manifest, self._unfinished = folder / "files.json", folder / "unfinished"
+        self.source = folder / "source"
+        self._place = place
+        self._manifest = folder / "files.json"
+        self._unfinished = folder / "unfinished"
 
     def update(self, files: Mapping[str, Path]) -> bool:
         """Bring the copy into line with the files. Return whether the earlier products are kept."""
@@ -28,7 +30,8 @@ class Workspace:
         self._manifest.unlink(missing_ok=True)
         if old:
             self._drop_unfinished(old)
-        if kept := bool(old) and self._may_keep(old, changed, old.keys() - new.keys()):
+        kept = bool(old) and self._may_keep(old, changed, old.keys() - new.keys())
+        if kept:
             for name in old.keys() - new.keys():
                 (self.source / name).unlink(missing_ok=True)
             # A build may have rewritten or removed a source file, as when it stamps a version.
@@ -36,7 +39,8 @@ class Workspace:
         else:
             shutil.rmtree(self.source, ignore_errors=True)
         for name in changed if kept else new:
-            (copy := self.source / name).parent.mkdir(parents=True, exist_ok=True)
+            copy = self.source / name
+            copy.parent.mkdir(parents=True, exist_ok=True)
             copy.unlink(missing_ok=True)
             shutil.copy(files[name], copy, follow_symlinks=files[name].is_file())
         if kept and changed:  # setuptools does not compile a file again for a header's sake
@@ -77,7 +81,8 @@ class Workspace:
         return Influence(self._present(), own, self.source / self._place)
 
     def _may_keep(self, old: Mapping[str, str], changed: set[str], removed: set[str]) -> bool:
-        products, influence = {path.name for path in self._products(old)}, self._influence(old)
+        products = {path.name for path in self._products(old)}
+        influence = self._influence(old)
         for name in changed | removed:
             path = Path(name)
             if (self.source / path).is_dir() or any(str(above) in old for above in path.parents):

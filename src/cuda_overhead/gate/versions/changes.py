@@ -37,7 +37,7 @@ def _by_intervals(old: Record, new: Record) -> str | None:
 
 
 def with_changes(records: Sequence[Record]) -> list[Record]:
-    """A step that was not timed directly, as in an early database, goes by intervals."""
+    """Add to each record how it changed. A step that was not timed directly goes by intervals."""
     found = {}
     for old, new in _steps(records):
         if new.get("since") == old["version"]:
@@ -64,7 +64,7 @@ def time_steps(
     rounds: int,
     progress: Progress,
 ) -> Iterator[list[Record]]:
-    """Two ratios to the anchor may differ by chance, so such releases are timed together."""
+    """Time together each two neighbouring releases whose ratios differ, as may be by chance."""
     suspects: dict[tuple[str, str], dict[str, Record]] = defaultdict(dict)
     for old, new in _steps(records):
         differs = not 1 - _THRESHOLD < new["ratio"] / old["ratio"] < 1 + _THRESHOLD

@@ -15,7 +15,7 @@ from cuda_overhead.support.programs import run_to_end
 
 @dataclass(frozen=True)
 class Profiler:
-    """No shell runs the commands. `{cc}` and `{events}` in them are filled in."""
+    """Builds and profiles a program, with no shell. It fills in `{cc}` and `{events}`."""
 
     ncu: Path
     wrapper: Sequence[str]

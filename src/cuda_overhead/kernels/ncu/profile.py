@@ -57,7 +57,9 @@ def _marks(launches: Sequence[RawLaunch]) -> set[str]:
 
 class _Metrics:
     def __init__(self, launch: RawLaunch, marks: set[str], origin: str) -> None:
-        self._launch, self._marks, self._origin = launch, marks, origin
+        self._launch = launch
+        self._marks = marks
+        self._origin = origin
 
     def refuse(self, cause: str) -> InputError:
         return InputError(f"cannot read {self._origin}: the launch {self._launch.place} {cause}.")
@@ -65,7 +67,8 @@ class _Metrics:
     def optional(self, quantity: str) -> float | None:
         if not (cell := _raw(self._launch, quantity)):
             return None
-        is_count, has = quantity in _COUNTS, f"has {cell[0][:30]!r} for {_METRICS[quantity][0]}"
+        is_count = quantity in _COUNTS
+        has = f"has {cell[0][:30]!r} for {_METRICS[quantity][0]}"
         values = {v for mark, v in _readings(cell[0], is_count).items() if mark in self._marks}
         if len(values) > 1:
             raise self.refuse(
@@ -92,18 +95,21 @@ class _Metrics:
         return round(self.optional(quantity) or 0)
 
     def seconds(self) -> float:
-        value, (_, unit) = self.required("duration"), _raw(self._launch, "duration") or ("", "")
+        value = self.required("duration")
+        _, unit = _raw(self._launch, "duration") or ("", "")
         if not (match := re.fullmatch(r"([nuµμm]?)s(?:ec(?:ond)?s?)?", unit.lower())):
             raise self.refuse(f"has its duration in the unit {unit[:20]!r}. {_EXPORT}")
         return value * _SECONDS[match[1]]
 
 
 def _launch(name: str, metrics: _Metrics) -> KernelLaunch:
-    seconds, share = metrics.seconds(), metrics.required("occupancy") / 100
+    seconds = metrics.seconds()
+    share = metrics.required("occupancy") / 100
     if share > 1:
         raise metrics.refuse(f"has an occupancy above 100%. {_EXPORT}")
     warps = metrics.optional("warps")
-    block, grid = metrics.size("block"), metrics.size("grid")
+    block = metrics.size("block")
+    grid = metrics.size("grid")
     threads = block * grid or round(metrics.required("threads"))
     sm_threads = metrics.optional("sm_threads") or (warps and 32 * round(warps / share))
     sms = metrics.optional("sms")

@@ -19,7 +19,8 @@ def profile_text(path: Path, ncu: Path | None) -> str:
     if not (suffix := REPORT_SUFFIXES.get(first_bytes(path, 4))):
         return read_text(path)
     with tempfile.TemporaryDirectory(prefix="cuda-overhead-") as folder:
-        (link := Path(folder, f"report{suffix}")).symlink_to(path.absolute())  # ncu goes by name
+        link = Path(folder, f"report{suffix}")  # ncu goes by name
+        link.symlink_to(path.absolute())
         command = [str(require_tool("ncu", ncu)), "-i", str(link), *EXPORT_FLAGS.split()]
         done = run_to_end(command, os.environ | {"LC_ALL": "C"}, apart=True)
     if "==ERROR==" in (output := done.text) or done.status:

@@ -47,13 +47,17 @@ def _header(line: str, origin: str) -> tuple[str, list[str]] | None:
 
 
 def _rows(lines: list[str], origin: str) -> Iterator[tuple[int, str, _Row]]:
-    """Each table's number, each line's place and its cells. Lines are read one by one, since a
-    program's output may hold a stray quote."""
-    table, delimiter = 0, ","
+    """Yield the table's number, the place and the cells of each line.
+
+    Lines are read one by one, since a program's output may hold a stray quote.
+    """
+    table = 0
+    delimiter = ","
     names: list[str] = []
     for number, line in enumerate(lines, 1):
         if header := _header(line, origin):
-            table, (delimiter, names) = table + 1, header
+            table = table + 1
+            delimiter, names = header
         elif names:
             row = dict(zip(names, _cells(line, delimiter) or [], strict=False))
             # `--print-details all` puts small tables of its own between the rows.
@@ -70,7 +74,7 @@ def _rows(lines: list[str], origin: str) -> Iterator[tuple[int, str, _Row]]:
 
 
 def _turned_rows(text: str, delimiter: str) -> Iterator[tuple[int, str, _Row]]:
-    """The window can save a line for each metric, and a column or a block for each launch."""
+    """Read what the window saves: a line for each metric, and a column or block for a launch."""
     blocks: list[list[_Row]] = []
     for line in io.StringIO(text):
         title, *cells = _cells(line.rstrip("\n"), delimiter) or [""]

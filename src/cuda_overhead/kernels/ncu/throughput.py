@@ -36,7 +36,7 @@ class Model:
 
 @dataclass(frozen=True)
 class Throughput:
-    """Its fields are the keys of the JSON output. Times are in seconds."""
+    """A kernel's throughput and latency, in seconds. Its fields are the JSON keys."""
 
     name: str
     throughput: float

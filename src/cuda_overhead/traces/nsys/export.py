@@ -47,7 +47,8 @@ def _copy_name(kind: int) -> str:
 def read_export(path: Path) -> Trace:
     with path.open("rb") as file:
         header = file.read(100)
-    page_size, pages = int.from_bytes(header[16:18], "big"), int.from_bytes(header[28:32], "big")
+    page_size = int.from_bytes(header[16:18], "big")
+    pages = int.from_bytes(header[28:32], "big")
     if len(header) < 100 or path.stat().st_size < pages * (65536 if page_size == 1 else page_size):
         raise InputError(f"cannot read {path}: it is cut short. {_EXPORT_AGAIN}.")
     try:
@@ -74,9 +75,11 @@ class _Reader:
         self._names: dict[str, int] = {}
 
     def trace(self) -> Trace:
-        calls, work = self._calls(), self._work()
+        calls = self._calls()
+        work = self._work()
         ranges, is_mark = self._ranges()
-        marks, count = ranges.take(is_mark), int(is_mark.sum())
+        marks = ranges.take(is_mark)
+        count = int(is_mark.sum())
         ones = np.ones(count, np.int64)
         calls = calls.joined(Calls(marks.start, marks.end, marks.name, marks.thread, -ones, ones))
         ranges = closed(ranges.take(~is_mark), calls, work, list(self._names))
@@ -162,7 +165,8 @@ class _Reader:
             f"({self._optional(table, 'category')} = {_BATCH_CATEGORY}) * "
             f"{self._optional(table, 'int64Value')}"
         )
-        thread, domain = self._optional(table, "globalTid"), self._optional(table, "domainId")
+        thread = self._optional(table, "globalTid")
+        domain = self._optional(table, "domainId")
         columns = ["start", f"COALESCE(end, {_OPEN})", text, thread, domain, size]
         start, end, label, threads, domains, sizes, loose = self._arrays(
             table, [*columns, f"eventType IN {_LOOSE_TYPES}"], f"eventType IN {_RANGE_TYPES}"
@@ -201,6 +205,7 @@ class _Reader:
             origins, durations = self._arrays("ANALYSIS_DETAILS", ["startTime", "duration"])
             if len(origins) and origins[0] > 2 * durations[0] > 0:
                 raw = start >= origins[0]
-                start, end = start - raw * origins[0], end - raw * origins[0]
+                start = start - raw * origins[0]
+                end = end - raw * origins[0]
                 unclosed |= raw
         return start, np.maximum(start, end), unclosed.astype(np.int64)

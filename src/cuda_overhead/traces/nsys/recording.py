@@ -58,7 +58,8 @@ def publish(recordings: Sequence[Recording], keep_report: bool, say: Callable[[s
     A report is compressed and cannot be edited. Only its export shows what it holds.
     """
     own = {variable for recording in recordings for variable in recording.own_variables()}
-    kept, dropped = [], False
+    kept = []
+    dropped = False
     for recording in recordings:
         erased = _publish_export(recording, say)
         if not (report := recording.report()):

@@ -127,7 +127,8 @@ def profile(
             publish(recordings, keep_report, say)
         lacks_importer = any(recording.lacks_importer() for recording in recordings)
     for job, status in zip(jobs, statuses, strict=True):
-        log, export = job.folder / "output.txt", job.folder / "trace.sqlite"
+        log = job.folder / "output.txt"
+        export = job.folder / "trace.sqlite"
         if not export.exists() and lacks_importer:
             raise MeasurementError(
                 "this nsys lacks its importer: it wrote a .qdstrm, and no report. "
@@ -156,7 +157,8 @@ def open_trace(path: Path, nsys: Path | None = None) -> Trace:
     if not start.startswith(REPORT_MAGIC):
         raise InputError(f"cannot read {path}: {_what_else(start)}.")
     with private_folder() as folder:
-        report, export = folder / "trace.nsys-rep", folder / "trace.sqlite"
+        report = folder / "trace.nsys-rep"
+        export = folder / "trace.sqlite"
         report.symlink_to(path.absolute())  # nsys goes by the suffix
         flags = ["--type=sqlite", "-o", export.name, report.name]
         command = [require_tool("nsys", nsys), "export", *flags]
