@@ -1,5 +1,6 @@
 import json
 import os
+import pickle
 import shutil
 import subprocess
 import sys
@@ -9,6 +10,9 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
+from cuda_overhead.bench.engine.client import ask
+from cuda_overhead.bench.model import Launch
+from cuda_overhead.bench.protocol import Catalogue
 from cuda_overhead.bench.selftest.trials import Check
 from cuda_overhead.cli import main
 from cuda_overhead.support.installation import built_file
@@ -54,6 +58,22 @@ def _own_cache(tmp_path_factory):
         yield
 
 
+@pytest.fixture(scope="session")
+def ask_once():
+    """Stand in for `ask`, and start a worker only once for each list of the built-in cases."""
+    replies = {}
+
+    def remembering(launch, request, setup=None):
+        if setup or launch != Launch() or not isinstance(request, Catalogue):
+            return ask(launch, request, setup)
+        variables = frozenset(launch.environment().items())
+        if variables not in replies:
+            replies[variables] = pickle.dumps(ask(launch, request))
+        return pickle.loads(replies[variables])
+
+    return remembering
+
+
 @dataclass
 class Outcome:
     status: int
@@ -70,9 +90,10 @@ class Outcome:
 
 
 @pytest.fixture
-def cli(tmp_path, monkeypatch, capsys):
+def cli(tmp_path, monkeypatch, capsys, ask_once):
     """Run the command line in this process, in an empty folder."""
     monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr("cuda_overhead.bench.engine.selection.ask", ask_once)
 
     def run(*arguments, **environment):
         with monkeypatch.context() as patch:

@@ -141,7 +141,9 @@ ESCAPED = {"skipped", "invalid", "edited", "removed", "exempted", "deleted"}
 
 
 @pytest.mark.usefixtures("project")
-@pytest.mark.parametrize("metric", ["time", "instructions"])
+@pytest.mark.parametrize(
+    "metric", ["time", pytest.param("instructions", marks=pytest.mark.valgrind)]
+)
 def test_each_escape_from_a_live_diff_fails_the_check(cli, metric):
     flags = ("--metric", metric, "-p", "1", "--budget", "0.01", "--format", "json")
     done = cli("diff", "main", ".", "--check", *flags)
@@ -161,7 +163,8 @@ def test_a_saved_case_whose_file_is_deleted_fails_the_check(cli):
 
 @pytest.mark.usefixtures("project")
 def test_each_escape_fails_its_test():
-    flags = ("--overhead-processes", "1", "--overhead-threshold", "90%")
+    # `invalid` takes about twice as long in HEAD. A threshold near that would need many rounds.
+    flags = ("--overhead-processes", "1", "--overhead-threshold", "30%")
     done, tests = run_pytest("--overhead-base", "main", *flags)
     failed = {name for name, test in tests.items() if test.find("failure") is not None}
     assert (done.returncode, failed) == (1, ESCAPED), done.stdout

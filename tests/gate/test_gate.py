@@ -137,6 +137,7 @@ def count_instructions():
     edit("pyproject.toml", "threshold", 'metric = "instructions"\nthreshold')
 
 
+@pytest.mark.valgrind
 def test_git_bisect_finds_the_slower_commit():
     count_instructions()
     git("commit", "-qam", "Count")
@@ -162,6 +163,7 @@ def test_git_bisect_finds_the_slower_commit():
     assert "BASE: revision v1.2" in output
 
 
+@pytest.mark.valgrind
 def test_pytest_fails_a_slower_case_with_the_reason():
     count_instructions()
     edit("launchlib.py", LINE, SLOWER)
@@ -175,7 +177,7 @@ def test_a_case_with_no_twin_is_judged_by_its_budget_or_the_target(cli):
     edit("bench_launch.py", '"20us"', '"1ns"')
     done, tests = run_pytest("-k", "plain", "--overhead-processes", "8")
     message = tests["plain"].find("failure").get("message")
-    assert "95% interval" in message and "over its budget of 1" in message, done.stdout
+    assert "(interval " in message and "over its budget of 1" in message, done.stdout
     edit("bench_launch.py", '(budget="1ns")', "")
     assert cli("run", "-b", "plain", "--fast", "--target", "1s", "--check").status == 0
     assert cli("run", "-b", "plain", "--fast", "--target", "1ns", "--check").status == 1
