@@ -48,7 +48,7 @@ def describe(folder: Path) -> None:
         chart.render(chart=dot_chart(rows, found.target_ns), title=title)
     )
     lines = [
-        "# Reference results under the host driver\n",
+        "# Published results under the host driver\n",
         f"`pixi run reference` made these on {date.today()}. No figure here is a GPU's.\n",
         f"Machine: {facts['cpu_model_name']}, {facts['cpu_count']} CPUs, Python "
         f"{facts['python_version']}, {facts['cpp_compiler']}, cuda.bindings "
