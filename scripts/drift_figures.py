@@ -22,7 +22,8 @@ from cuda_overhead.bench.model import CORE_CALLS, LANGUAGES, Form, Result, Row
 from cuda_overhead.bench.results.comparison import compare
 from cuda_overhead.bench.results.read import load
 from cuda_overhead.gate.diff.saved import saved_changes
-from cuda_overhead.stats.estimate import PAIRED_DRIFT, quiet_cost
+from cuda_overhead.stats.constants import DRIFT
+from cuda_overhead.stats.estimate import quiet_cost
 from cuda_overhead.stats.relative import Ratios, two_states
 from cuda_overhead.stats.series import Series
 
@@ -66,10 +67,8 @@ def spread(title: str, runs: list[list[float]]) -> None:
 def paired_ratio_interval(cpp: Series, python: Series, unit_ns: float) -> tuple[float, float]:
     """The alternative that was tried: `relative` in nanoseconds, with the usual allowance."""
     own = Ratios(python)
-    ends = (
-        np.quantile(own.resampled(own.quickest, 0), [0.025, 0.975]) - Ratios(cpp).cost()
-    ) * unit_ns
-    return ends[0] * (1 - PAIRED_DRIFT), ends[1] * (1 + PAIRED_DRIFT)
+    ends = (np.quantile(own.resampled_costs(0), [0.025, 0.975]) - Ratios(cpp).cost()) * unit_ns
+    return ends[0] * (1 - DRIFT), ends[1] * (1 + DRIFT)
 
 
 def references_of(result: Result) -> list[float]:

@@ -24,6 +24,7 @@ from cuda_overhead.bench.model import Launch
 from cuda_overhead.bench.protocol import Delay, Setup
 from cuda_overhead.bench.selftest.trials import Trial, real_length, run_trials, tune
 from cuda_overhead.stats import estimate as statistics
+from cuda_overhead.stats.constants import LEAST_NS
 from cuda_overhead.stats.series import Round
 from cuda_overhead.support.progress import SILENT
 
@@ -61,10 +62,11 @@ def report(
         found = statistics.estimate(arms[0], arms[1], paired)
         assert found.interval
         held[kind, "in use"].append(found.interval[0] <= real <= found.interval[1])
-        low, high = statistics.resampled_interval(arms[0], arms[1], paired)
+        in_use = statistics.drift_ns(found.baseline_ns, found.arm_ns, paired)
+        low, high = found.interval[0] + in_use, found.interval[1] - in_use
         scale = abs(found.overhead_ns) if paired else found.baseline_ns + found.arm_ns
         for share in SHARES:
-            drift = max(share * scale, statistics.LEAST_DRIFT_NS if share else 0)
+            drift = max(share * scale, LEAST_NS if share else 0)
             held[kind, f"{share:.0%}"].append(low - drift <= real <= high + drift)
     for kind in ("spin", "work"):
         cells = [f"{key[1]}: {np.mean(hits):.1%}" for key, hits in held.items() if key[0] == kind]

@@ -20,7 +20,8 @@ import numpy as np
 from busy import other_core_busy
 
 from cuda_overhead.bench.results.read import load
-from cuda_overhead.stats.estimate import NEAR_QUIET, quiet_cost
+from cuda_overhead.stats.constants import SAME_STATE
+from cuda_overhead.stats.estimate import quiet_cost
 
 PAUSES = (0.3, 300), (2, 5_000), (100, 20_000), (200, 250_000)  # milliseconds, in so many calls
 PLANTED = """
@@ -109,7 +110,7 @@ def plain_ratio(cycles: Path) -> float:
     """Only turns between two quiet references count: a slow state slows the two unequally."""
     times = subprocess.check_output([sys.executable, "-c", PLAINLY, cycles]).split()
     launching, calling = np.array(times, float).reshape(-1, 2).T
-    fast = np.maximum(calling[:-1], calling[1:]) < NEAR_QUIET * np.quantile(calling, 0.01)
+    fast = np.maximum(calling[:-1], calling[1:]) < SAME_STATE * np.quantile(calling, 0.01)
     return float(launching[1:][fast].mean() / calling[1:][fast].mean())
 
 

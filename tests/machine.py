@@ -2,8 +2,10 @@
 
 import random
 from collections import Counter
+from dataclasses import replace
 from pathlib import Path
 
+from cuda_overhead.bench.model import REFERENCE, Slice
 from cuda_overhead.bench.results.write import to_json
 from fakes import FakeWorkers, info, measure
 
@@ -37,6 +39,29 @@ class Machine(FakeWorkers):
             self.done[key] += loops
             ns += pause[0] * ((before + loops) // pause[1] - before // pause[1])
         return round(ns)
+
+
+class SlowAtFirst(Machine):
+    """Its first workers meet only the slow state, and it sizes each watch as a real worker does."""
+
+    def __init__(self, slow_workers, **options):
+        super().__init__(slow_share=0, **options)
+        self.slow_workers = slow_workers
+
+    def elapse(self, arm, loops, ns):
+        return super().elapse(arm, loops, ns * (2 if self.started <= self.slow_workers else 1))
+
+    def _watch(self, watch, piece):
+        if piece.arm.language == "cpp":
+            return super()._watch(watch, piece)
+        reference = Slice(REFERENCE._replace(environment=piece.arm.environment), self.loops)
+        quickest = watch.quickest_ns[piece.arm] * piece.loops
+        samples, count = [], 0
+        while count * quickest < watch.quiet_ns:
+            samples += [self._sample(each, 0) for each in (reference, piece)]
+            quickest = min(quickest, samples[-1].value.elapsed_ns)
+            count += 1
+        return replace(samples[1], value=samples)
 
 
 def save(name, machine, cases=OWN, **metadata):

@@ -11,7 +11,7 @@ from cuda_overhead.bench.protocol import Calibrate
 from cuda_overhead.bench.results.read import load
 from cuda_overhead.bench.results.write import to_json
 from fakes import FakeWorkers, info, measure
-from machine import FAST, OWN, Machine
+from machine import FAST, OWN, Machine, SlowAtFirst
 
 BUILT_IN = [info(f"a.case_{number}") for number in range(5)]
 
@@ -49,15 +49,40 @@ def test_a_built_in_cases_pause_is_in_its_verdict_and_its_files(cli, pause, effo
     assert (again["sustained_ns"], again["verdict"]) == (row.sustained_ns, row.verdict)
 
 
-@pytest.mark.parametrize(("stalled", "more"), [({3}, 1), ({3, 4}, 2), ({3, 4, 5}, 4)])
+@pytest.mark.parametrize(("stalled", "more"), [({10}, 1), ({10, 11}, 2), ({10, 11, 12}, 4)])
 def test_stalls_in_the_first_watches_lead_only_to_more_watches(stalled, more):
-    def stall(arm, worker):  # the third worker glances
+    def stall(arm, worker):  # the tenth worker glances
         return arm.variant == "watch" and worker in stalled and (20e6, 100_000)
 
     found, results = measure(BUILT_IN[:1], Machine(pause=stall, slow_share=0), **FAST)
     (row,) = found.rows
     assert (row.sustained_ns, row.pause_ns, row.verdict) == (row.overhead_ns, None, "within")
     assert watches(results["python"]) == [more]
+
+
+@pytest.mark.parametrize("cases", [BUILT_IN[:1], OWN])
+@pytest.mark.parametrize("slow_workers", [0, 4, 12, 18])
+def test_a_pause_59_ms_apart_is_seen_however_long_the_machine_was_slow(cases, slow_workers):
+    machine = SlowAtFirst(slow_workers, pause=lambda *_: (400e6, 236_000))
+    (row,) = measure(cases, machine)[0].rows
+    assert row.overhead_ns == pytest.approx(240, rel=0.05)
+    assert row.sustained_ns == pytest.approx(240 + 400e6 / 236_000, rel=0.1)
+    assert row.verdict != "within"
+
+
+def test_a_pause_is_seen_if_the_machine_is_fast_only_in_the_middle_of_a_run():
+    class FastBriefly(SlowAtFirst):
+        def elapse(self, arm, loops, ns):
+            return Machine.elapse(self, arm, loops, ns * (1 if 8 < self.started < 14 else 2))
+
+    (row,) = measure(BUILT_IN[:1], FastBriefly(0, pause=lambda *_: (400e6, 236_000)))[0].rows
+    assert row.sustained_ns == pytest.approx(240 + 400e6 / 236_000, rel=0.1)
+
+
+@pytest.mark.parametrize(("slow_workers", "glances"), [(0, 0), (12, 1)])
+def test_a_steady_case_with_short_watches_costs_one_glance_more(slow_workers, glances):
+    measure(OWN, machine := SlowAtFirst(slow_workers))
+    assert machine.started == 21 + glances
 
 
 def test_a_pause_of_the_drivers_own_is_in_the_twin_too_and_cancels():
@@ -99,7 +124,7 @@ def test_a_pause_in_the_bindings_gets_a_built_in_case_and_its_twin_watched(cli):
     )
     flags = "--driver=host", "--cases=own.py", "-b", "event.event_record", "-p4", "--format=json"
     assert cli("run", *flags).rows["event.event_record"]["pause_ns"]
-    assert [watches(load(Path(f"results-{side}.json"))) for side in ("python", "cpp")] == [[3], [1]]
+    assert [watches(load(Path(f"results-{side}.json"))) for side in ("python", "cpp")] == [[4], [2]]
 
 
 def test_slices_in_small_batches_are_as_long_as_the_others_and_so_hold_the_same_pauses():
@@ -135,16 +160,16 @@ def test_the_collector_runs_in_workers(smoke):
 
 def test_a_watch_does_not_pay_for_collecting_the_workers_imports(cli):
     Path("own.py").write_text(
-        "import gc, itertools, pathlib\nfrom cuda_overhead import case\n@case\ndef mine(bench):\n"
+        "import gc, itertools\nfrom cuda_overhead import case\n@case\ndef mine(bench):\n"
         "    if isinstance(loop := bench.loop(), itertools.chain):\n"
         "        before = gc.get_stats()[2]\n"
         "        for _ in range(300_000):\n"
         "            cycle = []\n            cycle.append(cycle)\n"
-        "        pathlib.Path('full').write_text(str(gc.get_stats()[2] != before))\n"
+        "        print(gc.get_stats()[2] != before, file=open('full', 'a'))\n"
         "    list(loop)\n"
     )
     assert cli("run", "--driver=host", "--cases=own.py", "-b", "mine", "-p", "3").status == 0
-    assert Path("full").read_text() == "False"
+    assert Path("full").read_text().split()[:3] == ["False"] * 3  # a glance may follow
 
 
 def test_a_watch_is_one_loop_of_the_case(cli):

@@ -19,7 +19,6 @@ from cuda_overhead.gate.diff.change import (
     Evidence,
     build_change,
     check_failure,
-    median_interval,
 )
 from cuda_overhead.gate.diff.pair import Pair, StopCriteria
 from cuda_overhead.gate.environments.installs import Environment
@@ -82,12 +81,6 @@ def interpreters(tmp_path):
         )
     (tmp_path / "own.py").write_text(CASES)
     return [tmp_path / name / "bin" / "python" for name in ("base", "head")]
-
-
-def test_the_interval_widens_with_the_number_of_cases():
-    assert median_interval(range(20), 1) == (5, 14)  # the sign test's table gives the 6th value
-    assert median_interval(range(20), 45) == (2, 17)
-    assert median_interval(range(10), 45) is None
 
 
 @pytest.mark.parametrize(

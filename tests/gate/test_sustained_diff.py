@@ -11,7 +11,7 @@ from cuda_overhead.gate.diff.pair import Pair, StopCriteria
 from cuda_overhead.gate.environments.installs import Environment
 from cuda_overhead.support.progress import SILENT
 from fakes import info
-from machine import OWN, Machine, save
+from machine import OWN, Machine, SlowAtFirst, save
 
 
 def test_a_saved_diffs_change_is_that_between_the_sustained_figures(cli):
@@ -57,7 +57,7 @@ def test_an_instruction_counts_interval_follows_its_tries():
         return high - low
 
     assert (width([2000] * 5), width([1980, 1980, 2000, 2020, 2020])) == pytest.approx(
-        (0.001, 0.0258), abs=1e-4
+        (0.001, 0.021), abs=1e-4
     )
 
 
@@ -72,3 +72,17 @@ def test_a_live_diff_sees_a_frequent_pause_in_a_built_in_cases_ordinary_slices()
     pair = Pair([Environment(Launch())] * 2, [info("a.x")], Setup("fast"), machine)
     ((form, (evidence, _)),) = time_both(pair, StopCriteria(budget_seconds=0), SILENT).items()
     assert build_change(form, evidence, 0.05).verdict == "slower"
+
+
+@pytest.mark.parametrize("cases", [[info("a.x")], OWN])
+@pytest.mark.parametrize("slow_workers", [0, 20])
+@pytest.mark.parametrize(("role", "verdict"), [("head", "slower"), ("base", "faster")])
+def test_a_live_diff_sees_a_pause_59_ms_apart(role, verdict, slow_workers, cases):
+    machine = SlowAtFirst(
+        slow_workers, pause=lambda arm, _: arm.environment == role and (400e6, 236_000)
+    )
+    pair = Pair([Environment(Launch())] * 2, cases, Setup("fast"), machine)
+    ((form, (evidence, _)),) = time_both(pair, StopCriteria(budget_seconds=0), SILENT).items()
+    row = build_change(form, evidence, 0.05)
+    assert row.verdict == verdict
+    assert getattr(row, role) == pytest.approx(240 + 400e6 / 236_000, rel=0.15)

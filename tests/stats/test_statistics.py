@@ -1,10 +1,15 @@
+import re
+from pathlib import Path
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cuda_overhead.stats import estimate as module
+from cuda_overhead.stats import constants
+from cuda_overhead.stats.constants import DRIFT, LEAST_NS, QUIET_QUANTILE, UNPAIRED_DRIFT
 from cuda_overhead.stats.estimate import Estimate, estimate, quiet_cost
+from cuda_overhead.stats.interval import change_between_runs, median_interval, resampled_quantiles
 from cuda_overhead.stats.verdict import judge
 from cuda_overhead.support.units import format_ns, parse_ns
 from fakes import in_rounds, series
@@ -36,7 +41,7 @@ def test_verdicts(cpp, interval, calls, verdict, reason):
 
 def test_drift_widens_by_the_overhead_or_by_both_times():
     cpp, python = series(1000, rounds=8), series(1500, rounds=8)
-    paired, unpaired = module.PAIRED_DRIFT * 500, module.UNPAIRED_DRIFT * 2500
+    paired, unpaired = DRIFT * 500, UNPAIRED_DRIFT * 2500
     assert estimate(cpp, python, True).interval == pytest.approx((500 - paired, 500 + paired))
     assert estimate(cpp, python, False).interval == pytest.approx((500 - unpaired, 500 + unpaired))
     assert estimate(series(1000, rounds=7), python, True).interval is None
@@ -49,7 +54,7 @@ def test_weighted_resampling_equals_the_plain_kind(values):
         quiet_cost([v for part, n in zip(values, draw, strict=True) for v in part * n])
         for draw in draws
     ]
-    assert module.resampled_quantiles(values, 0)[:20] == pytest.approx(plain)
+    assert resampled_quantiles(values, 0, QUIET_QUANTILE)[:20] == pytest.approx(plain)
 
 
 @given(rounds.map(in_rounds), rounds.map(in_rounds), st.booleans())
@@ -62,15 +67,34 @@ def test_an_interval_holds_its_estimate_and_repeats(cpp, python, paired):
 @given(rounds, st.floats(0, 1e4))
 def test_pairing_cancels_what_both_sides_share(cpp, delay):
     python = [[value + delay for value in part] for part in cpp]
-    assert module.resampled_interval(in_rounds(cpp), in_rounds(python), True) == pytest.approx(
-        (delay, delay), abs=1e-6
-    )
+    allowance = max(DRIFT * delay, LEAST_NS)
+    found = estimate(in_rounds(cpp), in_rounds(python), True)
+    assert found.interval == pytest.approx((delay - allowance, delay + allowance), abs=1e-6)
+
+
+def test_the_sign_tests_interval_widens_with_the_number_that_hold_together():
+    assert median_interval(range(20)) == (5, 14)  # the sign test's table gives the 6th value
+    assert median_interval(range(20), 45) == (2, 17)
+    assert median_interval(range(10), 45) is None
+
+
+@pytest.mark.parametrize("as_timed", [1.0, 1.09])
+def test_neither_work_nor_a_wait_changes_with_the_machines_speed(as_timed):
+    low, high = change_between_runs([as_timed], reference_ratio=1.09)
+    assert low < 0 < high
 
 
 @given(rounds.map(in_rounds), rounds.map(in_rounds))
 def test_swapping_the_sides_mirrors_the_interval(cpp, python):
     low, high = estimate(cpp, python, True).interval
     assert estimate(python, cpp, True).interval == pytest.approx((-high, -low), abs=1e-6)
+
+
+def test_the_manual_lists_every_constant_with_its_value():
+    page = (Path(__file__).parents[2] / "docs" / "method.md").read_text()
+    rows = re.findall(r"^\| `([A-Z_]+)` \| ([\d.,]+) \|", page, re.MULTILINE)
+    listed = {name: float(value.replace(",", "")) for name, value in rows}
+    assert listed == {name: value for name, value in vars(constants).items() if name.isupper()}
 
 
 @pytest.mark.parametrize("text", ["1us", "1 µs", "1000ns", "0.001MS", "1e-6s"])

@@ -44,7 +44,7 @@ def marked(record: Record) -> str:
     return f"{verdict} ◀" if verdict in ("over", "slower") else verdict
 
 
-INTERVAL = Column("95% interval", lambda r: format_range(r["low_ns"], r["high_ns"]), str)
+INTERVAL = Column("interval", lambda r: format_range(r["low_ns"], r["high_ns"]), str)
 MARKED_VERDICT = Column("verdict", marked)
 VERDICT, REASON, STATUS = (Column(key, key) for key in ("verdict", "reason", "status"))
 

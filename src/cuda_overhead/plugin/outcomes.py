@@ -70,7 +70,7 @@ def _against_limit(row: Row, target_ns: float, needs_no_limit: bool) -> Outcome:
     interval = format_range(row.low_ns, row.high_ns)
     if row.sustained_ns is not None:
         interval = format_range(row.sustained_low_ns, row.sustained_high_ns)
-    figure = format_ns(judged_ns(row)) + (f" (95% interval {interval})" if interval else "")
+    figure = format_ns(judged_ns(row)) + (f" (interval {interval})" if interval else "")
     to = "its C++ twin" if row.baseline == "cpp" else row.baseline
     text = f"It {f'adds {figure} to {to}' if to else f'takes {figure}'}, {relation} {limit}"
     if row.pause_ns and row.pause_every:

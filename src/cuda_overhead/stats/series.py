@@ -2,8 +2,9 @@
 
 from dataclasses import dataclass
 
+from cuda_overhead.stats.constants import QUIET_QUANTILE
+
 HASH_VERSION = 2
-QUIET_QUANTILE = 0.1  # unless the fast state was rarer than half of the time
 
 
 @dataclass(frozen=True)

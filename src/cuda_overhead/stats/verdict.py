@@ -2,16 +2,10 @@
 
 from typing import NamedTuple
 
-from cuda_overhead.stats.estimate import LEAST_ROUNDS, Estimate
+from cuda_overhead.stats.constants import DRIFT, LEAST_ROUNDS, RESOLUTION
+from cuda_overhead.stats.estimate import Estimate
 
 DEFAULT_TARGET_NS = 1000.0
-
-# A difference under this share of the C++ time cannot be resolved.
-RESOLUTION = 0.01
-# In such a call, an overhead stands out once its whole interval is above this share.
-STANDS_OUT = 0.03
-# An undecided interval wider than this share of the target is blamed on noise.
-_NOISY_WIDTH = 0.3
 
 QUIETER = "Close other programs, raise -p, use --affinity, or run `pyperf system tune`"
 TOO_NOISY = f"the timings are too noisy to decide. {QUIETER}"
@@ -27,6 +21,7 @@ def _inconclusive(reason: str) -> Verdict:
 
 
 def is_too_long(found: Estimate, target_ns: float) -> bool:
+    """Whether the call is so long that an overhead of the target would be lost in it."""
     return RESOLUTION * found.baseline_ns > target_ns
 
 
@@ -39,7 +34,7 @@ def judge(found: Estimate, calls: int, target_ns: float) -> Verdict:
     low, high = found.interval
     ceiling = max(1, calls) * target_ns
     if is_too_long(found, target_ns):
-        if low > max(ceiling, STANDS_OUT * found.baseline_ns):
+        if low > max(ceiling, DRIFT * found.baseline_ns):
             return Verdict("over")
         return _inconclusive(
             "the call is too long to resolve the target: its C++ time is over 100 times the target"
@@ -53,7 +48,8 @@ def judge(found: Estimate, calls: int, target_ns: float) -> Verdict:
             f"its {calls} calls add more than one target but less than {calls}, and one slow call "
             "can hide beside a quick one"
         )
-    if high - low > _NOISY_WIDTH * max(target_ns, abs(found.overhead_ns)):
+    allowances = 2 * DRIFT * max(target_ns, abs(found.overhead_ns))
+    if high - low - allowances > allowances:  # the rounds make up most of the interval
         return _inconclusive(TOO_NOISY)
     return _inconclusive(
         "the overhead is too close to the limit to decide. More rounds (-p) may narrow the interval"

@@ -46,10 +46,10 @@ class Sampler(Generic[Reading]):
             for sample in self._round(len(self.finished), chosen):
                 by_arm.setdefault(sample.arm, []).append(sample)
             self.finished.append(by_arm)
-            self._tell(progress)
+            self._finish_round(progress)
 
-    def _tell(self, progress: Progress) -> None:
-        """Say more of the last round."""
+    def _finish_round(self, progress: Progress) -> None:
+        """Act on the round that has just ended."""
 
     def _round(self, number: int, chosen: Collection[Form] | None) -> Iterable[Sample[Reading]]:
         """Readings that do not depend on their neighbours are kept when a worker is replaced."""

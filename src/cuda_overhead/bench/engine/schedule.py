@@ -77,15 +77,18 @@ class Schedule:
 
     def round(self, number: int, loops: Mapping[ArmId, int]) -> list[Slice]:
         """Warm every arm, then visit the groups several times, each time in a new order."""
-        shuffler, warmups = random.Random(number), self.effort.warmups
-        slices, seen = list[Slice](), Counter[Group]()
+        shuffler = random.Random(number)
+        warmups = self.effort.warmups
+        slices: list[Slice] = []
+        seen = Counter[Group]()
 
         def mixed(items: Sequence[_Item]) -> Sequence[_Item]:
             return shuffler.sample(items, len(items)) if self.effort.shuffled else items
 
         @cache  # one object for equal slices is also sent to a worker only once
         def piece(arm: ArmId, environment: str, slow: bool, warmup: bool) -> Slice:
-            count, lead = self._size(arm := arm._replace(environment=environment), loops)
+            arm = arm._replace(environment=environment)
+            count, lead = self._size(arm, loops)
             return Slice(arm, count, 0 if slow and count == 1 else lead, warmup)
 
         def visit(group: Group, warmup: bool) -> None:
@@ -142,7 +145,8 @@ class StopRule:
 
     def rounds(self, least: int, progress: Progress) -> Iterator[Collection[Form] | None]:
         """The cases of each next round. None stands for all."""
-        deadline, number = self.clock() + self.budget_seconds, least
+        deadline = self.clock() + self.budget_seconds
+        number = least
         progress.begin(least, "round")
         for _ in range(least):
             yield None
@@ -150,7 +154,8 @@ class StopRule:
         looks = later_looks(least) if self.clock() < deadline else []
         left = self.undecided(0.5 if looks else 1)
         for look in looks:
-            if not left or (seconds := deadline - self.clock()) <= 0:
+            seconds = deadline - self.clock()
+            if not left or seconds <= 0:
                 return
             progress.say(f"round {number}: {len(left)} undecided, {seconds:.0f} s left at most")
             while number < look and self.clock() < deadline:

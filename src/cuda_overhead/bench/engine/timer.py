@@ -1,18 +1,16 @@
 """The sampler for the clock: it calibrates, adds the controls, and corrects values by them."""
 
-import math
 from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import groupby
 
 from cuda_overhead.bench.engine.client import Worker
-from cuda_overhead.bench.engine.glance import glance
 from cuda_overhead.bench.engine.pool import WorkerPool, Workers
 from cuda_overhead.bench.engine.sampler import Sampler
-from cuda_overhead.bench.engine.schedule import Group, Schedule
+from cuda_overhead.bench.engine.schedule import Group, Schedule, StopRule
 from cuda_overhead.bench.engine.values import as_round
-from cuda_overhead.bench.engine.watchlist import Watchlist
+from cuda_overhead.bench.engine.watcher import WATCH_REFERENCE, Watcher
 from cuda_overhead.bench.model import (
     EMPTY_BATCHES,
     EMPTY_LOOP,
@@ -21,21 +19,21 @@ from cuda_overhead.bench.model import (
     Form,
     Language,
     Sample,
-    Slice,
     Timing,
 )
 from cuda_overhead.bench.protocol import Calibrate, Measure
 from cuda_overhead.bench.worker.instruments.clock import Clock
-from cuda_overhead.bench.worker.instruments.watch import Watch
+from cuda_overhead.stats.constants import QUIET_QUANTILE
 from cuda_overhead.stats.estimate import quiet_cost, quiet_quantile
-from cuda_overhead.stats.pauses import LEAST_ROUNDS_SEEN
-from cuda_overhead.stats.series import QUIET_QUANTILE, Round, Series
-from cuda_overhead.support.progress import Progress
+from cuda_overhead.stats.series import Round, Series
+from cuda_overhead.support.progress import SILENT, Progress
 
-_WATCHES_IN_A_DIFF = 6  # of a steady case. They are most of its time
+_FIXED_ROUNDS = StopRule()
 
 
 class Timer(Sampler[Timing]):
+    """Times a schedule's arms. `Watcher` says what becomes of those `watched` and `glanced`."""
+
     def __init__(
         self,
         pool: WorkerPool,
@@ -44,18 +42,10 @@ class Timer(Sampler[Timing]):
         watched: Collection[ArmId] = (),
         glanced: Collection[ArmId] = (),
     ) -> None:
-        """The arms in `watched` also run for long enough to show a rare pause, in every round.
-
-        Those in `glanced` do so once, after the first round, and again only if they show a pause.
-        """
         super().__init__(pool, schedule, Clock(), {})
         self.languages = sorted({arm.language for arm in schedule.arms()})
         self._after_round = after_round
-        is_diff = len(schedule.environments) > 1
-        least = dict.fromkeys(watched, _WATCHES_IN_A_DIFF if is_diff else math.inf)
-        is_smoke = schedule.effort.loops == 1
-        self._watchlist = Watchlist({} if is_smoke else least, not is_diff)
-        self._glanced = () if is_smoke or schedule.effort.rounds <= LEAST_ROUNDS_SEEN else glanced
+        self._watcher = Watcher(self, self._series, self.quantile, watched, glanced)
 
     def _with_controls(self, schedule: Schedule) -> Schedule:
         empty = [
@@ -84,7 +74,7 @@ class Timer(Sampler[Timing]):
             return min(answers[request], effort.most_loops) if is_limited else answers[request]
 
         references = [REFERENCE._replace(environment=name) for name in self.schedule.environments]
-        cases = {arm.case for arm in (*self._watchlist.due(), *self._glanced)}
+        cases = self._watcher.cases
         watchable = self.schedule.keeping(lambda arm: arm.case in cases and arm.variant == "usual")
         arms = [
             *self._with_controls(self.schedule).arms(),
@@ -96,70 +86,34 @@ class Timer(Sampler[Timing]):
             if arm.variant == "small_batches":
                 self.loops[arm] = self.loops[arm._replace(variant="usual")]
 
+    def run(self, progress: Progress = SILENT, stop: StopRule = _FIXED_ROUNDS) -> None:
+        super().run(progress, stop)
+        self.search_for_pauses(progress)
+
+    def search_for_pauses(self, progress: Progress) -> None:
+        """Take the watches that the rounds so far still lack."""
+        self._watcher.complete(progress)
+
     def _round(self, number: int, chosen: Collection[Form] | None) -> list[Sample[Timing]]:
-        """Times are compared within a process, so a failure starts the round again."""
-        if number:
-            self._note_watches(number - 1)
-        if number == 1 and self._glanced:
-            for name in self.schedule.environments:
-                self._watchlist.add(self._glance(name))
-        due = self._watchlist.due()
+        """Run one round. Times are compared within a process, so a failure starts it again."""
 
         def work(workers: Workers) -> list[Sample[Timing]]:
-            live, samples = self.live(chosen), []
+            live = self.live(chosen)
+            samples: list[Sample[Timing]] = []
             slices = self._with_controls(live).round(number, self.loops)
             for name, turn in groupby(slices, lambda piece: piece.arm.environment):
                 taken = workers[name].request(Measure(self._instrument, list(turn), number))
                 samples += taken
-            for arm in live.keeping(due.__contains__).arms()[:: 1 if number % 2 else -1]:
-                own = [*self._earlier(arm), *(s for s in samples if s.arm == arm)]
-                watch = self._watch(arm.environment, own)
-                (whole,) = workers[arm.environment].request(Measure(watch, [self._slice(arm)]))
-                samples += [replace(sample, round=number) for sample in whole.value]
+            samples += self._watcher.watch_in_round(workers, live, samples, number)
             self._after_round(workers)
             return samples
 
         return self.pool.run(work)
 
-    def _earlier(self, arm: ArmId) -> list[Sample[Timing]]:
-        """Its slices so far. One round of a few cases may fall wholly in the slow state."""
-        own = arm, arm._replace(variant="watch")
-        return [sample for arms in self.finished for each in own for sample in arms.get(each, ())]
-
-    def _watch(self, environment: str, known: Iterable[Sample[Timing]]) -> Watch:
-        """A watch for the arms of some slices, which show how fast each can run."""
-        quickest: dict[ArmId, float] = {}
-        for sample in known:
-            arm = sample.arm._replace(variant="watch")
-            ns = (sample.value.elapsed_ns + sample.value.drain_ns) / sample.loops
-            quickest[arm] = min(ns, quickest.get(arm, ns))
-        reference_loops = self.loops[REFERENCE._replace(environment=environment)]
-        return Watch(self.schedule.effort.watch_ns, quickest, reference_loops)
-
-    def _slice(self, arm: ArmId) -> Slice:
-        return Slice(watched := arm._replace(variant="watch"), self.loops[watched])
-
-    def _glance(self, environment: str) -> list[ArmId]:
-        def work(workers: Workers) -> list[ArmId]:
-            live = self.live().keeping(self._glanced.__contains__)
-            arms = [arm for arm in live.arms() if arm.environment == environment]
-            watch = self._watch(environment, (s for arm in arms for s in self._earlier(arm)))
-            slices = list(map(self._slice, arms))
-            return glance(list(workers.values()), watch, slices, self._series(arms, [0]))
-
-        suspects = self.pool.side_by_side(environment, self.schedule.effort.glancing_workers, work)
-        return [arm._replace(environment="") for arm in suspects]
-
-    def _note_watches(self, number: int) -> None:
-        arms = [a._replace(variant="usual") for a in self.finished[number] if a.variant == "watch"]
-        if arms:
-            self._watchlist.note(self._series(arms, [number]))
-
-    def _tell(self, progress: Progress) -> None:
+    def _finish_round(self, progress: Progress) -> None:
+        self._watcher.note_last_round()
         if REFERENCE in self.finished[-1]:
-            progress.detail(
-                f"reference: {quiet_cost(self.control_values(REFERENCE, -1)):.0f} ns"
-            )
+            progress.detail(f"reference: {quiet_cost(self.control_values(REFERENCE, -1)):.0f} ns")
 
     def control_values(self, arm: ArmId, number: int | None = None) -> list[float]:
         """A control's nanoseconds per iteration, slice by slice, in one round or in all."""
@@ -167,6 +121,7 @@ class Timer(Sampler[Timing]):
         return [s.value.elapsed_ns / s.loops for arms in rounds for s in arms[arm] if not s.warmup]
 
     def quantile(self) -> float:
+        """The quantile of each arm's slices that is its quiet cost in this run."""
         arms = (REFERENCE._replace(environment=name) for name in self.schedule.environments)
         return quiet_quantile([ns for arm in arms for ns in self.control_values(arm)])
 
@@ -186,22 +141,25 @@ class Timer(Sampler[Timing]):
 
         Several environments are compared slice by slice, so there each worker has its own cost.
         """
-        return self._series(self.live().arms(), range(len(self.finished))) if self.finished else {}
+        arms = self.live().arms()
+        return self._series(arms, range(len(self.finished))) if arms and self.finished else {}
 
     def _series(self, wanted: Iterable[ArmId], numbers: Collection[int]) -> dict[ArmId, Series]:
-        batch_cost, per_worker = cache(self.batch_cost), len(self.schedule.environments) > 1
+        batch_cost = cache(self.batch_cost)
+        per_worker = len(self.schedule.environments) > 1
 
         def rounds(arm: ArmId) -> Iterator[Round]:
             for number in numbers:
-                if arm in (arms := self.finished[number]):
-                    watch = (
-                        arms.get(arm._replace(variant="watch"), [])
-                        if arm.variant == "usual"
-                        else []
-                    )
-                    references = arms[REFERENCE._replace(environment=arm.environment)]
-                    cost = batch_cost(arm.language, arm.environment, number if per_worker else None)
-                    yield as_round(arms[arm], watch, references, cost)
+                arms = self.finished[number]
+                if arm not in arms:
+                    continue
+                references = arms[REFERENCE._replace(environment=arm.environment)]
+                watch = arms.get(arm._replace(variant="watch")) if arm.variant == "usual" else None
+                if watch:  # it came after all the slices
+                    later = arms[WATCH_REFERENCE._replace(environment=arm.environment)]
+                    references = references + later
+                cost = batch_cost(arm.language, arm.environment, number if per_worker else None)
+                yield as_round(arms[arm], watch or [], references, cost)
 
         quantile = self.quantile()
         return {arm: Series(tuple(rounds(arm)), quantile=quantile) for arm in wanted}

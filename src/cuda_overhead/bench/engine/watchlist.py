@@ -12,26 +12,33 @@ class Watchlist:
     """An arm gets its least number of watches, and more while most of them have shown a pause."""
 
     def __init__(self, least: Mapping[ArmId, float], with_twins: bool) -> None:
-        self._least, self._with_twins = dict(least), with_twins
-        self._watches, self._shown = Counter[ArmId](), Counter[ArmId]()
+        self._least = dict(least)
+        self._with_twins = with_twins
+        self._watches = Counter[ArmId]()
+        self._shown = Counter[ArmId]()
 
     def _is_suspect(self, arm: ArmId) -> bool:
         return 2 * self._shown[arm] > self._watches[arm]
 
     def due(self) -> Collection[ArmId]:
-        """A twin joins once its case has paused twice, so that the driver's own pauses cancel."""
+        """The arms to watch next.
+
+        A twin joins once its case has paused twice, so that the driver's own pauses cancel.
+        """
         suspects = list(filter(self._is_suspect, self._least))
         owed = [arm for arm, least in self._least.items() if self._watches[arm] < least]
         twins = [ArmId(arm.case, language="cpp") for arm in suspects if self._shown[arm] >= 2]
         return {*owed, *suspects, *(twins if self._with_twins else ())}
 
-    def add(self, arms: Collection[ArmId]) -> None:
-        """Give each of these a watch at least."""
-        self._least |= dict.fromkeys(arms, 1)
+    def restart(self, arms: Collection[ArmId]) -> None:
+        """Forget what the watches of these arms showed, and give each a watch at least."""
+        for arm in arms:
+            self._least.setdefault(arm, 1)
+            self._watches[arm] = self._shown[arm] = 0
 
-    def note(self, last_round: Mapping[ArmId, Series]) -> None:
+    def note(self, watched: Mapping[ArmId, Series]) -> None:
         """Count a round's watches. A pause in any environment keeps the arm watched in all."""
-        stalls = stall_share(last_round.values())
-        shown = (arm for arm, series in last_round.items() if shows_pause(series, stalls))
-        self._watches.update({arm._replace(environment="") for arm in last_round})
+        stalls = stall_share(watched.values())
+        shown = (arm for arm, series in watched.items() if shows_pause(series, stalls))
+        self._watches.update({arm._replace(environment="") for arm in watched})
         self._shown.update({arm._replace(environment="") for arm in shown})

@@ -4,7 +4,8 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from cuda_overhead.bench.model import LANGUAGE_NAMES, Form, Result, sources_differ
-from cuda_overhead.stats.estimate import UNPAIRED_DRIFT, estimate, quiet_cost
+from cuda_overhead.stats.constants import UNPAIRED_DRIFT
+from cuda_overhead.stats.estimate import estimate, quiet_cost
 from cuda_overhead.stats.series import Series
 from cuda_overhead.support.units import format_ns
 

@@ -159,7 +159,7 @@ def _verdicts(records: Sequence[Record]) -> tuple[Table, str]:
         *phrases.times((base, lambda r: r["baseline_ns"] or r["cpp_ns"]), ("Python", "python_ns")),
         Column("overhead", _overhead, str),
         Column(
-            "95% interval",
+            "interval",
             lambda r: "" if is_negative(r) else format_range(r["low_ns"], r["high_ns"]),
             str,
         ),

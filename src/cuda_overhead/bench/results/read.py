@@ -16,7 +16,8 @@ import msgspec
 from cuda_overhead.bench import model
 from cuda_overhead.bench.results.metadata import machine_id
 from cuda_overhead.bench.routes import parse_form
-from cuda_overhead.stats.series import HASH_VERSION, QUIET_QUANTILE, Round, Series
+from cuda_overhead.stats.constants import QUIET_QUANTILE
+from cuda_overhead.stats.series import HASH_VERSION, Round, Series
 from cuda_overhead.support.errors import InputError
 from cuda_overhead.support.json_files import Unreadable, read_json
 

@@ -4,14 +4,9 @@ from dataclasses import replace
 
 from cuda_overhead.bench.model import BINDINGS, Form, Result, Row, sources_differ
 from cuda_overhead.bench.model.budgets import THE_TARGET, Budget, parse_budget
+from cuda_overhead.stats.constants import DRIFT, LEAST_PAUSE_ROUNDS, LOOP_DIFFERENCE_NS
 from cuda_overhead.stats.estimate import Estimate, estimate, series_cost
-from cuda_overhead.stats.pauses import (
-    LEAST_ROUNDS_SEEN,
-    Search,
-    find_pauses,
-    stall_share,
-    with_pauses,
-)
+from cuda_overhead.stats.pauses import Search, find_pauses, stall_share, with_pauses
 from cuda_overhead.stats.relative import Ratios, two_states
 from cuda_overhead.stats.series import Round, Series
 from cuda_overhead.stats.verdict import TOO_NOISY, is_too_long, judge, judge_multiple
@@ -40,16 +35,23 @@ def _budget_of(series: Series) -> Budget | None:
 
 
 def withheld(row: Row, reason: str) -> Row:
+    """The row with its verdict taken back, if it has a figure."""
     return row if row.overhead_ns is None else replace(row, verdict="inconclusive", reason=reason)
 
 
 class Rows:
+    """Makes the rows of a pair of results, either of which may be absent."""
+
     def __init__(
         self, cpp: Result | None, python: Result | None, paired: bool, target_ns: float
     ) -> None:
-        self._cpp, self._python, self._paired, self._target_ns = cpp, python, paired, target_ns
+        self._cpp = cpp
+        self._python = python
+        self._paired = paired
+        self._target_ns = target_ns
         timed = list(python.series.values()) if python else []
-        self._stalls, self.states = stall_share(timed), two_states(timed)
+        self._stalls = stall_share(timed)
+        self.states = two_states(timed)
 
     def row(self, form: Form) -> Row:
         cpp, python = self._cpp, self._python
@@ -88,6 +90,7 @@ class Rows:
         return replace(row, verdict="no-twin", reason=_NO_LIMIT)
 
     def _judged(self, row: Row, baseline: Series, own: Series, paired: bool) -> Row:
+        """Give the row its figures, and its verdict by its budget or the target."""
         quiet = estimate(baseline, own, paired)
         low, high = quiet.interval or (None, None)
         row = replace(row, baseline_ns=quiet.baseline_ns, overhead_ns=quiet.overhead_ns)
@@ -95,31 +98,34 @@ class Rows:
         search = Search(own, self._stalls)
         pauses, less = find_pauses(search, Search(baseline, self._stalls))
         found = with_pauses(quiet, pauses, less, paired)
-        if len(own.referenced) >= LEAST_ROUNDS_SEEN:
+        if len(own.referenced) >= LEAST_PAUSE_ROUNDS:
             least, most = found.interval or (None, None)
             row = replace(row, sustained_ns=found.overhead_ns)
             row = replace(row, sustained_low_ns=least, sustained_high_ns=most)
         if own.referenced and baseline.referenced:
             row = replace(row, relative=Ratios(own).cost() - Ratios(baseline).cost())
-        budget, limit = _budget_of(own), self._target_ns
+        budget = _budget_of(own)
         if budget and budget.times:
             whole = quiet.baseline_ns + less.excess_ns
             limit = (budget.times - 1) * whole
             verdict, reason = judge_multiple(found, whole, budget.times)
         else:
-            limit = (budget and budget.ns) or limit
+            limit = (budget and budget.ns) or self._target_ns
             verdict, reason = judge(found, 1 if budget else row.calls or 1, limit)
         if reason == TOO_NOISY and pauses.high_ns - pauses.low_ns > (high or 0) - (low or 0):
             reason = _FEW_PAUSES
         row = replace(row, verdict=verdict, reason=reason)
-        row = replace(row, budget=str(budget), budget_ns=limit) if budget else row
-        if row.baseline == "cpp" and high is not None and high < -0.05 * quiet.baseline_ns - 10:
+        if budget:
+            row = replace(row, budget=str(budget), budget_ns=limit)
+        tolerance_ns = DRIFT * quiet.baseline_ns + LOOP_DIFFERENCE_NS
+        if row.baseline == "cpp" and high is not None and high < -tolerance_ns:
             return withheld(row, "Python is clearly faster than C++, so the two do different work")
         if doubt := own.warning or baseline.warning:
             return withheld(row, doubt if own.warning else f"of its baseline: {doubt}")
         if verdict == "within" and found == quiet:
             stalls = search.unsteady_ns()
-            if stalls and (mean := quiet.overhead_ns + stalls) > limit:
+            mean = quiet.overhead_ns + stalls
+            if stalls and mean > limit:
                 return withheld(row, _RARE_STALLS.format(format_ns(mean)))
         if verdict == "over" or (budget and budget.times):  # a multiple holds in any state
             return row

@@ -20,8 +20,10 @@ _TOLERANCE = 0.2
 
 
 def assess_pause(row: Row, steady_ns: float, pause_ms: int, every: int) -> Check:
+    """Check a row's sustained overhead against a steady one plus the planted pause's share."""
     nominal = pause_ms * 10**6 // every
-    real, found = steady_ns + nominal, row.sustained_ns or 0
+    real = steady_ns + nominal
+    found = row.sustained_ns or 0
     expected = "within" if real < DEFAULT_TARGET_NS else "over"
     reason = None
     if abs(found - real) > _TOLERANCE * real:
@@ -34,6 +36,7 @@ def assess_pause(row: Row, steady_ns: float, pause_ms: int, every: int) -> Check
 
 
 def check_pauses(driver: Choice, member: Member, progress: Progress) -> list[Check]:
+    """Run the cases with planted pauses, and check each."""
     setup = replace(member.setup, case_files=[str(PLANTED_FILE)])
     cases = select(read_catalogue(member.launch, setup), [])
     run = Run(Plan(cases, driver, setup, member.launch, effort=Effort(rounds=8)), progress)

@@ -15,7 +15,8 @@ from cuda_overhead.support.progress import Progress
 
 NOMINAL_NS = (50, 300, 900, 1100)
 BATCHES = (0, 32)
-TOLERANCE, LEAST_TOLERANCE_NS = 0.05, 10.0
+TOLERANCE = 0.05
+LEAST_TOLERANCE_NS = 10.0
 
 
 @dataclass(frozen=True)
@@ -32,7 +33,7 @@ class Trial:
 
 @dataclass(frozen=True)
 class Check:
-    """Its fields are the keys of the JSON output."""
+    """How well one delay or pause was found. Its fields are the keys of the JSON output."""
 
     side: Language
     batch: int | None
@@ -101,12 +102,12 @@ def run_trials(
     for failure in member.lost.values():
         raise MeasurementError(f"the selftest failed: {failure}. Run `cuda-overhead doctor`.")
     series = timer.series()
-    trials = [
-        Trial(language, batch, nominal, delay, *(series[arm] for arm in arms))
-        for delays, language, batch in product(tuned, reversed(LANGUAGES), BATCHES)
-        for nominal, delay in delays.items()
-        for arms in [[ArmId(*_form(delay, key, batch), language) for key in (None, nominal)]]
-    ]
+    trials = []
+    for delays, language, batch in product(tuned, reversed(LANGUAGES), BATCHES):
+        for nominal, delay in delays.items():
+            baseline = series[ArmId(*_form(delay, None, batch), language)]
+            delayed = series[ArmId(*_form(delay, nominal, batch), language)]
+            trials.append(Trial(language, batch, nominal, delay, baseline, delayed))
     return trials, plain
 
 
@@ -115,9 +116,11 @@ def _form(delay: Delay, nominal: int | None, batch: int) -> Form:
 
 
 def assess(trial: Trial, found: Estimate, real_ns: float) -> Check:
+    """Check a trial's figure and its verdict against the delay's real length."""
     verdict = judge(found, 1, DEFAULT_TARGET_NS).name
     expected = "within" if real_ns < DEFAULT_TARGET_NS else "over"
-    error, allowed = found.overhead_ns - real_ns, max(TOLERANCE * real_ns, LEAST_TOLERANCE_NS)
+    error = found.overhead_ns - real_ns
+    allowed = max(TOLERANCE * real_ns, LEAST_TOLERANCE_NS)
     reason = None
     if abs(error) > allowed:
         reason = f"it is off by {error:+.1f} ns, and {allowed:.1f} ns is allowed"
@@ -125,9 +128,17 @@ def assess(trial: Trial, found: Estimate, real_ns: float) -> Check:
         reason = f"the verdict should be {expected}"
     low, high = found.interval or (None, None)
     return Check(
-        trial.language, trial.batch or None, trial.nominal_ns, real_ns, found.overhead_ns,
-        low, high, verdict, reason is None, reason,
-    )  # fmt: skip
+        side=trial.language,
+        batch=trial.batch or None,
+        nominal_ns=trial.nominal_ns,
+        real_ns=real_ns,
+        measured_ns=found.overhead_ns,
+        low_ns=low,
+        high_ns=high,
+        verdict=verdict,
+        passed=reason is None,
+        reason=reason,
+    )
 
 
 def selftest(member: Member, progress: Progress) -> list[Check]:

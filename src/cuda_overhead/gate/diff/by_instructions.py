@@ -1,6 +1,5 @@
 """A diff by instructions, which callgrind counts the same on a noisy machine as on a quiet one."""
 
-import math
 import tempfile
 from collections.abc import Mapping
 from concurrent.futures import ThreadPoolExecutor
@@ -17,11 +16,10 @@ from cuda_overhead.bench.worker.instruments.callgrind import Callgrind, Counts
 from cuda_overhead.gate.diff.change import Evidence
 from cuda_overhead.gate.diff.pair import Metric, Pair, StopCriteria
 from cuda_overhead.gate.diff.scope import Scope
+from cuda_overhead.stats.interval import median_interval_or_range, widened
 from cuda_overhead.support.errors import InputError
 from cuda_overhead.support.progress import Progress
 from cuda_overhead.support.tools import require_tool
-
-_T = 2.776  # Student's, for a 95% interval from five tries
 
 
 def _narrow(scope: Scope, has_saved: bool) -> Scope:
@@ -46,23 +44,27 @@ def _count(pair: Pair, role: str, loops: Mapping[ArmId, int], stop: Event) -> di
 
 
 def weigh_counts(case: CaseInfo, counts: Mapping[ArmId, Counts], shared_twin: bool) -> Evidence:
+    """Compare the median counts. Each try of BASE and of HEAD gives a change, as a round does."""
     python = [np.array(counts[case.arm("python", role)]) for role in ROLES]
     less = [own - counts.get(case.arm("cpp", r), 0) for r, own in zip(ROLES, python, strict=True)]
     # A case that does less than its twin has no overhead to take a ratio of.
-    less_twin = shared_twin and all(own.mean() > 0 for own in less)
+    less_twin = shared_twin and all(own.min() > 0 for own in less)
     tries = less if less_twin else python
     base, head = (float(np.median(own)) for own in tries)
     why = "the counts' interval spans the threshold"
-    if min(base, head) <= 0:
+    if min(own.min() for own in tries) <= 0:
         return Evidence(base, head, undecided=why, less_twin=less_twin)
-    error = math.hypot(*(own.std(ddof=1) / own.mean() for own in tries)) / math.sqrt(len(tries[0]))
+    change = head / base - 1
+    ends = median_interval_or_range((tries[1] / tries[0] - 1).tolist())
     # Tries that agree exactly do not rule out one instruction more or less.
-    change, spread = head / base - 1, _T * error * head / base + 1 / base
-    return Evidence(base, head, change, (change - spread, change + spread), why, None, less_twin)
+    interval = widened([change, *ends], 1 / base)
+    return Evidence(base, head, change, interval, why, less_twin=less_twin)
 
 
 def _measure(pair: Pair, _: StopCriteria, progress: Progress) -> dict[Form, Evidence]:
-    timed, cases, stop = pair.calibrated(Effort(slice_ns=1e6)).loops, pair.comparable(), Event()
+    timed = pair.calibrated(Effort(slice_ns=1e6)).loops
+    cases = pair.comparable()
+    stop = Event()
     progress.say(f"Counting instructions under callgrind. Cases: {len(cases)}")
     loops = {
         case.arm(language): loops_to_count(

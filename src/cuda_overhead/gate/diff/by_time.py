@@ -5,22 +5,16 @@ import statistics
 import time
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from functools import partial
 from itertools import product
 
 from cuda_overhead.bench.engine import Effort, Group, StopRule
 from cuda_overhead.bench.model import ROLES, ArmId, CaseInfo, Form, Language
-from cuda_overhead.gate.diff.change import Evidence, build_change, median_interval, round_change
+from cuda_overhead.gate.diff.change import Evidence, build_change, describe_pauses
 from cuda_overhead.gate.diff.pair import Metric, Pair, StopCriteria
+from cuda_overhead.stats.constants import LEAST_NS
 from cuda_overhead.stats.estimate import series_cost
-from cuda_overhead.stats.pauses import (
-    Pauses,
-    Search,
-    find_pauses,
-    noting_pauses,
-    stall_share,
-    sustained_change,
-)
+from cuda_overhead.stats.interval import median_interval
+from cuda_overhead.stats.pauses import Pauses, Search, find_pauses, stall_share
 from cuda_overhead.stats.series import Series
 from cuda_overhead.support.progress import Progress
 from cuda_overhead.support.units import format_ns
@@ -39,34 +33,68 @@ def _compared(times: Times, role: str, less_twin: bool) -> list[list[float]]:
 
 
 def _does_less_than_twin(times: Times, role: str) -> bool:
-    """As when it caches a call. Noise alone does not keep it below its twin in every round."""
+    """Whether Python beats its twin in every round, as when it caches a call. Noise never does."""
     return all(statistics.median(values) <= 0 for values in _compared(times, role, True))
 
 
+def _round_change(base: Sequence[float], head: Sequence[float]) -> float:
+    """The median change between the n-th slices of BASE and HEAD, which ran next to each other.
+
+    Noise can take a time less its twin's below zero. The change then keeps its sign, and is large.
+    """
+    return statistics.median((h - b) / max(b, LEAST_NS) for b, h in zip(base, head, strict=True))
+
+
+def _sustained_change(quiet_ns: float, change: float, base_ns: float, head_ns: float) -> float:
+    """A change with pauses in, from BASE's quiet cost, the change in it, and the two excesses."""
+    return (quiet_ns * (1 + change) + head_ns) / (quiet_ns + base_ns) - 1
+
+
 def weigh(
-    times: Times, shared_twin: bool, cases: float, pauses: Sequence[Pauses] = (Pauses(), Pauses())
+    times: Times,
+    shared_twin: bool,
+    together: float,
+    pauses: Sequence[Pauses] = (Pauses(), Pauses()),
 ) -> Evidence:
-    """`cases` is the number of intervals that must hold together."""
+    """Find the median change of the rounds. `together` intervals share the error rate.
+
+    Two separate summaries of BASE and HEAD could come from different states of the machine. So
+    HEAD's time is BASE's with the change applied.
+    """
     less_twin = shared_twin and not any(_does_less_than_twin(times, role) for role in ROLES)
-    changes = list(map(round_change, *(_compared(times, role, less_twin) for role in ROLES)))
-    twins = [series_cost(times[role, "cpp"]) if less_twin else 0 for role in ROLES]
-    base, head = (series_cost(times[r, "python"]) - t for r, t in zip(ROLES, twins, strict=True))
-    if any(own.recur for own in pauses):
-        old, new = (own.by_round or [0] * len(changes) for own in pauses)
-        changes = list(map(partial(sustained_change, base), changes, old, new))
-    if not (interval := median_interval(changes, cases)):
+    base_slices, head_slices = (_compared(times, role, less_twin) for role in ROLES)
+    changes = list(map(_round_change, base_slices, head_slices))
+    twin_ns = series_cost(times["base", "cpp"]) if less_twin else 0
+    old, new = pauses
+    if old.recur or new.recur:
+        quiet_ns = max(series_cost(times["base", "python"]) - twin_ns, LEAST_NS)
+        base_ns = quiet_ns + old.excess_ns
+        for index, round_ in enumerate(times["base", "python"].rounds):
+            excesses = (own.by_round.get(round_.number, own.excess_ns) for own in pauses)
+            changes[index] = _sustained_change(quiet_ns, changes[index], *excesses)
+    else:
+        base_ns = max(statistics.median(map(statistics.median, base_slices)), LEAST_NS)
+
+    change = statistics.median(changes)
+    interval = median_interval(changes, together)
+    if not interval:
         why = "there are too few rounds for an interval. Raise --budget"
-    elif twins[0] > base:
+    elif twin_ns > base_ns:
         why = "most of the time is the twin's, whose noise hides a change. Raise --threshold"
     else:
         why = "the interval spans the threshold. Raise --budget or --threshold"
-    found = Evidence(base, head, statistics.median(changes), interval, why, len(changes), less_twin)
-    return noting_pauses(found, *pauses)
+    found = Evidence(base_ns, base_ns * (1 + change), change, interval, why)
+    return replace(
+        found, rounds=len(changes), less_twin=less_twin, pauses=describe_pauses(old, new)
+    )
 
 
 def _groups(pair: Pair, case: CaseInfo, loops: Mapping[ArmId, int]) -> list[Group]:
-    """A twin that takes a tenth of Python's time, as on a GPU, gets a slice for each of Python's,
-    so that both meet one state of the machine."""
+    """Group a case's arms for the schedule.
+
+    A twin that takes a tenth of Python's time, as on a GPU, gets a slice for each of Python's, so
+    that both meet one state of the machine.
+    """
     heavy = pair.shares_twin(case) and any(
         loops[case.arm("cpp", role)] <= 10 * loops[case.arm("python", role)] for role in ROLES
     )
@@ -81,14 +109,18 @@ def time_both(
     progress: Progress,
     clock: Callable[[], float] = time.monotonic,
 ) -> dict[Form, tuple[Evidence, Times]]:
+    """Time every case in BASE and HEAD, until it is decided or the time is spent."""
     timer = pair.calibrated(Effort(criteria.rounds, values=6, slow_values=1), watching=True)
     groups = [group for case in pair.comparable() for group in _groups(pair, case, timer.loops)]
     timer.schedule = replace(timer.schedule, groups=groups)
     found: dict[Form, tuple[Evidence, Times]] = {}
 
     def undecided(share: float) -> list[Form]:
-        series, cases = timer.series(), pair.comparable()
-        stalls, together = stall_share(series.values()), len(cases) / share
+        timer.search_for_pauses(progress)
+        series = timer.series()
+        cases = pair.comparable()
+        stalls = stall_share(series.values())
+        together = len(cases) / share
         for case in (case for case in cases if case.arm("python", "base") in timer.finished[-1]):
             arms = {key: case.arm(*key[::-1]) for key in product(ROLES, case.languages)}
             times = {key: series[arm] for key, arm in arms.items()}

@@ -1,20 +1,22 @@
-"""Whether a case got slower or faster, from the ratio of its two times in each round."""
+"""A row of a diff: whether a case got slower or faster, and whether that fails a check."""
 
-import math
-import statistics
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
-from cuda_overhead.bench.model import Form, Unmeasured
+from cuda_overhead.bench.model import ROLES, Form, Unmeasured
+from cuda_overhead.stats.interval import Interval
+from cuda_overhead.stats.pauses import Pauses
 
 VERDICTS = ("slower", "faster", "same", "inconclusive", "not-compared")
 DECIDED = ("slower", "faster", "same")
-_LEAST_NS = 1.0
 
 
 @dataclass(frozen=True)
 class Change:
-    """Its fields are the keys of the JSON output. A change of 0.1 means HEAD takes 10% more."""
+    """A row of a diff. Its fields are the keys of the JSON output.
+
+    `change` is always `head / base - 1`, so 0.1 means that HEAD takes 10% more.
+    """
 
     id: str
     base: float | None = None
@@ -30,10 +32,10 @@ class Change:
     only_base: bool = False  # BASE can run it, and HEAD cannot
     invalid_in: str | None = None  # base, head or both: it ran, and its timing means nothing
     incomparable: bool = False  # both have it, but what differs between them was not measured
-    base_sustained: float | None = None  # where either pauses, the change is between these
+    base_sustained: float | None = None  # where either pauses, these repeat base and head
     head_sustained: float | None = None
     pauses: str | None = None
-    by_reference: bool = False  # the change is in units of the reference
+    by_reference: bool = False  # head is scaled to BASE's speed, as the reference shows it
     why: str | None = None  # it changed, with --explain
 
     @property
@@ -47,46 +49,39 @@ class Change:
         return self.verdict == "inconclusive" and not self.invalid_in
 
 
-def median_interval(values: Sequence[float], cases: float) -> tuple[float, float] | None:
-    """An interval for the median, such that those of all the cases hold together 95% of the time.
-
-    It is the sign test's, which assumes nothing of the distribution: a process now and then runs
-    a case far slower than the others do.
-    """
-    ordered, count = sorted(values), len(values)
-    allowed, outside, dropped = 0.05 / cases / 2, 0.0, -1
-    while (outside := outside + math.comb(count, dropped + 1) / 2**count) <= allowed:
-        dropped += 1
-    return None if dropped < 0 else (ordered[dropped], ordered[-1 - dropped])
-
-
 @dataclass(frozen=True)
 class Evidence:
     """What any way of comparing BASE and HEAD finds for one case."""
 
     base: float
     head: float
-    change: float | None = None
-    interval: tuple[float, float] | None = None
+    change: float | None = None  # head / base - 1, where that means something
+    interval: Interval | None = None
     undecided: str | None = None  # why, should the interval give no verdict
     rounds: int | None = None
     less_twin: bool = False
     invalid: Mapping[str, str] = field(default_factory=dict)  # why no interval can, by role
     incomparable: str | None = None  # why the two figures are not of one thing
-    excess: tuple[float, float] = (0, 0)  # what pauses add in each
     pauses: str | None = None  # if either has some, how long and how frequent
     by_reference: bool = False
 
 
+def describe_pauses(base: Pauses, head: Pauses) -> str | None:
+    """How long and how frequent the pauses that recur are, if there are any."""
+    by_role = zip(ROLES, (base, head), strict=True)
+    return "; ".join(f"in {role.upper()} it {own}" for role, own in by_role if own.recur) or None
+
+
 def build_change(form: Form, found: Evidence, threshold: float) -> Change:
+    """Make a row of the evidence. A verdict needs the whole interval on one side of a threshold."""
     low, high = found.interval or (None, None)
     row = Change(str(form), found.base, found.head, found.change, low, high)
     row = replace(
         row, rounds=found.rounds, less_twin=found.less_twin, by_reference=found.by_reference
     )
     if found.pauses:
-        base, head = found.base + found.excess[0], found.head + found.excess[1]
-        row = replace(row, base_sustained=base, head_sustained=head, pauses=found.pauses)
+        row = replace(row, base_sustained=found.base, head_sustained=found.head)
+        row = replace(row, pauses=found.pauses)
     if found.incomparable:
         return replace(row, reason=found.incomparable, incomparable=True)
     if found.invalid:
@@ -112,10 +107,8 @@ def not_compared(row: Change, why: str) -> Change:
     if row.verdict == "slower" or row.is_gap:
         return row
     reason = "; ".join(filter(None, [row.reason if row.base is None else None, why]))
-    return Change(
-        row.id, row.base, row.head, reason=reason, rounds=row.rounds, less_twin=row.less_twin,
-        failed_in=row.failed_in, incomparable=True,
-    )  # fmt: skip
+    kept = Change(row.id, row.base, row.head, rounds=row.rounds, less_twin=row.less_twin)
+    return replace(kept, reason=reason, failed_in=row.failed_in, incomparable=True)
 
 
 def absent_change(form: Form, absent: Mapping[str, Unmeasured | None]) -> Change:
@@ -132,14 +125,6 @@ def absent_change(form: Form, absent: Mapping[str, Unmeasured | None]) -> Change
 def invalid_new(row: Change, why: str) -> Change:
     """The row of a case that only HEAD runs, and whose timing there means nothing."""
     return replace(row, invalid_in="head", reason=f"{row.reason}; in HEAD, {why}")
-
-
-def round_change(base: Sequence[float], head: Sequence[float]) -> float:
-    """The n-th slices of BASE and HEAD ran next to each other, and shared the machine's state.
-
-    Noise can take a time less its twin's below zero. The change then keeps its sign, and is large.
-    """
-    return statistics.median((h - b) / max(b, _LEAST_NS) for b, h in zip(base, head, strict=True))
 
 
 def check_failure(rows: Sequence[Change], strict: bool) -> str | None:

@@ -28,13 +28,12 @@ class Diff(NamedTuple):
 def _note(row: Record) -> str | None:
     if not row.get("pauses"):
         return row.get("reason") or row.get("why")
-    base, head = (format_ns(row[f"{role}_sustained"]) for role in ROLES)
-    sustained = f"with pauses in, it goes from {base} to {head}, and is judged so: {row['pauses']}"
+    sustained = f"its times have the pauses in: {row['pauses']}"
     return "; ".join(filter(None, [sustained, row["reason"], row.get("why")]))
 
 
 def _named(label: str, setting: Record) -> str:
-    """The same name could be a release, a folder or a revision."""
+    """A label with its kind, since one name could be a release, a folder or a revision."""
     return f"{setting['spec_kind']} {label}" if "spec_kind" in setting else label
 
 
@@ -52,13 +51,12 @@ def diff_document(diff: Diff, labels: Sequence[str], metric: Metric, threshold: 
         return diff.paired and row["base"] is not None and not row["less_twin"]
 
     def interval(row: Record) -> str:
-        return (
-            ""
-            if row["low"] is None
-            else f"{phrases.percent(row['low'])} to {phrases.percent(row['high'])}"
-        )
+        if row["low"] is None:
+            return ""
+        return f"{phrases.percent(row['low'])} to {phrases.percent(row['high'])}"
 
-    records, heading = [asdict(row) for row in diff.rows], [f"Driver: {diff.driver or 'unknown'}."]
+    records = [asdict(row) for row in diff.rows]
+    heading = [f"Driver: {diff.driver or 'unknown'}."]
     heading += [
         f"{role.upper()}: {_named(label, setting)} "
         f"({phrases.describe_setting(setting) or 'no versions recorded'})"
@@ -68,7 +66,7 @@ def diff_document(diff: Diff, labels: Sequence[str], metric: Metric, threshold: 
     heading.append(f"Threshold: {100 * threshold:g}%. {metric.plural} are per iteration{less}.")
     if any(row.by_reference for row in diff.rows):
         heading.append(
-            "Changes are in units of each run's reference, which allows for the machine's state."
+            "HEAD's times are scaled by the reference to the machine's speed in BASE's run."
         )
     if any(map(is_whole, records)):
         heading.append(

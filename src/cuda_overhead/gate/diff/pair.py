@@ -56,8 +56,13 @@ class Pair:
     def calibrated(self, effort: Effort, watching: bool = False) -> Timer:
         """Return a timer whose loops are calibrated, which also finds the cases that fail."""
         groups = [Group(tuple(map(case.arm, case.languages)), case.slow) for case in self.cases]
-        watched = [case.arm() for case in self.cases if watching and case.is_watched]
-        timer = Timer(self.pool, Schedule(groups, effort, ROLES), watched=watched)
+        searched = [case for case in self.cases if watching and not case.slow]
+        timer = Timer(
+            self.pool,
+            Schedule(groups, effort, ROLES),
+            watched=[case.arm() for case in searched if case.is_watched],
+            glanced=[case.arm() for case in searched if not case.is_watched],
+        )
         timer.calibrate()
         if self.comparable():
             refuse_same_code(self._uses(), self.settings()[-1].get("project", "the project"))

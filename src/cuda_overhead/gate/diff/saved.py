@@ -10,65 +10,70 @@ from cuda_overhead.gate.diff.change import (
     Evidence,
     absent_change,
     build_change,
+    describe_pauses,
     invalid_new,
 )
+from cuda_overhead.stats.constants import LEAST_ROUNDS, LONG_ITERATION_NS
 from cuda_overhead.stats.estimate import estimate
-from cuda_overhead.stats.pauses import (
-    Pauses,
-    Search,
-    find_pauses,
-    noting_pauses,
-    stall_share,
-    sustained_change,
-)
+from cuda_overhead.stats.interval import widened
+from cuda_overhead.stats.pauses import Pauses, Search, find_pauses, stall_share
 from cuda_overhead.stats.relative import Ratios, relative_change
 from cuda_overhead.stats.series import Series
 
 _SAME_REFERENCE = ("machine_id", "cpu_model_name", "python_version", "python_compiler")
-_LONG_NS = 2e6  # such an iteration meets states that the reference before it does not show
 _UNPAIRED = (
     "A saved result cannot be interleaved, so the intervals are widened for drift between runs."
 )
 
 
 def _share_a_reference(results: Sequence[Result]) -> bool:
-    """The reference is the interpreter's work, so it is the same only with the same interpreter."""
+    """Whether both timed one reference: it is the interpreter's work, on the same machine."""
     facts = {tuple(map(result.text, _SAME_REFERENCE)) for result in results}
     every = (series for result in results for series in result.series.values())
     return len(facts) == 1 and all(series.referenced for series in every)
 
 
 def _weigh(base: Series, head: Series, by_reference: bool, stalls: Sequence[float]) -> Evidence:
+    """Compare two series by their quiet costs, in units of the reference, or with pauses in."""
     found = estimate(base, head, paired=False)
-    quiet, rounds = found.baseline_ns, min(len(base.rounds), len(head.rounds))
-    evidence = Evidence(quiet, found.arm_ns, found.overhead_ns / quiet, rounds=rounds)
+    base_ns, head_ns = found.baseline_ns, found.arm_ns
+    rounds = min(len(base.rounds), len(head.rounds))
     if not found.interval:
-        return replace(evidence, undecided="an interval needs 8 rounds on each side")
-    change, (low, high) = found.overhead_ns / quiet, (end / quiet for end in found.interval)
+        why = f"an interval needs {LEAST_ROUNDS} rounds on each side"
+        return Evidence(base_ns, head_ns, head_ns / base_ns - 1, undecided=why, rounds=rounds)
+    low, high = (end / base_ns for end in found.interval)
+
     old = new = Pauses()
     if base.referenced and head.referenced:  # else one of them cannot show pauses
         old, new = find_pauses(*map(Search, (base, head), stalls))
-        evidence = noting_pauses(evidence, old, new)
+    pauses = describe_pauses(old, new)
+
     if by_reference:
-        relative, ends = relative_change(Ratios(base), Ratios(head))
+        change, ends = relative_change(Ratios(base), Ratios(head))
         # Ratios may hold pauses that the quiet cost leaves out, and those would count twice.
-        needs_both = evidence.pauses or min(quiet, found.arm_ns) > _LONG_NS
-        low, high = (min(low, ends[0]), max(high, ends[1])) if needs_both else ends
-        by_reference = not evidence.pauses
-        change = relative if by_reference else change
-    if evidence.pauses:
-        change = sustained_change(quiet, change, old.excess_ns, new.excess_ns)
-        low = sustained_change(quiet, low, old.high_ns, new.low_ns)
-        high = sustained_change(quiet, high, old.low_ns, new.high_ns)
+        if pauses or min(base_ns, head_ns) > LONG_ITERATION_NS:
+            low, high = widened([low, high, *ends])
+            by_reference = False
+        else:
+            low, high = ends
+            head_ns = base_ns * (1 + change)
+    if pauses:
+        low = (base_ns * (1 + low) + new.low_ns) / (base_ns + old.high_ns) - 1
+        high = (base_ns * (1 + high) + new.high_ns) / (base_ns + old.low_ns) - 1
+        base_ns += old.excess_ns
+        head_ns += new.excess_ns
+
     why = "the widened interval spans the threshold. Compare two environments instead"
-    evidence = replace(evidence, change=change, interval=(max(-1.0, low), max(-1.0, high)))
-    return replace(evidence, undecided=why, by_reference=by_reference)
+    evidence = Evidence(base_ns, head_ns, head_ns / base_ns - 1, (max(-1.0, low), high), why)
+    return replace(evidence, rounds=rounds, pauses=pauses, by_reference=by_reference)
 
 
 def saved_changes(
     forms: Sequence[Form], results: Sequence[Result], threshold: float
 ) -> list[Change]:
-    by_role, by_reference = dict(zip(ROLES, results, strict=True)), _share_a_reference(results)
+    """The rows of a diff of two results."""
+    by_role = dict(zip(ROLES, results, strict=True))
+    by_reference = _share_a_reference(results)
     stalls = [stall_share(result.series.values()) for result in results]
 
     def row(form: Form) -> Change:
@@ -77,11 +82,13 @@ def saved_changes(
             new = by_role["head"].series.get(form)
             return invalid_new(absent, new.warning) if new and new.warning else absent
         base, head = (result.series[form] for result in results)
-        found = _weigh(base, head, by_reference, stalls)
         if caveats.drivers_differ(*results) or sources_differ(base, head):
+            found = _weigh(base, head, False, stalls)
             why = "its source changed" if sources_differ(base, head) else "the drivers differ"
             found = Evidence(found.base, found.head, rounds=found.rounds, incomparable=why)
-        elif base.warning or head.warning:
+            return build_change(form, found, threshold)
+        found = _weigh(base, head, by_reference, stalls)
+        if base.warning or head.warning:
             warnings = zip(ROLES, (base.warning, head.warning), strict=True)
             found = replace(found, interval=None, invalid={r: why for r, why in warnings if why})
         return build_change(form, found, threshold)
