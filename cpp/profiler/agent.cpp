@@ -128,7 +128,8 @@ int Thread::mark(int node) {
   {
     const std::lock_guard<std::mutex> guard(owner.log_lock);
     now = now_ns();
-    const Mark mark{record.events, now, record.device_ns, record.reference_ns, record.operations, node, id};
+    const Mark mark{record.events, now, record.device_ns, record.reference_ns, record.operations,
+                    node,          id};
     if (!owner.marks.append(mark)) record.overflowed = 1;
   }
   if (record.has_ended.load(std::memory_order_relaxed)) return node;
@@ -218,7 +219,8 @@ EXPORT int profilerStart(const char* path, int64_t size, const Layout* layout, O
   reference_arguments = arguments;
   record.process = getpid();
   record.rank = -1;
-  record.main_thread_state = reinterpret_cast<int64_t>(made->python.PyGILState_GetThisThreadState());
+  record.main_thread_state =
+      reinterpret_cast<int64_t>(made->python.PyGILState_GetThisThreadState());
   record.token_address = reinterpret_cast<int64_t>(&token);
   record.id_in_pthread = id_in_pthread();
   record.handover_ns = median_handover_ns();

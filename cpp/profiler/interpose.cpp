@@ -17,7 +17,18 @@ using Word = intptr_t;
 #define ARGUMENTS a, b, c, d, e, f, g, h, i, j, k, l
 using Function = int (*)(PARAMETERS);
 
-enum class Role { none, compiler, lookup, launch, record, wait, free, copy, download, blocking_copy };
+enum class Role {
+  none,
+  compiler,
+  lookup,
+  launch,
+  record,
+  wait,
+  free,
+  copy,
+  download,
+  blocking_copy
+};
 
 struct Interposed {
   Function usual;
@@ -101,7 +112,8 @@ void* interpose(const char* name, void* usual) {
       const std::string_view whole = name;
       const std::string plain(whole.substr(0, whole.find('_', 2)));
       const std::string probe = char(kCompile) + plain;
-      one = {reinterpret_cast<Function>(usual), role, {strdup(plain.c_str()), strdup(probe.c_str())}};
+      one = {
+          reinterpret_cast<Function>(usual), role, {strdup(plain.c_str()), strdup(probe.c_str())}};
     }
     void* stand_in = reinterpret_cast<void*>(kStandIns[number]);
     if (reinterpret_cast<void*>(one.usual) == usual || stand_in == usual) return stand_in;
@@ -128,8 +140,8 @@ __attribute__((noinline)) void* interposed_symbol(void* library, const char* nam
 }  // namespace profiler
 
 // The C library's dlsym looks at who called it, so the last call must be a jump.
-EXPORT __attribute__((optimize("O2", "optimize-sibling-calls"))) void* dlsym(void* library,
-                                                                             const char* name) noexcept {
+EXPORT __attribute__((optimize("O2", "optimize-sibling-calls"))) void* dlsym(
+    void* library, const char* name) noexcept {
   if (void* stand_in = profiler::interposed_symbol(library, name)) return stand_in;
   return profiler::usual_dlsym()(library, name);
 }

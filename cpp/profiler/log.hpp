@@ -1,4 +1,5 @@
-// A file that entries are appended to through a moving window, so that memory does not grow with it.
+// A file that entries are appended to through a moving window, so that memory does not grow with
+// it.
 #pragma once
 
 #include <fcntl.h>

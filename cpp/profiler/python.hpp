@@ -14,7 +14,8 @@ Function* python_symbol(const char* name) {
   return reinterpret_cast<Function*>(dlsym(RTLD_DEFAULT, name));
 }
 
-#define PYTHON_SYMBOL(name, ...) decltype(python_symbol<__VA_ARGS__>("")) name = python_symbol<__VA_ARGS__>(#name)
+#define PYTHON_SYMBOL(name, ...) \
+  decltype(python_symbol<__VA_ARGS__>("")) name = python_symbol<__VA_ARGS__>(#name)
 
 struct Python {
   PYTHON_SYMBOL(PyGILState_GetThisThreadState, void*());

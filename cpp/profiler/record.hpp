@@ -65,7 +65,7 @@ struct Slot {
   static constexpr int kMostOperations = 16;
   std::atomic<int32_t> thread;  // its ID, or 0 for a free slot
   std::atomic<State> state;
-  std::atomic<int32_t> is_helper;  // it began with no Python frame, as PyTorch's for backward does
+  std::atomic<int32_t> is_helper;   // it began with no Python frame, as PyTorch's for backward does
   std::atomic<int32_t> started_at;  // the main thread's node that led to this thread
   std::atomic<int32_t> depth;
   struct {

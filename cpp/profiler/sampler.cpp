@@ -23,7 +23,7 @@ namespace {
 
 // profiler/record.py reads these.
 struct Sample {
-  int64_t time_ns;  // the same for all the samples of one tick
+  int64_t time_ns;      // the same for all the samples of one tick
   int64_t cpu_wait_ns;  // so far, for which the thread was ready and had no CPU
   int32_t weight_ns, node, thread;
   State state;
@@ -37,7 +37,8 @@ constexpr int kMostThreads = 4096, kTries = 4;
 class Task {
  public:
   Task(int process, int thread) {
-    const std::string folder = "/proc/" + std::to_string(process) + "/task/" + std::to_string(thread);
+    const std::string folder =
+        "/proc/" + std::to_string(process) + "/task/" + std::to_string(thread);
     status_ = open((folder + "/stat").c_str(), O_RDONLY | O_CLOEXEC);
     times_ = open((folder + "/schedstat").c_str(), O_RDONLY | O_CLOEXEC);
   }
@@ -59,7 +60,8 @@ class Task {
 
   bool is_blocked() const {
     char text[96] = {};
-    const char* name_end = pread(status_, text, sizeof text - 1, 0) > 0 ? strrchr(text, ')') : nullptr;
+    const char* name_end =
+        pread(status_, text, sizeof text - 1, 0) > 0 ? strrchr(text, ')') : nullptr;
     return !name_end || name_end[2] != 'R';
   }
 
@@ -106,7 +108,8 @@ class Process {
       if (watched.task.has_run() || watched.state != State::blocked) look_at(watched, id, thread);
       // An idle thread of a pool is of no interest. One that makes calls may be running the steps.
       if (watched.state == State::blocked && !thread.slot && id != record_.process) continue;
-      const Sample sample{time_ns, watched.task.cpu_wait_ns, weight_ns, watched.node, id, watched.state};
+      const Sample sample{time_ns,      watched.task.cpu_wait_ns, weight_ns, watched.node, id,
+                          watched.state};
       std::fwrite(&sample, sizeof sample, 1, samples_);
     }
     return true;

@@ -37,8 +37,9 @@ class StackReader {
     if (frame && layout_.first_instruction) memory_.fetch_frames(frame);
     for (; frame && !is_torn_; frame = word(frame + layout_.previous)) {
       if (seen_.size() == kMostWalked) return false;
-      const uint64_t position = layout_.first_instruction ? word(frame + layout_.position)
-                                                          : value<int32_t>(frame + layout_.position);
+      const uint64_t position = layout_.first_instruction
+                                    ? word(frame + layout_.position)
+                                    : value<int32_t>(frame + layout_.position);
       seen_.push_back({frame, word(frame + layout_.code) & kUntagged, position});
     }
     return !is_torn_;
@@ -98,7 +99,8 @@ class StackReader {
         continue;
       }
       text += "\\U";
-      for (int shift = 28; shift >= 0; shift -= 4) text += "0123456789abcdef"[character >> shift & 15];
+      for (int shift = 28; shift >= 0; shift -= 4)
+        text += "0123456789abcdef"[character >> shift & 15];
     }
     return text;
   }
@@ -137,7 +139,9 @@ class StackReader {
 
   uint64_t type_of(uint64_t object) { return word(object + layout_.header - 8); }
 
-  uint64_t first_local(const Frame& frame) { return word(frame.address + layout_.locals) & kUntagged; }
+  uint64_t first_local(const Frame& frame) {
+    return word(frame.address + layout_.locals) & kUntagged;
+  }
 
   bool still_holds(const Known& known, const Frame& frame, int parent) {
     return known.node && known.parent == parent && known.frame.code == frame.code &&
@@ -146,11 +150,12 @@ class StackReader {
            (!known.identity || known.identity == identity(frame.code));
   }
 
-  // Addresses are used again once their objects are freed, so the end of the file's name counts too.
+  // Addresses are used again once their objects are freed, so the end of the file's name counts
+  // too.
   uint64_t identity(uint64_t code) {
     const uint64_t file = word(code + layout_.filename);
-    uint64_t hash = mix(code ^ word(code + layout_.name) << 16,
-                        file ^ word(code + layout_.line_table) << 16);
+    uint64_t hash =
+        mix(code ^ word(code + layout_.name) << 16, file ^ word(code + layout_.line_table) << 16);
     hash = mix(hash, value<int32_t>(code + layout_.first_line));
     const uint64_t end = file + layout_.ascii_data + word(file + layout_.header);
     return mix(hash ^ word(end - 16), word(end - 8));
@@ -171,7 +176,8 @@ class StackReader {
     const Code made{tables_.text(file), tables_.text(name), tables_.text(lines),
                     first_line,         calls_module,       name == "<module>"};
     Record& record = tables_.record();
-    return tables_.intern(hash, [&] { return Tables::append(record.codes, record.codes_used, made); });
+    return tables_.intern(hash,
+                          [&] { return Tables::append(record.codes, record.codes_used, made); });
   }
 
   int64_t offset_of(const Frame& frame) {
@@ -199,7 +205,8 @@ class StackReader {
   Known learn(const Frame& frame, int parent) {
     Known known{frame, parent, parent, 0, 0};
     // From Python 3.12 on, a frame with no code stands where C calls Python.
-    if (!frame.code || type_of(frame.code) != static_cast<uint64_t>(layout_.code_type)) return known;
+    if (!frame.code || type_of(frame.code) != static_cast<uint64_t>(layout_.code_type))
+      return known;
     const int64_t offset = offset_of(frame);
     if (offset < -2 || offset > kLongestCode) is_torn_ = true;
     const uint64_t hash = identity(frame.code);
@@ -229,7 +236,8 @@ class StackReader {
 // Where a thread's stacks begin. A helper works for whoever started the backward pass.
 inline int root_of(Tables& tables, int thread, const Slot* slot) {
   const Record& record = tables.record();
-  if (const int backward = slot && slot->is_helper ? record.backward_node.load() : 0) return backward;
+  if (const int backward = slot && slot->is_helper ? record.backward_node.load() : 0)
+    return backward;
   return tables.node(slot ? slot->started_at.load() : 0, Kind::thread, thread == record.process);
 }
 

@@ -25,7 +25,8 @@ void* start_thread(void* given) {
 EXPORT int pthread_create(pthread_t* made, const pthread_attr_t* attributes,
                           void* (*function)(void*), void* argument) noexcept {
   using namespace profiler;
-  static const auto usual = reinterpret_cast<decltype(&pthread_create)>(dlsym(RTLD_NEXT, "pthread_create"));
+  static const auto usual =
+      reinterpret_cast<decltype(&pthread_create)>(dlsym(RTLD_NEXT, "pthread_create"));
   Thread* thread = Thread::current();
   if (!thread) return usual(made, attributes, function, argument);
   const int node = thread->id == thread->owner.record.process ? thread->stack() : started_at;

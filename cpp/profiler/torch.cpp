@@ -1,5 +1,6 @@
-// PyTorch's operators and modules. The callbacks are those of ATen/record_function.h, which PyTorch's
-// own profiler uses too. They are declared here, so that nothing is built against PyTorch.
+// PyTorch's operators and modules. The callbacks are those of ATen/record_function.h, which
+// PyTorch's own profiler uses too. They are declared here, so that nothing is built against
+// PyTorch.
 #include "agent.hpp"
 
 namespace profiler {
@@ -66,7 +67,8 @@ NoContext begin_operator(const void* function) {
   if (!thread) return {};
   const InState busy(*thread, State::in_profiler);
   auto& count = thread->owner.record.operations;
-  if (!thread->compile_depth) count.store(count.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
+  if (!thread->compile_depth)
+    count.store(count.load(std::memory_order_relaxed) + 1, std::memory_order_relaxed);
   Slot& slot = thread->slot;
   const int depth = slot.depth.load(std::memory_order_relaxed);
   const uint64_t frame = thread->top_frame();
@@ -102,7 +104,8 @@ NoContext begin_user_scope(const void* function) {
   if (thread && !thread->compile_depth && std::string_view(name_of(function)).find(kPrefix) == 0) {
     const InState busy(*thread, State::in_profiler);
     static constexpr char kName[] = {kOptimizer, 0};
-    thread->mark(thread->owner.tables.node(thread->stack(), Kind::enter, thread->lasting_text(kName)));
+    thread->mark(
+        thread->owner.tables.node(thread->stack(), Kind::enter, thread->lasting_text(kName)));
   }
   return {};
 }

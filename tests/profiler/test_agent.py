@@ -67,7 +67,9 @@ def test_whole_stacks_of_each_thread(profile, python):
     assert (status, found["launches_per_step"], found["waits_per_step"]) == (0, 4, 3), errors
     launches = {each["name"].rpartition(".")[2]: each["launches"] for each in found["functions"]}
     assert [launches[name] for name in ("step", "inner", "work", "launch")] == [3, 3, 1, 4]
-    assert [(w["file"], w["line"], w["count"]) for w in found["waits"]] == [("é😀.py", FIRST + 5, 3)]
+    assert [(w["file"], w["line"], w["count"]) for w in found["waits"]] == [
+        ("é😀.py", FIRST + 5, 3)
+    ]
     assert FIRST + 13 in [stay["line"] for stay in found["blocked"]]  # only the sampler sees it
 
 

@@ -10,9 +10,9 @@ import pytest
 
 from cuda_overhead.bench.results.binding_cost import binding_costs
 from cuda_overhead.gate.diff.profiles import step_change
+from cuda_overhead.host.calls import is_launch
 from cuda_overhead.profiler.costs import read_costs
 from cuda_overhead.profiler.prices import Prices
-from cuda_overhead.host.calls import is_launch
 from cuda_overhead.profiler.profile import CallCount, Profile, parse_profile
 from cuda_overhead.profiler.remedies import Adviser
 from cuda_overhead.profiler.source import Source
@@ -244,7 +244,9 @@ def test_other_work_on_a_line_is_no_part_of_its_saving(tmp_path):
     (file := tmp_path / "own.py").write_text("v = sum(x), d.cuDeviceGet(0)\n")
     uses = [Use(9000), Use(100, Counter(cuDeviceGet=50))]
     statement = Statement(str(file), 1, Source(str(file)), uses)
-    assert Adviser([statement], None, lambda: Prices(1, 1)).remedies(9100)[statement].saving_ns == 100
+    assert (
+        Adviser([statement], None, lambda: Prices(1, 1)).remedies(9100)[statement].saving_ns == 100
+    )
 
 
 def test_a_run_that_shared_its_cpu_decides_no_time():

@@ -53,7 +53,11 @@ def test_with_no_step_the_loop_is_found(profile, text, line, launches):
 
 def test_a_program_with_no_loop_gets_totals(profile):
     _, found, _ = profile(f"{LAUNCH}launch()\nlaunch()\n")
-    assert (found["step"], found["steps"], sum(n["launches"] for n in found["lines"])) == (None, None, 2)
+    assert (found["step"], found["steps"], sum(n["launches"] for n in found["lines"])) == (
+        None,
+        None,
+        2,
+    )
 
 
 @pytest.mark.parametrize("line", [1, 2, 3])
@@ -85,7 +89,9 @@ for _ in range(10):
 
 
 def test_steps_stops_a_program_that_would_never_end(profile):
-    text = f"{LAUNCH}try:\n while True: launch(); time.sleep(0.001)\nfinally: print('in good order')"
+    text = (
+        f"{LAUNCH}try:\n while True: launch(); time.sleep(0.001)\nfinally: print('in good order')"
+    )
     status, found, errors = profile(text, "--steps", "20")
     assert (status, found["steps"], found["ended"], found["stopped_early"]) == (0, 20, None, True)
     assert "in good order" in errors and "Traceback" not in errors
@@ -130,4 +136,7 @@ def test_ten_times_the_steps_give_the_same_stacks(profile):
     text = f"{LAUNCH}for _ in range(int(sys.argv[1])):\n    launch()\n    cuda.cuCtxSynchronize()\n"
     few, many = (profile(text, "--warmup-steps", "1", "--", str(n))[1] for n in (8_000, 80_000))
     counted = [[node[4:] for node in each["stacks"] if any(node[4:])] for each in (few, many)]
-    assert many["steps"] == 79_998 and sorted(counted[0]) == sorted(counted[1]) == [[0, 1, 0], [1, 0, 0]]
+    assert many["steps"] == 79_998 and sorted(counted[0]) == sorted(counted[1]) == [
+        [0, 1, 0],
+        [1, 0, 0],
+    ]

@@ -64,7 +64,9 @@ step()
     assert all(waits[line] >= warned.count(line) for line in waits)
     causes = {wait["own_line"]: wait["cause"] for wait in found["waits"]}
     assert (causes[3], causes[5], causes[7]) == (".item()", "nonzero", "pageable copy in aten::to")
-    assert {w["file"].rpartition("/")[2] for w in found["waits"] if w["own_line"] == 13} == {"_tensor_str.py"}
+    assert {w["file"].rpartition("/")[2] for w in found["waits"] if w["own_line"] == 13} == {
+        "_tensor_str.py"
+    }
 
 
 def test_a_compiled_step_runs_and_its_recompile_stands_apart(profile):

@@ -48,8 +48,9 @@ static void tell_of_copy(const CUDA_MEMCPY3D& c, bool is_synchronous) {
   const Memory from = memory_of(c.srcMemoryType, c.srcHost, c.srcDevice);
   const bool is_large = c.WidthInBytes * c.Height * c.Depth > 64 << 10;
   tell(to == Memory::pageable || from == Memory::pageable ? Effect::pageable_copy : Effect::copy);
-  const bool waits = is_synchronous ? to != Memory::device || from != Memory::device
-                                    : to == Memory::pageable || (from == Memory::pageable && is_large);
+  const bool waits = is_synchronous
+                         ? to != Memory::device || from != Memory::device
+                         : to == Memory::pageable || (from == Memory::pageable && is_large);
   if (waits) tell(Effect::wait_in_copy);
 }
 
@@ -72,8 +73,9 @@ static CUDA_MEMCPY3D noted(const CUDA_MEMCPY3D& c) {
                              c.srcZ,          c.srcPitch,  c.srcHeight};
   const uint64_t destination[] = {c.dstMemoryType, c.dstDevice, c.dstXInBytes, c.dstY,
                                   c.dstZ,          c.dstPitch,  c.dstHeight};
-  note("source", source, 7), note("destination", destination, 7),
-      note("extent", &c.WidthInBytes, 3);
+  note("source", source, 7);
+  note("destination", destination, 7);
+  note("extent", &c.WidthInBytes, 3);
   return c;
 }
 
@@ -114,7 +116,10 @@ static CUDA_MEMCPY3D from_peer(const CUDA_MEMCPY3D_PEER& given) {
 
 static CUDA_MEMCPY3D upload(End to, const void* from, size_t size) {
   const auto copy = between(to, on_host(from), size);
-  if (recording) check_copy(copy), note_bytes("srcHost", from, size);
+  if (recording) {
+    check_copy(copy);
+    note_bytes("srcHost", from, size);
+  }
   return copy;
 }
 
@@ -152,13 +157,16 @@ void cuMemcpyDtoDAsync_v2(CUdeviceptr to, CUdeviceptr from, size_t size, CUstrea
 
 void cuMemcpyPeer(CUdeviceptr to, CUcontext to_context, CUdeviceptr from, CUcontext from_context,
                   size_t size) {
-  context_of(to_context), context_of(from_context), api::cuMemcpyDtoD_v2(to, from, size);
+  context_of(to_context);
+  context_of(from_context);
+  api::cuMemcpyDtoD_v2(to, from, size);
 }
 
 void cuMemcpyPeerAsync(CUdeviceptr to, CUcontext to_context, CUdeviceptr from,
                        CUcontext from_context, size_t size, CUstream stream) {
-  context_of(to_context), context_of(from_context),
-      api::cuMemcpyDtoDAsync_v2(to, from, size, stream);
+  context_of(to_context);
+  context_of(from_context);
+  api::cuMemcpyDtoDAsync_v2(to, from, size, stream);
 }
 
 void cuMemcpyHtoA_v2(CUarray to, size_t offset, const void* from, size_t size) {
@@ -227,7 +235,8 @@ void cuMemcpyBatchAsync(CUdeviceptr* to, CUdeviceptr* from, size_t* sizes, size_
 
 void cuMemcpyWithAttributesAsync(CUdeviceptr to, CUdeviceptr from, size_t size,
                                  CUmemcpyAttributes* attributes, CUstream stream) {
-  VALID(attributes), api::cuMemcpyAsync(to, from, size, stream);
+  VALID(attributes);
+  api::cuMemcpyAsync(to, from, size, stream);
 }
 
 // Here sizes are in elements: those of an array if there is one, and else bytes.
@@ -260,7 +269,8 @@ void cuMemcpy3DBatchAsync_v2(size_t count, CUDA_MEMCPY3D_BATCH_OP* operations,
 
 void cuMemcpy3DBatchAsync(size_t count, CUDA_MEMCPY3D_BATCH_OP* operations, size_t* failed,
                           unsigned long long flags, CUstream stream) {
-  optional(failed, SIZE_MAX), api::cuMemcpy3DBatchAsync_v2(count, operations, flags, stream);
+  optional(failed, SIZE_MAX);
+  api::cuMemcpy3DBatchAsync_v2(count, operations, flags, stream);
 }
 
 void cuMemcpy3DWithAttributesAsync(CUDA_MEMCPY3D_BATCH_OP* operation, unsigned long long flags,

@@ -59,8 +59,7 @@ def _execute(words: list[str]) -> int:
         package, options = parse(words)
         if getattr(package, "USES_NUMPY", True):
             load_within_limits(lambda: importlib.import_module("numpy"))
-        command = package if hasattr(package, "execute") else load(package, "work")
-        status: int = command.execute(options)
+        status: int = package.execute(options)
         return status
     except Exception as error:
         if not is_out_of_memory(error):

@@ -56,7 +56,9 @@ class Stage:
             "LIBRARY_PATH": [self._folder],
             "PYTHONPATH": [self._folder / frameworks.SITE],
         }
-        caches = self._driver and frameworks.variables(given, framework_caches(), str(self._driver.parent))
+        caches = self._driver and frameworks.variables(
+            given, framework_caches(), str(self._driver.parent)
+        )
         return {
             **given,
             **{

@@ -44,13 +44,13 @@ def marked(record: Record) -> str:
     return f"{verdict} ◀" if verdict in ("over", "slower") else verdict
 
 
-INTERVAL = Column("95% interval", lambda r: format_range(r["low_ns"], r["high_ns"]), str)
+INTERVAL = Column("interval", lambda r: format_range(r["low_ns"], r["high_ns"]), str)
 MARKED_VERDICT = Column("verdict", marked)
 VERDICT, REASON, STATUS = (Column(key, key) for key in ("verdict", "reason", "status"))
 
 
 def tally(verdicts: Iterable[str], always: Sequence[str], then: Sequence[str] = ()) -> str:
-    """Such as "2 within, 0 over, 1 skipped". Only the verdicts in `always` are shown at 0."""
+    """Count verdicts, as in "2 within, 0 over". Only those in `always` are shown at 0."""
     counts = {**dict.fromkeys((*always, *then), 0), **Counter(verdicts)}
     return ", ".join(
         f"{number} {name}" for name, number in counts.items() if number or name in always

@@ -50,8 +50,10 @@ class Analysis:
     def _steps_of(self, process: Process) -> Steps | None:
         boundaries = boundaries_of(process, bool(self.wanted.step), self.source)
         # A step that Dynamo has compiled has no probes left, but its loop is still there.
-        if not boundaries and process.record.notes.get("has_step") and any(
-            each.what == "torch.compile" for each in process.compilations
+        if (
+            not boundaries
+            and process.record.notes.get("has_step")
+            and any(each.what == "torch.compile" for each in process.compilations)
         ):
             boundaries = boundaries_of(process, False, self.source)
         steps = boundaries and Steps(process, boundaries, self.wanted.warmup, self.wanted.steps)

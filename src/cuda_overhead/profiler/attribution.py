@@ -100,16 +100,23 @@ class _Window:
         # A step may be shorter than the time that a sample takes, so its stack has the last word.
         callers = (process.stacks[node][-2:-1] for node in steps.boundaries.nodes)
         self._functions = {(f.file, f.first_line) for stack in callers for f in stack}
-        is_own, in_step = np.isin(samples["thread"], self.threads), _has(process, samples, self._is_in_step)
+        is_own, in_step = (
+            np.isin(samples["thread"], self.threads),
+            _has(process, samples, self._is_in_step),
+        )
         inside = np.where(is_own, in_step & self._during_steps(times, _LATE_NS), inside)
-        lies_between = (times > steps.totals.first["time_ns"]) & (times < steps.totals.last["time_ns"])
+        lies_between = (times > steps.totals.first["time_ns"]) & (
+            times < steps.totals.last["time_ns"]
+        )
         return samples[inside], samples[is_own & ~in_step & lies_between]
 
     def events(self) -> Iterator[Rows]:
         record, compiling, done = self._process.record, self._process.compiling("position"), 0
         whole = [(np.array([0]), np.array([record.event_count]))]
         batches = self._steps.batches() if self._steps else ()
-        for starts, ends in ((b["position"], e["position"]) for b, e in batches) if self._steps else whole:
+        for starts, ends in (
+            ((b["position"], e["position"]) for b, e in batches) if self._steps else whole
+        ):
             spans, start, end = Spans(starts, ends), max(done, int(starts[0])), int(ends.max())
             for chunk in record.events(start, end):
                 positions = np.arange(start, start := start + len(chunk))

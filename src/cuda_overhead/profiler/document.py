@@ -84,9 +84,11 @@ def profile_tables(data: Record) -> dict[str, Table]:
     stay = [_place("line"), Column("in", "function"), *time]
     above = Column(
         "your line",
-        lambda row: None
-        if (row["own_file"], row["own_line"]) in ((row["file"], row["line"]), ("", 0))
-        else f"{row['own_file']}:{row['own_line']}",
+        lambda row: (
+            None
+            if (row["own_file"], row["own_line"]) in ((row["file"], row["line"]), ("", 0))
+            else f"{row['own_file']}:{row['own_line']}"
+        ),
     )
     found = {
         "processes": Table(
@@ -101,7 +103,9 @@ def profile_tables(data: Record) -> dict[str, Table]:
             data["waits"],
             "Waits for the GPU",
         ),
-        "compiled_call": Table([Column("part", "name"), *time], data["compiled_call"], "Compiled calls"),
+        "compiled_call": Table(
+            [Column("part", "name"), *time], data["compiled_call"], "Compiled calls"
+        ),
         "classes": Table(
             [Column("module", "name"), *_counts("instances"), *own_and_whole, *launches]
             + [Column("the slowest", "path")],

@@ -29,7 +29,11 @@ def _is_plumbing(file: str, name: str) -> bool:
 
 
 def _is_shown(frame: Frame) -> bool:
-    return frame.kind != Kind.FRAME or frame.origin == "own" or not _is_plumbing(frame.file, frame.name)
+    return (
+        frame.kind != Kind.FRAME
+        or frame.origin == "own"
+        or not _is_plumbing(frame.file, frame.name)
+    )
 
 
 def folded(stack: Stack) -> Stack:

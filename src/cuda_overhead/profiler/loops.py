@@ -74,7 +74,11 @@ def _main_loop(loop: _Loop) -> tuple[_Loop, _Site] | None:
     inner = next(filter(None, map(_main_loop, candidates)), None)
     if not loop.file or not loop.launches or not (own := loop.anchor()):
         return inner
-    if inner and inner[0].launches >= _NEARLY_ALL * loop.launches and inner[1].repeats > own.repeats**2:
+    if (
+        inner
+        and inner[0].launches >= _NEARLY_ALL * loop.launches
+        and inner[1].repeats > own.repeats**2
+    ):
         return inner
     return loop, own
 
@@ -87,7 +91,9 @@ def find_loop(process: Process, source: Callable[[str], Source]) -> FoundLoop | 
     training = Counter[tuple[str, int, int]]()
     for node in np.flatnonzero(counts >= LEAST_REPEATS).tolist():
         stack, count = process.stacks[node], int(counts[node])
-        if is_import(stack) or not (node in optimizers or (stack and stack[-1].kind == Kind.EFFECT)):
+        if is_import(stack) or not (
+            node in optimizers or (stack and stack[-1].kind == Kind.EFFECT)
+        ):
             continue
         loop = root
         for file, line, key in _loops_around(stack, source):

@@ -32,7 +32,9 @@ class Outcome(NamedTuple):
 
 def _where(process: Process, until_ns: int) -> str:
     samples = process.record.samples()
-    samples = samples[(samples["time_ns"] > until_ns - _LATEST_NS) & (samples["time_ns"] < until_ns)]
+    samples = samples[
+        (samples["time_ns"] > until_ns - _LATEST_NS) & (samples["time_ns"] < until_ns)
+    ]
     frames = filter(None, (own_frame(process.stacks[node]) for node in samples["node"].tolist()))
     lines = Counter((frame.file, frame.line) for frame in frames)
     return "".join(f" at {shown_path(file)}:{line}" for (file, line), _ in lines.most_common(1))

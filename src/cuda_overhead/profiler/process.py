@@ -51,7 +51,9 @@ class Process:
     def __init__(self, record: Record, stacks: Stacks, holds: Sequence[Hold]) -> None:
         self.record, self.stacks, self.holds = record, stacks, holds
 
-    def probes(self, letter: str, kinds: Sequence[Kind] = (Kind.ENTER, Kind.LEAVE)) -> dict[int, str]:
+    def probes(
+        self, letter: str, kinds: Sequence[Kind] = (Kind.ENTER, Kind.LEAVE)
+    ) -> dict[int, str]:
         """The nodes of one kind of probe, with their names."""
         nodes = self.record.nodes
         found = np.flatnonzero(np.isin(nodes["kind"], kinds)).tolist()
@@ -127,7 +129,11 @@ class Pauses:
     def __init__(self, process: Process, threads: Iterable[int]) -> None:
         wanted, handover = set(threads), _handover_ns(process)
         rows = [
-            (hold.ended_ns - hold.ns - handover // 2, hold.ended_ns + handover // 2, hold.ns + handover)
+            (
+                hold.ended_ns - hold.ns - handover // 2,
+                hold.ended_ns + handover // 2,
+                hold.ns + handover,
+            )
             for hold in process.holds
             if hold.thread in wanted
         ]
@@ -153,5 +159,9 @@ class Pauses:
 def _handover_ns(process: Process) -> int:
     """What a held call takes beyond the time that the guard reports. The agent times a few first."""
     record = process.record
-    own = [h.ns for h in process.holds if h.thread == record.process and h.ended_ns < record["started_ns"]]
+    own = [
+        h.ns
+        for h in process.holds
+        if h.thread == record.process and h.ended_ns < record["started_ns"]
+    ]
     return max(0, record["handover_ns"] - int(np.median(own[-21:]))) if own else 0

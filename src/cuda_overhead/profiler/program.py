@@ -8,18 +8,18 @@ from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from cuda_overhead.bench.drivers import choose_driver
+from cuda_overhead.bench.model import Launch
 from cuda_overhead.host.findings import Findings
 from cuda_overhead.host.guard.session import EVERYWHERE, Writes, guarded
 from cuda_overhead.host.stage import NO_KERNELS, staged
-from cuda_overhead.bench.drivers import choose_driver
-from cuda_overhead.bench.model import Launch
-from cuda_overhead.support.tools import require_python, require_script
 from cuda_overhead.profiler.analysis import ENOUGH_NS, Analysis
 from cuda_overhead.profiler.process import Hold
 from cuda_overhead.profiler.sampler import sampling
 from cuda_overhead.support import programs
 from cuda_overhead.support.errors import Interrupted, MeasurementError
 from cuda_overhead.support.installation import built_file
+from cuda_overhead.support.tools import require_python, require_script
 
 _LEAST_PAUSE_SECONDS, _PAUSE_PER_LOOK = 0.25, 10  # looking takes a tenth of a core at most
 _SECONDS_TO_EXIT = 10  # for a program that was asked to
@@ -36,7 +36,9 @@ class Program:
     timeout: float | None = None
     on_gpu: bool = False
 
-    def with_limits(self, allowed: Sequence[Path], timeout: float | None, on_gpu: bool) -> "Program":
+    def with_limits(
+        self, allowed: Sequence[Path], timeout: float | None, on_gpu: bool
+    ) -> "Program":
         return replace(self, allowed=allowed, timeout=timeout, on_gpu=on_gpu)
 
 
@@ -46,7 +48,9 @@ def program_of(
     """With no script and no module, the words are the whole command."""
     if script:
         file = str(require_script(script))
-        return Program([str(require_python(python)), str(script), *words], str(script), None, [file])
+        return Program(
+            [str(require_python(python)), str(script), *words], str(script), None, [file]
+        )
     if module:
         command = [str(require_python(python)), "-m", module, *words]
         return Program(command, module, module.partition(".")[0])

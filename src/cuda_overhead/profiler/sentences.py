@@ -44,11 +44,11 @@ def _mostly(stays: Sequence[Stay]) -> str:
 
 
 def _phases(profile: Profile) -> str:
-    sentence = (
-        f"Of the program's {format_ns(profile.wall_ns)}, imports took {format_ns(profile.import_ns)}"
-    )
+    sentence = f"Of the program's {format_ns(profile.wall_ns)}, imports took {format_ns(profile.import_ns)}"
     if profile.compiles:
-        sentence += f" and {counted(profile.compiles, 'compilation')} {format_ns(profile.compile_ns)}"
+        sentence += (
+            f" and {counted(profile.compiles, 'compilation')} {format_ns(profile.compile_ns)}"
+        )
     elif profile.compile_ns:
         sentence += f" and compilation {format_ns(profile.compile_ns)}"
     return f"{sentence}."
@@ -74,7 +74,9 @@ def _apart(profile: Profile, ns: float) -> Iterator[str]:
 
 def _whole_program(profile: Profile) -> Iterator[str]:
     launches = sum(line.launches for line in profile.lines)
-    waits, copies = (sum(getattr(line, key) for line in profile.lines) for key in ("waits", "copies"))
+    waits, copies = (
+        sum(getattr(line, key) for line in profile.lines) for key in ("waits", "copies")
+    )
     made = _counts(launches, *((waits, copies) if profile.stacks else (None, None)))
     yield f"{_phases(profile)} The rest takes {format_ns(profile.loop_ns)} on the host, with {made}."
     yield from _apart(profile, profile.loop_ns)

@@ -32,7 +32,9 @@ class Batch(NamedTuple):
     ends: Rows
 
 
-def boundaries_of(process: Process, named: bool, source: Callable[[str], Source]) -> Boundaries | None:
+def boundaries_of(
+    process: Process, named: bool, source: Callable[[str], Source]
+) -> Boundaries | None:
     if not named:
         loop = find_loop(process, source)
         return loop and Boundaries([loop.anchor], loop=loop)

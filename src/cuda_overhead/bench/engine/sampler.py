@@ -25,8 +25,11 @@ class Sampler(Generic[Reading]):
         inspect: Callable[[Sample[Reading]], None] = lambda _: None,
     ) -> None:
         """`inspect` sees each sample as it comes, and may raise its case's failure."""
-        self.pool, self.schedule, self.loops = pool, schedule, loops
-        self._instrument, self._inspect = instrument, inspect
+        self.pool = pool
+        self.schedule = schedule
+        self.loops = loops
+        self._instrument = instrument
+        self._inspect = inspect
         self.finished: list[dict[ArmId, list[Sample[Reading]]]] = []  # by round
 
     def live(self, chosen: Collection[Form] | None = None) -> Schedule:
@@ -43,10 +46,10 @@ class Sampler(Generic[Reading]):
             for sample in self._round(len(self.finished), chosen):
                 by_arm.setdefault(sample.arm, []).append(sample)
             self.finished.append(by_arm)
-            self._tell(progress)
+            self._finish_round(progress)
 
-    def _tell(self, progress: Progress) -> None:
-        """Say more of the last round."""
+    def _finish_round(self, progress: Progress) -> None:
+        """Act on the round that has just ended."""
 
     def _round(self, number: int, chosen: Collection[Form] | None) -> Iterable[Sample[Reading]]:
         """Readings that do not depend on their neighbours are kept when a worker is replaced."""

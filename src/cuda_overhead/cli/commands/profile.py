@@ -43,7 +43,10 @@ class Options(NamedTuple):
         "--warmup-steps", least=0, help="default: the first, and any slow ones that follow it"
     )
     timeout: float | None = flags.plain(
-        "--timeout", type=parsing.seconds, metavar="SECONDS", help="stop the program after this long"
+        "--timeout",
+        type=parsing.seconds,
+        metavar="SECONDS",
+        help="stop the program after this long",
     )
     driver: str = flags.choice("--driver", "host", "gpu")
     allowed: list[Path] = shared.ALLOW_WRITES
@@ -58,7 +61,9 @@ def _check(options: Options) -> None:
         hint = " Write the script before --allow-writes." if options.allowed else ""
         raise InputError(f"name a script, a module with -m, or a command after --.{hint}")
     if options.python and not named:
-        raise InputError("--python needs a script or -m. In a command, name the interpreter itself.")
+        raise InputError(
+            "--python needs a script or -m. In a command, name the interpreter itself."
+        )
 
 
 def execute(options: Options) -> int:

@@ -67,7 +67,9 @@ def _code_fields() -> list[int]:
 
 def _string_fields() -> list[int]:
     samples = [chr(point) * 2 for point in (0x41, 0xE9, 0x100, 0x10000)]
-    states = [ctypes.c_uint32.from_address(id(text) + _HEADER + 2 * _WORD).value for text in samples]
+    states = [
+        ctypes.c_uint32.from_address(id(text) + _HEADER + 2 * _WORD).value for text in samples
+    ]
     # Only the bits that tell the four forms apart. Those above them may hold anything.
     lowest = (states[1] ^ states[2]) & -(states[1] ^ states[2])
     mask = lowest * 0b10111

@@ -94,4 +94,3 @@ class Loading:
         rewrite._write_pyc = lambda state, code, *rest: (
             not concerns(code.co_filename) and write(state, code, *rest)
         )
-
