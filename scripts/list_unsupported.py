@@ -1,4 +1,4 @@
-"""Write docs/unsupported.md from the installed headers and the host driver's sources.
+"""Write the list of unsupported functions, which is the last section of docs/drivers.md.
 
 python scripts/list_unsupported.py
 """
@@ -17,6 +17,8 @@ from generate import wrappers  # noqa: E402
 from generate_runtime import served  # noqa: E402
 from headers import read_entries  # noqa: E402
 
+PAGE = ROOT / "docs" / "drivers.md"
+HEADING = "## Unsupported functions\n"
 WHY = {
     "graphics and other APIs": r"GL|VDPAU|Graphics|External|NvSci|Cig|Luid",
     "other processes or devices": r"Ipc|Shareable|portPointer|Multicast|MultiDevice|P2P|Peer|Fabric"
@@ -46,19 +48,19 @@ def page() -> str:
     declared = set(re.findall(r"extern __host__.* cudaError_t CUDARTAPI (cuda\w+)\(", text))
     bodies_of_runtime, forwarded = served()
     absent = declared - bodies_of_runtime - forwarded.keys()
-    return f"""# Unsupported functions
-
-These return "not supported" on the [host driver](drivers.md#the-host-driver), and `exec` names
-each one that a program calls. `python scripts/list_unsupported.py` writes this page, here from the
+    before = PAGE.read_text("utf-8").partition(HEADING)[0]
+    return f"""{before}{HEADING}
+These return "not supported" on the [host driver](#the-host-driver), and `exec` names each one that
+a program calls. `python scripts/list_unsupported.py` writes this section, here from the
 headers of CUDA {runtime.version.rpartition(".")[0]}.
 
-## Driver: {len(lacking)} of {len(driver)}
+### Driver: {len(lacking)} of {len(driver)}
 
 {table(lacking)}
-## Runtime: {len(absent)} of {len(declared)}
+### Runtime: {len(absent)} of {len(declared)}
 
 {table(absent)}"""
 
 
 if __name__ == "__main__":
-    (ROOT / "docs" / "unsupported.md").write_text(page(), "utf-8")
+    PAGE.write_text(page(), "utf-8")

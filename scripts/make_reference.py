@@ -1,6 +1,8 @@
 """Make results/reference/host again, with the README's chart. Run nothing beside it.
 
 pixi run reference
+
+Afterwards, `python scripts/figures.py --write published` brings the manual's tables up to date.
 """
 
 import gzip

@@ -163,16 +163,14 @@ def test_the_architecture_pages_examples_are_real():
 
 
 def test_the_list_of_cases_is_up_to_date(python):
-    assert (
-        python(PAGE_OF, ROOT / "scripts/list_cases.py") == (ROOT / "docs/case-list.md").read_text()
-    )
+    assert python(PAGE_OF, ROOT / "scripts/list_cases.py") == (ROOT / "docs/cases.md").read_text()
 
 
 def test_the_list_of_unsupported_functions_is_up_to_date(python):
     made, kept = (
         python(PAGE_OF, ROOT / "scripts/list_unsupported.py"),
-        (ROOT / "docs/unsupported.md").read_text(),
+        (ROOT / "docs/drivers.md").read_text(),
     )
-    if len({re.findall(r"CUDA [\d.]+\n", text)[0] for text in (made, kept)}) > 1:
+    if len({re.findall(r"headers of CUDA [\d.]+", text)[0] for text in (made, kept)}) > 1:
         pytest.skip("the page is of other headers")
     assert made == kept
