@@ -44,7 +44,7 @@ SUITES = (
     Suite(
         "rehearsal",
         "default",
-        (*MANUAL, "examples/", "results/", *products("gate", "kernels", "profiler", "report")),
+        (*MANUAL, "results/", *products("gate", "kernels", "report")),
     ),
     # It runs the manual's commands that need Nsight.
     Suite("nsight", "profile", ("scripts/", *products("gate"))),
