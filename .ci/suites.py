@@ -82,7 +82,7 @@ def fingerprint(suite: Suite, root: Path) -> str | None:
 
 def run_with_pixi(suite: Suite) -> bool:
     """Run a suite's tests, and print their output in one piece. Return whether they passed."""
-    command = ["pixi", "run", "-e", suite.environment, "test", "-q", "-m", suite.marker]
+    command = ["pixi", "run", "-e", suite.environment, "test", "-q", "-n2", "-m", suite.marker]
     done = subprocess.run(
         command, cwd=ROOT, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, check=False
     )

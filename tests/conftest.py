@@ -32,6 +32,12 @@ def pytest_addoption(parser):
     parser.addoption("--strict-skips", action="store_true", help="fail on an unexpected skip")
 
 
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_auto_num_workers():
+    """Start one worker more than there are cores, since many tests wait for a signal or a timer."""
+    return len(os.sched_getaffinity(0)) + 1
+
+
 def fail_unexpected_skip(report, config):
     if report.skipped and config.getoption("strict_skips") and not hasattr(report, "wasxfail"):
         reason = report.longrepr[2].removeprefix("Skipped: ")
