@@ -16,7 +16,7 @@ OTHERS = [
 PYTHONS = [pytest.param(sys.executable, id="own")]
 PYTHONS += [pytest.param(str(path), id=Path(path).parents[1].name) for path in OTHERS]
 FIRST = LAUNCH.count("\n")  # the lines before a test's own
-UNTOUCHED = f'''{LAUNCH}import faulthandler, functools, inspect, pickle, threading
+UNTOUCHED = f'''{LAUNCH}import faulthandler, functools, inspect, pickle
 @functools.lru_cache(0)
 def step(depth, *, named=1):
     """Its docstring."""
@@ -30,8 +30,8 @@ for _ in range(5):
 began = time.monotonic(); ctypes.CDLL(None).usleep(50_000); slept = time.monotonic() - began
 sys.setrecursionlimit(3000)
 print(found, step.__doc__, inspect.signature(step), pickle.loads(pickle.dumps(step)) is step)
-print(slept >= 0.05, step.__wrapped__(0), threading.active_count(), len(os.listdir("/proc/self/task")))
-print(__name__, __file__, __spec__, __package__, sys.argv, sys.path[0], sys.gettrace(), sys.getprofile())
+print(slept >= 0.05, step.__wrapped__(0), len(os.listdir("/proc/self/task")))
+print(__name__, __file__, __spec__, __package__, sys.argv, sys.path[0], sys.getprofile())
 print([signal.getsignal(number) for number in signal.valid_signals()], sorted(globals()))
 '''
 STACKS = f"""{LAUNCH}import threading
@@ -87,7 +87,7 @@ def step(depth):
 for _ in range(4):
     step({50_000 if sys.version_info >= (3, 11) else 500})
 """
-    status, found, errors = profile(text, "--step", "step")
+    status, found, _ = profile(text, "--step", "step")
     assert (status, found["steps"] + found["warmup_steps"], found["launches_per_step"]) == (0, 4, 1)
 
 

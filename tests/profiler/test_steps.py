@@ -41,8 +41,9 @@ def test_warm_up_is_a_leading_run_and_swallows_no_stall(lengths, warmup):
         ("for _ in range(3):\n cuda.cuCtxSynchronize()\n for _ in range(40): launch()", 3, 1),
         ("for n in range(92):\n launch()\n launch()\n if n % 10 == 5: launch()", 1, 2.1),
         ("def run():\n n = 0\n while (n := n + 1) < 30:\n  launch()\nrun()", 3, 1),
+        ("for n in range(42):\n launch()\n if n < 21: launch(), launch(), launch()", 1, 2.5),
     ],
-    ids=["set-up", "inner loop", "epochs", "logging", "while"],
+    ids=["set-up", "inner loop", "epochs", "logging", "while", "a branch that ends"],
 )
 def test_with_no_step_the_loop_is_found(profile, text, line, launches):
     status, found, errors = profile(f"{LAUNCH}{text}\n", "--warmup-steps", "1")

@@ -10,16 +10,16 @@ pytestmark = [
     pytest.mark.skipif(not importlib.util.find_spec("torch"), reason="needs PyTorch"),
 ]
 TRAINING = """import copy, torch
-from torch import nn
+from torch import nn; BLOCK = nn.Sequential(nn.Linear(4, 4), nn.ReLU())
 class Net(nn.Module):
     def __init__(self):
         super().__init__()
-        self.blocks = nn.ModuleList(copy.deepcopy(nn.Sequential(nn.Linear(4, 4), nn.ReLU())) for _ in "ab")
+        self.blocks = nn.ModuleList(copy.deepcopy(BLOCK) for _ in range(2))
     def forward(self, x):
         for block in self.blocks:
             x = block(x)
         return x
-net = Net().cuda(); optimizer = torch.optim.SGD(net.parameters(), 0.1); x = torch.ones(2, 4, device="cuda")
+net = Net().cuda(); optimizer = torch.optim.SGD(net.parameters()); x = torch.ones(2, 4).cuda()
 for epoch in range(3):
     for step in range(5):
         for micro in range(2):
@@ -27,9 +27,9 @@ for epoch in range(3):
         optimizer.step(); optimizer.zero_grad()
 """
 WAITS = [
-    "x.sum().item()", "bool(x[0])", "x.nonzero()", "x[x > 0]", "x.cpu()", "x.tolist()", "host.cuda()",
-    "torch.tensor([1.0], device='cuda')", "x.masked_select(x > 0)", "x.unique()", "str(x[0])",
-    "x + 1", "pinned.to('cuda', non_blocking=True)", "x.clone()", "torch.where(x > 0, x, 0)",
+    "x.sum().item()", "bool(x[0])", "x.nonzero()", "x[x > 0]", "x.cpu()", "x.tolist()",
+    "host.cuda()", "torch.tensor([1.0], device='cuda')", "x.masked_select(x > 0)", "x.equal(x + 1)",
+    "x.unique()", "x + 1", "pinned.to('cuda', non_blocking=True)", "x.clone()", "x.where(x > 0, 0)",
 ]  # fmt: skip
 
 
@@ -54,7 +54,8 @@ def step():
 for _ in range(5): step()
 torch.cuda.set_sync_debug_mode(1); warnings.simplefilter("always")
 import traceback
-warnings.showwarning = lambda *_: print("SYNC", *(f.lineno for f in traceback.extract_stack() if f.name == "step"))
+def show(*_): print("SYNC", *(f.lineno for f in traceback.extract_stack() if f.name == "step"))
+warnings.showwarning = show
 step()
 """
     status, found, errors = profile(text, "--step", "step")
@@ -65,7 +66,7 @@ step()
     causes = {wait["own_line"]: wait["cause"] for wait in found["waits"]}
     assert (causes[3], causes[5], causes[7]) == (".item()", "nonzero", "pageable copy in aten::to")
     assert {w["file"].rpartition("/")[2] for w in found["waits"] if w["own_line"] == 13} == {
-        "_tensor_str.py"
+        "functional.py"
     }
 
 

@@ -1,4 +1,4 @@
-"""The driver tells each launch, wait and copy, on the host driver and on one that passes for a GPU's."""
+"""The driver tells each wait and copy, also one that passes for a GPU's."""
 
 import os
 import shutil
@@ -8,10 +8,10 @@ import pytest
 from cuda_overhead.support.installation import built_file
 
 START = """from cuda.bindings import driver as d
-d.cuInit(0); d.cuCtxCreate(None, 0, 0); stream = d.cuStreamCreate(0)[1]; event = d.cuEventCreate(0)[1]
-one, other, pinned = d.cuMemAlloc(1 << 20)[1], d.cuMemAlloc(1 << 20)[1], d.cuMemAllocHost(1 << 20)[1]
-pageable = bytearray(1 << 20)
-kernel = d.cuModuleGetFunction(d.cuModuleLoadData(b".version 8.0 .target sm_75 .entry k() { ret; }")[1], b"k")[1]
+d.cuInit(0); d.cuCtxCreate(None, 0, 0); stream = d.cuStreamCreate(0)[1]; size = 1 << 20
+one, other, pinned = d.cuMemAlloc(size)[1], d.cuMemAlloc(size)[1], d.cuMemAllocHost(size)[1]
+pageable = bytearray(size); ptx = b".version 8.0 .target sm_75 .entry k() { ret; }"
+kernel = d.cuModuleGetFunction(d.cuModuleLoadData(ptx)[1], b"k")[1]; event = d.cuEventCreate(0)[1]
 def step():
 """
 END = "\nfor _ in range(6): step()\n"

@@ -9,7 +9,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from cuda_overhead.cli.memory import is_out_of_memory, load_within_limits
-from cuda_overhead.cli.parser import load, parse
+from cuda_overhead.cli.parser import parse
 from cuda_overhead.host.guard.places import GUARDED, journal_folders
 from cuda_overhead.support import last_line
 from cuda_overhead.support.errors import Interrupted, OverheadError

@@ -141,6 +141,6 @@ def _start_agent(folder: str) -> None:
 if __name__ == "sitecustomize":
     if FOLDER in os.environ:
         install()
-    if "CUDA_OVERHEAD_AGENT" in os.environ and sys.version_info >= (3, 10):  # noqa: UP036
+    if "CUDA_OVERHEAD_AGENT" in os.environ and sys.version_info >= (3, 10):
         _start_agent(os.environ["CUDA_OVERHEAD_AGENT"])
     _run_hidden_sitecustomize()

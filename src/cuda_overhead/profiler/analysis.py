@@ -80,7 +80,7 @@ class Analysis:
         return True
 
     def loops(self, processes: Sequence[Process]) -> list[Loop]:
-        """The slowest is first. With no steps anywhere, each process that used CUDA is taken whole."""
+        """The slowest is first. With no steps, each process that used CUDA is taken whole."""
         users = [each for each in processes if uses_cuda(each.calls)]
         stepping = {each: self._steps_of(each) for each in users}
         if not any(stepping.values()):

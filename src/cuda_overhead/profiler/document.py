@@ -52,13 +52,12 @@ def _lines_table(rows: Sequence[Record]) -> Table:
         *times(("saving", "saving_ns")),
         Column("source", lambda row: _short(row["source"])),
     ]
-    table = Table(
+    return Table(
         columns,
         rows,
         "Lines",
         note=lambda row: row["remedy"] and f"{row['remedy']}: {ADVICE.get(row['remedy'], '')}",
     )
-    return table
 
 
 def _module_classes(modules: Sequence[Record]) -> list[Record]:
@@ -90,10 +89,13 @@ def profile_tables(data: Record) -> dict[str, Table]:
             else f"{row['own_file']}:{row['own_line']}"
         ),
     )
-    found = {
+    return {
         "processes": Table(
-            [Column("process", "name"), *times(("step", "step_ns"))]
-            + [Column("launches", "launches_per_step", amount)],
+            [
+                Column("process", "name"),
+                *times(("step", "step_ns")),
+                Column("launches", "launches_per_step", amount),
+            ],
             data["processes"] if len(data["processes"]) > 1 else [],
             "Processes",
         ),
@@ -107,8 +109,13 @@ def profile_tables(data: Record) -> dict[str, Table]:
             [Column("part", "name"), *time], data["compiled_call"], "Compiled calls"
         ),
         "classes": Table(
-            [Column("module", "name"), *_counts("instances"), *own_and_whole, *launches]
-            + [Column("the slowest", "path")],
+            [
+                Column("module", "name"),
+                *_counts("instances"),
+                *own_and_whole,
+                *launches,
+                Column("the slowest", "path"),
+            ],
             _module_classes(data["modules"]),
             "Modules by class",
         ),
@@ -130,8 +137,13 @@ def profile_tables(data: Record) -> dict[str, Table]:
         "blocked": Table(stay, data["blocked"], "Blocked"),
         "between": Table(stay, data["between"], "Between steps"),
         "compilations": Table(
-            [_place("line"), Column("compiler", "name"), Column("count", "count", count), *time]
-            + [Column("after the warm-up", "in_loop")],
+            [
+                _place("line"),
+                Column("compiler", "name"),
+                Column("count", "count", count),
+                *time,
+                Column("after the warm-up", "in_loop"),
+            ],
             data["compilations"],
             "Compilations of the whole program",
         ),
@@ -141,7 +153,6 @@ def profile_tables(data: Record) -> dict[str, Table]:
             "Calls of the whole program",
         ),
     }
-    return found
 
 
 def _with_remedy_noted(table: Table) -> Table:

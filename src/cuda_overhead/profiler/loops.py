@@ -29,6 +29,13 @@ class FoundLoop(NamedTuple):
 class _Site(NamedTuple):
     node: int
     repeats: int
+    first: int  # places in the log of marks
+    last: int
+
+    @property
+    def reach(self) -> float:
+        """A few of its own periods."""
+        return LEAST_REPEATS * (self.last - self.first) / (self.repeats - 1)
 
 
 @dataclass
@@ -39,10 +46,17 @@ class _Loop:
     sites: list[_Site] = field(default_factory=list)  # those in no loop within it
     inner: dict[object, "_Loop"] = field(default_factory=dict)
 
+    def _lasting_sites(self) -> list[_Site]:
+        """Those that come from start to end. A recompile or a branch replaces some by others."""
+        start = min((site.first for site in self.sites), default=0)
+        end = max((site.last for site in self.sites), default=0)
+        to_the_end = [site for site in self.sites if site.last + site.reach >= end]
+        return [site for site in to_the_end if site.first - site.reach <= start] or to_the_end
+
     def anchor(self) -> _Site | None:
         """Most of its sites come once an iteration. A few, such as a log's, come less often."""
         by_count = defaultdict(list)
-        for site in self.sites:
+        for site in self._lasting_sites():
             by_count[site.repeats].append(site)
         # In a program that is still running, the later sites are one behind.
         votes = {n: len(sites) + len(by_count.get(n - 1, ())) for n, sites in by_count.items()}
@@ -69,7 +83,7 @@ def _loops_around(stack: Stack, source: Callable[[str], Source]) -> list[tuple[s
 
 
 def _main_loop(loop: _Loop) -> tuple[_Loop, _Site] | None:
-    """Of two nested loops, the inner is an epoch's steps if it repeats more often than the outer."""
+    """The inner of two loops is an epoch's steps, if it repeats more often than the outer."""
     candidates = sorted(loop.inner.values(), key=lambda inner: -inner.launches)
     inner = next(filter(None, map(_main_loop, candidates)), None)
     if not loop.file or not loop.launches or not (own := loop.anchor()):
@@ -83,14 +97,27 @@ def _main_loop(loop: _Loop) -> tuple[_Loop, _Site] | None:
     return loop, own
 
 
+def _sites(process: Process) -> list[_Site]:
+    """Those that repeat, outside any compilation."""
+    compiling, size, seen = process.compiling("time_ns"), len(process.record.nodes), 0
+    counts, first, last = (np.zeros(size, np.int64) for _ in range(3))
+    for chunk in process.record.marks():
+        nodes = chunk["node"][~compiling.hold(chunk["time_ns"])]
+        found, places, repeats = np.unique(nodes, return_index=True, return_counts=True)
+        first[found] = np.where(counts[found], first[found], seen + places)
+        counts[found] += repeats
+        seen += len(nodes)
+        last[found] = seen - 1 - np.unique(nodes[::-1], return_index=True)[1]
+    repeating = np.flatnonzero(counts >= LEAST_REPEATS)
+    columns = repeating, counts[repeating], first[repeating], last[repeating]
+    return list(map(_Site._make, np.transpose(columns).tolist()))
+
+
 def find_loop(process: Process, source: Callable[[str], Source]) -> FoundLoop | None:
-    compiling = process.compiling("time_ns")
-    marks = process.record.marks()
-    counts = process.count(chunk["node"][~compiling.hold(chunk["time_ns"])] for chunk in marks)
     optimizers, root = process.probes(OPTIMIZER), _Loop()
     training = Counter[tuple[str, int, int]]()
-    for node in np.flatnonzero(counts >= LEAST_REPEATS).tolist():
-        stack, count = process.stacks[node], int(counts[node])
+    for site in _sites(process):
+        node, count, stack = site.node, site.repeats, process.stacks[site.node]
         if is_import(stack) or not (
             node in optimizers or (stack and stack[-1].kind == Kind.EFFECT)
         ):
@@ -100,7 +127,7 @@ def find_loop(process: Process, source: Callable[[str], Source]) -> FoundLoop | 
             loop = loop.inner.setdefault(key, _Loop(file, line))
             if node not in optimizers and stack[-1].offset == Effect.LAUNCH:
                 loop.launches += count
-        loop.sites.append(_Site(node, count))
+        loop.sites.append(site)
         if node in optimizers and loop.file:
             training[loop.file, loop.line, node] = count
     if training:

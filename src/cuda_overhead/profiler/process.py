@@ -1,4 +1,4 @@
-"""One profiled process: its stacks, its probes, and the spans of its time that are not the loop's."""
+"""One profiled process: its stacks, its probes, and the time that is not its loop's."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -31,7 +31,7 @@ class Compilation(NamedTuple):
 
 def program_ns(marks: Rows) -> Rows:
     """Their times by a clock that stands still for a GPU's work, and for our reference."""
-    return marks["time_ns"] - marks["device_ns"] - marks["reference_ns"]
+    return marks["time_ns"] - marks["device_ns"] - marks["reference_ns"]  # type: ignore[no-any-return]
 
 
 class Spans:
@@ -44,7 +44,7 @@ class Spans:
         if not len(self._starts):
             return np.zeros(len(points), bool)
         latest = np.searchsorted(self._starts, points, "right") - 1
-        return (latest >= 0) & (points < self._ends[latest])  # type: ignore[no-any-return]
+        return (latest >= 0) & (points < self._ends[latest])
 
 
 class Process:
@@ -157,7 +157,7 @@ class Pauses:
 
 
 def _handover_ns(process: Process) -> int:
-    """What a held call takes beyond the time that the guard reports. The agent times a few first."""
+    """What a held call takes beyond what the guard reports. The agent times a few first."""
     record = process.record
     own = [
         h.ns

@@ -44,7 +44,8 @@ def _mostly(stays: Sequence[Stay]) -> str:
 
 
 def _phases(profile: Profile) -> str:
-    sentence = f"Of the program's {format_ns(profile.wall_ns)}, imports took {format_ns(profile.import_ns)}"
+    whole, imports = format_ns(profile.wall_ns), format_ns(profile.import_ns)
+    sentence = f"Of the program's {whole}, imports took {imports}"
     if profile.compiles:
         sentence += (
             f" and {counted(profile.compiles, 'compilation')} {format_ns(profile.compile_ns)}"
@@ -63,7 +64,8 @@ def _apart(profile: Profile, ns: float) -> Iterator[str]:
             f"{_mostly(profile.blocked)}."
         )
     if profile.between_ns and profile.between_ns > _WORTH_SAYING * ns:
-        yield f"Another {format_ns(profile.between_ns)} passes between steps{_mostly(profile.between)}."
+        between = format_ns(profile.between_ns)
+        yield f"Another {between} passes between steps{_mostly(profile.between)}."
     if late := [each for each in profile.compilations if each.in_loop]:
         yield (
             f"{counted(sum(each.count for each in late), 'compilation')} came after the warm-up, "
@@ -78,10 +80,11 @@ def _whole_program(profile: Profile) -> Iterator[str]:
         sum(getattr(line, key) for line in profile.lines) for key in ("waits", "copies")
     )
     made = _counts(launches, *((waits, copies) if profile.stacks else (None, None)))
-    yield f"{_phases(profile)} The rest takes {format_ns(profile.loop_ns)} on the host, with {made}."
+    rest = format_ns(profile.loop_ns)
+    yield f"{_phases(profile)} The rest takes {rest} on the host, with {made}."
     yield from _apart(profile, profile.loop_ns)
     if not profile.step:
-        yield "No loop of launches was found. For figures per step, name a function or line with --step."
+        yield "No loop of launches was found. For figures per step, name one with --step."
 
 
 def conclusion(profile: Profile) -> Iterator[str]:

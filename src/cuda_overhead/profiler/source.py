@@ -52,7 +52,7 @@ class Source:
         return self._statements[line].lineno if line in self._statements else line
 
     def loops_around(self, line: int) -> list[int]:
-        """The lines of the loops that repeat a line, within its function. The outermost is first."""
+        """The lines of the loops around a line, within its function. The outermost is first."""
         node: ast.AST | None = self._statements.get(line)
         lines = [node.lineno] if isinstance(node, ast.For | ast.While) else []
         while isinstance(node := self._scopes.get(node) if node else None, ast.For | ast.While):

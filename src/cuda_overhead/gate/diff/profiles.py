@@ -12,10 +12,11 @@ from cuda_overhead.gate.diff.change import Change, Evidence, absent_change, buil
 from cuda_overhead.output import Column, Document, Table, phrases
 from cuda_overhead.profiler.profile import SHARED_CPU, Profile, is_profile, parse_profile
 from cuda_overhead.profiler.sentences import amount, driver_sentence
+from cuda_overhead.stats.constants import DRIFT, REFERENCE_DRIFT
+from cuda_overhead.stats.interval import change_between_runs
 from cuda_overhead.support.errors import InputError
 from cuda_overhead.support.units import format_ns
 
-_DRIFT = 0.04  # between two runs of one program, beyond what the reference shows
 _SHOWN = 10
 _COUNTS = {
     "CUDA calls": "calls_per_step",
@@ -74,15 +75,12 @@ def step_change(base: Profile, head: Profile, threshold: float) -> Change:
         and head.reference_ns
         and None not in (base.step_error_ns, head.step_error_ns)
     ):
-        ratios = [new / old]
-        if (base.python_version, base.format) == (head.python_version, head.format):
-            ratios.append(new / old * base.reference_ns / head.reference_ns)
-        margin = (
-            1 + _DRIFT + 2 * ((base.step_error_ns or 0) / old + (head.step_error_ns or 0) / new)
-        )
-        found = Evidence(
-            old, new, found.change, (min(ratios) / margin - 1, max(ratios) * margin - 1)
-        )
+        errors = (base.step_error_ns or 0) / old + (head.step_error_ns or 0) / new
+        margin = 1 + 2 * errors + DRIFT - REFERENCE_DRIFT  # with the latter, it comes to DRIFT
+        is_alike = (base.python_version, base.format) == (head.python_version, head.format)
+        reference_ratio = head.reference_ns / base.reference_ns if is_alike else 1
+        interval = change_between_runs([new / old / margin, new / old * margin], reference_ratio)
+        found = replace(found, interval=interval)
         why = "the machine's state, or the steps' spread, may explain it. Profile both again"
     return build_change(Form("step"), replace(found, undecided=why), threshold)
 

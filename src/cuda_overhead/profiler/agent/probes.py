@@ -59,7 +59,7 @@ def _probe_returns(node: ast.AST, probe: str) -> None:
 
 
 def _probe_step(function: Function, probe: str) -> None:
-    """A step that raises is no step, so it needs no `finally`, which would break Dynamo's graphs."""
+    """A step that raises is no step. So it needs no `finally`, which breaks Dynamo's graphs."""
     _probe_returns(function, probe)
     start = int(ast.get_docstring(function) is not None)
     function.body.insert(start, _statement(f"{ENTER}({probe!r})", function))

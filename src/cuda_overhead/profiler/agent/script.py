@@ -55,4 +55,4 @@ def take_over(script: str, compile_script: Compile) -> None:
         sys.path_hooks.remove(hook)
         return _Archive(path, compile_script)
 
-    sys.path_hooks.append(hook)  # type: ignore[arg-type]
+    sys.path_hooks.append(hook)
