@@ -15,9 +15,9 @@ from cuda_overhead.cli.parser import parse
 from cuda_overhead.gate.environments.installs import Environment
 from cuda_overhead.gate.environments.specs import Specs
 from cuda_overhead.support.tools import find_tool
-from kernels.test_kernels import NEW_LOG
 from ncu_files import long_form
 from nsys_files import Export
+from ptxas_logs import NEW_LOG
 
 ROOT = Path(__file__).parents[2]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/**/*.md"))]

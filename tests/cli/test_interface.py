@@ -14,9 +14,9 @@ import pytest
 
 from cuda_overhead.support.tools import find_tool
 from fakes import series, write_pair
-from kernels.test_kernels import NEW_LOG
 from ncu_files import long_form
 from nsys_files import Export
+from ptxas_logs import NEW_LOG
 
 SNAPSHOTS = Path(__file__).parents[1] / "snapshots"
 NAMES = [

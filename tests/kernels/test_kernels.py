@@ -13,6 +13,7 @@ import pytest
 from cuda_overhead.kernels.compilers import choose_compiler
 from cuda_overhead.kernels.occupancy import MULTIPROCESSORS, occupancy
 from cuda_overhead.support.tools import find_tool
+from ptxas_logs import NEW_LOG
 
 SOURCE = """
 #include "size.h"
@@ -33,13 +34,6 @@ extern "C" __global__ void plain() {}
 OLD_LOG = """make: nvcc -Xptxas -v old.cu\r
 ptxas info    : Compiling entry function '_Z3oldPf' for 'sm_13'\r
 ptxas info    : Used 5 registers, 12+0 bytes lmem, 8+16 bytes smem, 4 bytes cmem[1]\r
-"""
-NEW_LOG = """ptxas info    : Compiling entry function 'spills' for 'sm_80'
-ptxas info    : Function properties for spills
-ptxas         .     96 bytes stack frame, 88 bytes spill stores, 92 bytes spill loads
-ptxas info    : Function properties for helper
-    1 bytes stack frame, 2 bytes spill stores, 3 bytes spill loads
-ptxas info    : Used 128 registers, used 1 barriers, 360 bytes cmem[0]
 """
 CALCULATOR = """
 #include <cuda_occupancy.h>
