@@ -1,6 +1,5 @@
 """What is shown of a profile: on the first screen, and on the HTML page."""
 
-import re
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
@@ -12,19 +11,14 @@ from cuda_overhead.output.phrases import count, share, times
 from cuda_overhead.profiler.profile import Profile
 from cuda_overhead.profiler.remedies import ADVICE
 from cuda_overhead.profiler.sentences import amount, conclusion, driver_sentence, graph_sentence
+from cuda_overhead.support.files import short_path
 from cuda_overhead.support.records import Record
 
 _LINES, _OTHERS, _LEAST_SHARE, _WIDTH = 10, 5, 0.005, 48
-_LIBRARY = re.compile(r".*/(?:(?:site|dist)-packages|lib/python3\.\d+t?)/|.*/(?=[^/]{40,}\.py$)")
 
 
 def _short(text: str) -> str:
     return text if len(text) <= _WIDTH else text[: _WIDTH - 1] + "…"
-
-
-def short_path(file: str) -> str:
-    """A library's file, from its package on."""
-    return _LIBRARY.sub("", file)
 
 
 def _place(title: str, file: str = "file", line: str = "line") -> Column:

@@ -16,7 +16,7 @@ from cuda_overhead.profiler.stacks import COPIES, WAITS, Effect
 from cuda_overhead.profiler.statements import Statement, cost_of_each_call, statements_of
 from cuda_overhead.profiler.tables import count_of, per_step
 from cuda_overhead.profiler.tree import process_name, saved_tree
-from cuda_overhead.support.files import shown_path
+from cuda_overhead.support.files import short_path, shown_path
 from cuda_overhead.support.units import format_ns
 
 _ENOUGH_SAMPLES = 400  # for shares within 5 points, 95% of the time
@@ -80,7 +80,8 @@ def _add_steps(profile: Profile, loop: Loop, named: str | None) -> None:
     assert loop.steps
     steps, own, found = loop.divisor, loop.usages[loop.process], loop.steps.boundaries.loop
     if found:
-        profile.step = f"one iteration of the loop at {shown_path(found.file)}:{found.line}"
+        file = short_path(shown_path(found.file))
+        profile.step = f"one iteration of the loop at {file}:{found.line}"
     if found and named:
         profile.warnings.append(f"{named} was compiled, so the loop around it was taken instead.")
     profile.steps, profile.warmup_steps = steps, loop.steps.warmup

@@ -3,11 +3,12 @@
 import msgspec
 
 from cuda_overhead.output import FlameGraph, View
-from cuda_overhead.profiler.document import short_path, whole_tables
+from cuda_overhead.profiler.document import whole_tables
 from cuda_overhead.profiler.profile import Frame, Profile, parse_profile
 from cuda_overhead.profiler.remedies import ADVICE
 from cuda_overhead.profiler.sentences import conclusion, driver_sentence, graph_sentence
 from cuda_overhead.support.escaping import printable
+from cuda_overhead.support.files import short_path
 from cuda_overhead.support.records import Record
 
 _COLOURED = ("own", "function", "module", "operator", "call")
