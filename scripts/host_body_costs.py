@@ -3,7 +3,7 @@
     python scripts/host_body_costs.py
 
 The census takes off only a call that returns at once, so no body may cost much more than that.
-It prints JSON: the instructions of one call by entry point, the dearest first.
+It prints JSON: the instructions of one call by entry point, the most costly first.
 """
 
 import json

@@ -57,7 +57,7 @@ def describe(folder: Path) -> None:
         f"{facts['cuda_bindings_version']}.\n",
         "| files | command |\n| --- | --- |",
         *(f"| `{files}` | `cuda-overhead {command}` |" for files, command in COMMANDS.items()),
-        "| `frameworks-*.json.gz` | `pixi run -e frameworks frameworks`, before that task |",
+        "| `frameworks-*.json.gz` | `pixi run -e frameworks frameworks`, which is run first |",
     ]
     (folder / "README.md").write_text("\n".join(lines) + "\n")
 

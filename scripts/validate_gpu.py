@@ -180,7 +180,8 @@ def main() -> int:
         steps = Steps(out, environment, started + options.deadline)
         if install(steps, python, options.wheels.resolve()):
             driver = "host" if options.rehearse else "gpu"
-            validate(steps, python, driver, ["--fast"] * options.fast, Path(scratch))
+            effort = ["--fast"] if options.fast else []
+            validate(steps, python, driver, effort, Path(scratch))
     what = "rehearsal on the host driver" if options.rehearse else "GPU validation"
     outcome = "passed" if steps.passed else "FAILED (log.txt says why)"
     steps.record(f"{what}: {outcome}, {time.monotonic() - started:.0f} s")

@@ -147,13 +147,13 @@ def test_pauses_that_long_values_hold_are_not_counted_twice(loops):
     assert (row.sustained_ns, row.verdict) == (pytest.approx(740, rel=0.05), "within")
 
 
-def test_a_pause_is_seen_in_a_dear_case_that_does_not_follow_the_reference():
-    class Dear(Machine):
+def test_a_pause_is_seen_in_a_slow_case_that_does_not_follow_the_reference():
+    class SlowCase(Machine):
         def elapse(self, arm, loops, ns):
             slowed = super().elapse(arm, loops, ns)
             return slowed if arm.variant == "control" else slowed + 10_000 * loops
 
-    machine = Dear(pause=lambda *_: (50e6, 30_000))
+    machine = SlowCase(pause=lambda *_: (50e6, 30_000))
     (row,) = measure(OWN, machine, **FAST)[0].rows
     assert (row.sustained_ns, row.verdict) == (pytest.approx(240 + 1667, rel=0.1), "over")
 

@@ -48,7 +48,9 @@ WRITERS = {
 
 @pytest.mark.parametrize("write", WRITERS.values(), ids=WRITERS)
 def test_a_link_stays_and_its_file_keeps_its_mode(write, elsewhere):
-    (link := Path("out.json")).symlink_to(file := elsewhere / "absent" / "real.json")
+    link = Path("out.json")
+    file = elsewhere / "absent" / "real.json"
+    link.symlink_to(file)
     require_writable(link)
     write(link)
     first = file.read_bytes()

@@ -11,7 +11,7 @@ from nsys_files import Export
 
 HOSTILE = '</script><img src=//example.invalid/x onerror="window.hit=1">{{7*7}}'
 DATA = Path(__file__).parents[1] / "data"
-REFERENCE = Path(__file__).parents[2] / "results" / "reference" / "host"
+PUBLISHED = Path(__file__).parents[2] / "results" / "reference" / "host"
 
 
 @pytest.fixture
@@ -37,9 +37,9 @@ def mixed(cli, tmp_path):
 
 
 @pytest.fixture
-def reference(cli):
-    assert cli("report", REFERENCE, "-o", "reference.html").status == 0
-    return Path("reference.html").absolute()
+def published(cli):
+    assert cli("report", PUBLISHED, "-o", "published.html").status == 0
+    return Path("published.html").absolute()
 
 
 def test_any_mix_of_files_makes_one_page(mixed):
@@ -62,8 +62,8 @@ def test_the_answer_counts_only_cases_that_are_set_beside_cpp(cli):
     assert "other baseline" in Path("page.html").read_text()
 
 
-def test_the_reference_page_is_whole_and_small(reference):
-    text = reference.read_text()
+def test_the_published_page_is_whole_and_small(published):
+    text = published.read_text()
     assert len(text.encode()) < 3_000_000
     for part in (
         "Launch cost against argument count",
@@ -131,8 +131,8 @@ def test_names_stay_text_and_the_keyboard_works(mixed, browse):
 @pytest.mark.parametrize(
     ("scheme", "paper"), [("light", "rgb(255, 255, 255)"), ("dark", "rgb(20, 24, 29)")]
 )
-def test_it_fits_a_phone_in_light_and_dark(reference, mixed, browse, scheme, paper):
-    for path in (reference, mixed):
+def test_it_fits_a_phone_in_light_and_dark(published, mixed, browse, scheme, paper):
+    for path in (published, mixed):
         page = browse(path, 360, scheme)
         page.locator("summary").first.click()
         assert page.evaluate("document.documentElement.scrollWidth") <= 360
@@ -148,8 +148,8 @@ def test_a_database_is_told_by_its_format_and_not_by_other_text(cli):
 
 @pytest.mark.browser
 @pytest.mark.parametrize("width", [360, 1200])
-def test_the_summary_leads_prints_on_a_sheet_and_no_text_is_cut(reference, browse, width):
-    page = browse(reference, width, "light")
+def test_the_summary_leads_prints_on_a_sheet_and_no_text_is_cut(published, browse, width):
+    page = browse(published, width, "light")
     assert "cuLaunchKernel" in page.locator("header .misses li").first.inner_text()
     assert page.locator("#why .stack").count() > 1
     cut = "s => [...document.querySelectorAll(s)].filter(e => e.scrollWidth > e.clientWidth).length"

@@ -135,7 +135,7 @@ def test_long_kernels_with_gaps_are_not_called_launch_bound(read):
 def test_the_binding_cost_of_a_program(read, tmp_path):
     cases = {
         "launch.cheap": (200, "cuLaunchKernel"),
-        "launch.dear": (5000, "cuLaunchKernel"),
+        "launch.costly": (5000, "cuLaunchKernel"),
         "memory.copy": (300, "cuMemcpyHtoD"),
     }
     python = {name: series(10 + ns, functions=call) for name, (ns, call) in cases.items()}
@@ -165,7 +165,7 @@ def test_the_binding_cost_of_a_program(read, tmp_path):
         "cuEventQuery": (70, 70),
         "cuOdd": None,
     }
-    assert costs("--launch-case", "dear")["cuLaunchKernel"] == (50000, 50000)
+    assert costs("--launch-case", "costly")["cuLaunchKernel"] == (50000, 50000)
 
 
 def test_bad_files_get_their_cause_and_good_ones_stay_untouched(cli):

@@ -114,7 +114,7 @@ def stand_in_for(program: Kept) -> int:
     """
     mask = signal.pthread_sigmask(signal.SIG_BLOCK, _PASSED_ON | {signal.SIGCHLD})
     on_child = signal.signal(signal.SIGCHLD, signal.SIG_DFL)
-    witness = _witness()
+    idle = _start_idle_process()
     try:
         for descriptor in program.descriptors:
             os.set_inheritable(descriptor, True)
@@ -122,16 +122,16 @@ def stand_in_for(program: Kept) -> int:
         while (status := process.poll()) is None:
             sent = signal.sigtimedwait(_PASSED_ON | {signal.SIGCHLD}, 1)
             if sent and sent.si_signo != signal.SIGCHLD:
-                if _has_pending(witness, sent.si_signo):
-                    _kill(witness)
-                    witness = _witness()
+                if _has_pending(idle, sent.si_signo):
+                    _kill(idle)
+                    idle = _start_idle_process()
                 else:
                     process.send_signal(sent.si_signo)
         while signal.sigtimedwait(_PASSED_ON, 0):
             pass
         return status
     finally:
-        _kill(witness)
+        _kill(idle)
         signal.signal(signal.SIGCHLD, on_child)
         signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
@@ -140,8 +140,11 @@ def _end_with_parent() -> None:
     ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL, 0, 0, 0)
 
 
-def _witness() -> Process:
-    """It has our signals blocked. One that is pending there was sent to the whole group."""
+def _start_idle_process() -> Process:
+    """Start an idle process that shows which signals were sent to our whole group.
+
+    It has our signals blocked, so each one that reaches it stays pending there.
+    """
     command = [sys.executable, "-I", "-S", "-c", "import signal; signal.pause()"]
     quiet = subprocess.DEVNULL
     return subprocess.Popen(

@@ -157,5 +157,8 @@ def _rename_all(staged: Mapping[Path, Path], undo: Mapping[Path, Path]) -> None:
             new.replace(path)
     except BaseException:
         for path in (path for path, new in staged.items() if not new.exists()):
-            undo[path].replace(path) if path in undo else path.unlink()
+            if path in undo:
+                undo[path].replace(path)
+            else:
+                path.unlink()
         raise

@@ -46,7 +46,9 @@ def _verdict(device: DeviceSummary, has_ranges: bool) -> str:
     if not device.launch_bound_between_waits:
         return f"It is not launch-bound: {_other_waits(device)}"
     text = f"It is launch-bound only between its long waits: {_long_waits(device)}"
-    return text + ". If that was start-up, leave it out with --warmup-batches" * has_ranges
+    if has_ranges:
+        text += ". If that was start-up, leave it out with --warmup-batches"
+    return text
 
 
 def _device_sentence(device: DeviceSummary, several_traces: bool, has_ranges: bool) -> str:

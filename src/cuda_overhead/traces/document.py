@@ -51,7 +51,9 @@ def _title(what: str, shown: int, count: int) -> str:
 
 def _range_note(row: Record) -> str:
     notes = [text for key, text in _RANGE_NOTES.items() if row[key]]
-    return "; ".join(notes + [_DEEP_NOTE] * is_deep(row["path"]))
+    if is_deep(row["path"]):
+        notes.append(_DEEP_NOTE)
+    return "; ".join(notes)
 
 
 def _ranges_table(ranges: Sequence[Record]) -> Table:

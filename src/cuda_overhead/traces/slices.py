@@ -120,7 +120,8 @@ def _sums_from(values: Ints, weights: Ints, slices: Slices, least: Ints) -> Ints
 def _overlapping(start: Ints, end: Ints) -> Ints:
     """The indexes of the spans that overlap another."""
     order = np.argsort(start, kind="stable")
-    start, end, overlaps = start[order], end[order], np.zeros(len(start), bool)
+    start, end = start[order], end[order]
+    overlaps = np.zeros(len(start), bool)
     overlaps[1:] = start[1:] < np.maximum.accumulate(end)[:-1]
     overlaps[:-1] |= end[:-1] > start[1:]
     return np.sort(order[overlaps & (end > start)])

@@ -33,7 +33,9 @@ def require_same_setting(
     if FORMAT_KEY not in held.metadata:
         raise refuse("another harness wrote it")
     for key in _FACTS:
-        if (old := held.metadata.get(key, "none")) != (new := facts.get(key, "none")):
+        old = held.metadata.get(key, "none")
+        new = facts.get(key, "none")
+        if old != new:
             raise refuse(f"its {key} is {old}, and this run's is {new}")
     if held.metadata.get("warning") != facts.get("warning"):
         raise refuse("only one of the two is a smoke test, of single cold iterations")

@@ -20,7 +20,7 @@ from cuda_overhead.support.installation import bytecode_cache
 Say = Callable[[str], None]
 _NVRTC = {12: "nvidia-cuda-nvrtc-cu12>=12.9"}
 # An editable install of ours in that environment would otherwise take the copy's place.
-_KIT_FIRST = (
+_HIDE_EDITABLE_INSTALL = (
     "import sys; sys.meta_path[:] = (f for f in sys.meta_path if '_overhead' not in str(f)); "
 )
 
@@ -53,7 +53,10 @@ def under_interpreter(
         "PYTHONPYCACHEPREFIX": bytecode_cache(),
     }
     return Environment(
-        replace(launch, command=(str(python),), variables=variables, prelude=_KIT_FIRST), abi
+        replace(
+            launch, command=(str(python),), variables=variables, prelude=_HIDE_EDITABLE_INSTALL
+        ),
+        abi,
     )
 
 

@@ -34,9 +34,9 @@ def how_to_get(name: str, root: Path) -> str:
 
 def _fetch_arguments(name: str, remotes: list[str], shallow: bool) -> list[str]:
     remote = "origin" if "origin" in remotes else remotes[0]
-    whole = ["--unshallow"] * shallow
+    whole = ["--unshallow"] if shallow else []
     start = re.split("[~^]", name)[0]
-    depth = ["--depth=1"] * shallow if start == name else whole
+    depth = ["--depth=1"] if shallow and start == name else whole
     first, _, branch = start.partition("/")
     if start in ("HEAD", "@", "") or re.fullmatch("[0-9a-f]{7,39}", start):
         return [*whole, remote]  # only the whole history resolves these

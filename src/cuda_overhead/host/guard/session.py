@@ -50,7 +50,9 @@ class Guard:
     def __init__(
         self, descriptors: Sequence[int], journal: OwnedJournal | None, stack: ExitStack
     ) -> None:
-        self._descriptors, self._journal, self._stack = descriptors, journal, stack
+        self._descriptors = descriptors
+        self._journal = journal
+        self._stack = stack
         self.program = ""
 
     def wrap(
