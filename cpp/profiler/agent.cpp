@@ -151,12 +151,19 @@ int Thread::lasting_text(const char* name) {
   return owner.tables.intern(hash, [&] { return text; });
 }
 
+int Thread::call(int stack, const char* name) {
+  auto& recent = recent_calls[mix(reinterpret_cast<uint64_t>(name), 0) % std::size(recent_calls)];
+  if (recent.name != name || recent.stack != stack) {
+    recent = {name, stack, owner.tables.node(stack, Kind::call, lasting_text(name))};
+  }
+  return recent.node;
+}
+
 void on_call(const host::Site& site) {
   Thread* thread = Thread::current();
   if (!thread) return;
   const InState busy(*thread, State::in_profiler);
-  const int name = thread->lasting_text(site.name);
-  thread->call_node = thread->log(thread->owner.tables.node(thread->stack(), Kind::call, name));
+  thread->call_node = thread->log(thread->call(thread->stack(), site.name));
 }
 
 // A blocking copy is one wait, though PyTorch makes it as a copy and then a synchronize.

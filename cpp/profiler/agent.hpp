@@ -52,6 +52,8 @@ class Thread {
   // Both return the node.
   int log(int node);
   int mark(int node);
+  // The node of a call beneath a stack. Libraries repeat a few calls, so the latest are at hand.
+  int call(int stack, const char* name);
   // For a name whose address never holds another.
   int lasting_text(const char* name);
 
@@ -65,6 +67,10 @@ class Thread {
   struct {
     int node, nested;
   } operations[Slot::kMostOperations] = {};
+  struct {
+    const char* name;
+    int stack, node;
+  } recent_calls[16] = {};
   int call_node = 0;
   struct {
     int parent;

@@ -158,8 +158,7 @@ class Tables {
 
   // A text is stored after its length.
   int text(std::string_view text) {
-    uint64_t hash = 1;
-    for (const char c : text) hash = mix(hash, c);
+    const uint64_t hash = mix(std::hash<std::string_view>()(text), 1);
     return intern(hash, [&]() -> int {
       const uint32_t size = text.size();
       const size_t start = record_.text_used + sizeof size;

@@ -59,7 +59,8 @@ def gpt2(folder: Path) -> str:
 def planted(folder: Path) -> Iterator[list[object]]:
     for place, key in PLANTED.items():
         found = profile(folder, "planted.py", place)
-        first, true_share = found[key][0], printed(folder)[0]
+        program = [sys.executable, PROGRAMS / "planted.py", folder / "out", place]
+        first, (true_share,) = found[key][0], under_exec(folder, *program)
         name = first.get("name") or re.sub(r"\s+", " ", first["source"])
         share = first.get("share") or first["time_ns"] / found["step_ns"]
         yield [place, f"`{name}`", f"{share:.1%}", f"{true_share:.1%}"]
@@ -79,7 +80,10 @@ def figures() -> str:
         folder = Path(name)
         tables = [
             gpt2(folder),
-            table(["a cost planted in a", "first in its table", "share", "true"], planted(folder)),
+            table(
+                ["a cost planted in a", "first in its table", "share", "under `exec`"],
+                planted(folder),
+            ),
             table(["steps of `simulation.py`", "peak memory", "the profile"], growth(folder)),
         ]
     return measured("profile", "\n\n".join(tables))

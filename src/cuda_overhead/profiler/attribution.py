@@ -1,7 +1,7 @@
 """Sharing a loop's time and events out among the stacks that were seen in it.
 
-At each tick of the sampler, every thread that works gets the tick's time. If none does, the thread
-that runs the steps gets it, as time spent blocked.
+At each tick of the sampler, every thread that runs gets the tick's time. If none does, those that
+wait for a CPU get it, and failing those the thread that runs the steps, as time spent blocked.
 """
 
 from collections import Counter
@@ -146,6 +146,22 @@ def _cpu_wait_share(samples: Rows) -> float:
     return min(1, max(waits.values()) / (int(np.ptp(samples["time_ns"])) or 1))
 
 
+def starved_of(every: Rows, chosen: Rows) -> Rows:
+    """For each chosen sample, whether its thread was ready to run and had no CPU.
+
+    The kernel adds such a wait to a thread's total when it ends, which is soon after a sample.
+    """
+    starved = np.zeros(len(chosen), bool)
+    for thread in np.unique(chosen["thread"]).tolist():
+        own, is_own = every[every["thread"] == thread], chosen["thread"] == thread
+        waits = np.diff(own["cpu_wait_ns"])
+        ends = (own["time_ns"] + own["weight_ns"] // 2)[:-1][waits > 0]
+        starts = ends - waits[waits > 0]
+        order = np.argsort(starts)
+        starved[is_own] = Spans(starts[order], ends[order]).hold(chosen["time_ns"][is_own])
+    return starved
+
+
 def _timed_ns(process: Process, steps: Steps | None, own: Rows) -> tuple[float, float, int]:
     """The loop's time by the clock, a GPU's part that was left out of it, and its operators."""
     if steps:
@@ -174,12 +190,18 @@ def attribute(process: Process, steps: Steps | None, helpers: Sequence[Process])
 
     in_backward = _has(process, own, _is_in_backward)
     own["state"][in_backward] = State.BLOCKED
-    working = {process: own[own["state"] == State.WORKING]}
+    ready = {process: own[own["state"] == State.WORKING]}
+    starved = {process: starved_of(every, ready[process])}
     for other in helpers:
-        seen = window.split(other, other.record.samples())[0]
+        seen = window.split(other, theirs := other.record.samples())[0]
         seen = seen[(seen["state"] == State.WORKING) & np.isin(seen["time_ns"], own["time_ns"])]
         if len(seen):
-            working[other] = seen
+            ready[other], starved[other] = seen, starved_of(theirs, seen)
+    running = np.concatenate([ready[each]["time_ns"][~starved[each]] for each in ready])
+    working = {
+        each: samples[~(starved[each] & np.isin(samples["time_ns"], running))]
+        for each, samples in ready.items()
+    }
     loop.usages = {each: {} for each in working}
     for each, samples in working.items():
         _add(loop.usages[each], each, samples, "ns", scale)

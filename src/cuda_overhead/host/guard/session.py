@@ -26,6 +26,7 @@ from cuda_overhead.support.signals import start_thread, uninterrupted
 GRACE_SECONDS = 5  # for the processes that a program leaves running
 _NOT_FOUND, _NOT_RUNNABLE = 127, 126  # as a shell has them
 _MOST_NAMED, _STANDARD_ERROR = 5, 2
+_FINDS_PYTHON = ("HOME", "LD_LIBRARY_PATH", "PYTHONHOME", "PYTHONPATH", "PYTHONUSERBASE")
 
 
 class Writes(NamedTuple):
@@ -88,7 +89,9 @@ def _recovery_on_standby() -> Iterator[int]:
     Yield a descriptor for the keepers to hold. The recovery begins when nobody holds it.
     """
     command = ["/bin/sh", "-c", 'read _; exec "$@"', "sh", sys.executable, "-m", __package__]
-    environment = {**os.environ, "CUDA_OVERHEAD_CACHE": str(state_folder())}
+    # Only what it needs: nsys copies the environment of every process that it can read.
+    environment = {name: os.environ[name] for name in _FINDS_PYTHON if name in os.environ}
+    environment["CUDA_OVERHEAD_CACHE"] = str(state_folder())
     standby = programs.start(command, environment, _STANDARD_ERROR, None, Path("/"), True)
     assert standby.stdin
     with standby.stdin:

@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+from cuda_overhead.host.guard.places import GUARDED
 from cuda_overhead.traces.nsys.secrets import copy_privately, erase_environments, variables
 
 _PLACEHOLDER = b"LD_PRELOAD={}"  # nsys stores this before it fills in its libraries
@@ -28,7 +29,7 @@ class Recording:
 
     def own_variables(self) -> set[bytes]:
         started = self.started_with.read_bytes() if self.started_with.exists() else b""
-        return {*variables(self.given), *started.split(b"\0"), _PLACEHOLDER}
+        return {*variables({**self.given, GUARDED: "1"}), *started.split(b"\0"), _PLACEHOLDER}
 
     def report(self) -> Path | None:
         """The report, or the raw stream that nsys leaves if it cannot make one."""
