@@ -73,7 +73,8 @@ def _without_expansion(settings: str) -> str:
 
 def _guard_variables() -> None:
     """Make safe what the interpreter was started with, and whatever the program sets later."""
-    usual, caches = type(os.environ).__setitem__, os.environ[FOLDER]
+    usual = type(os.environ).__setitem__
+    caches = os.environ[FOLDER]
 
     def set_item(environment: Any, name: Any, value: Any) -> None:
         is_text = isinstance(value, str)

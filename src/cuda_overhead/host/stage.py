@@ -22,7 +22,8 @@ class Stage:
 
     def __init__(self, build: str | None, log: Path, more: Sequence[Path] = ()) -> None:
         """With no build the program keeps NVIDIA's driver, and gets only the other libraries."""
-        self._driver, self._log = build and built_file("host_driver", build, "libcuda.so.1"), log
+        self._driver = build and built_file("host_driver", build, "libcuda.so.1")
+        self._log = log
         self._libraries = [built_file("libpreload.so"), *more]
         if self._driver:
             self._libraries[:0] = [self._driver, built_file("host_runtime", "libcudart.so.13")]

@@ -97,7 +97,8 @@ class Analysis:
         for record in (process.record for process in processes):
             frames = record.nodes[record.nodes["kind"] == Kind.FRAME]
             for code in record.codes[sorted(set(frames["subject"].tolist()))]:
-                name, module = record.text(code["name"]), Path(record.text(code["file"])).stem
+                name = record.text(code["name"])
+                module = Path(record.text(code["file"])).stem
                 if name.rpartition(".")[2] == last and "<" not in name:
                     names.add(name if "." in name else f"{module}.{name}")
         return sorted(names)

@@ -4,6 +4,7 @@ At each tick of the sampler, every thread that runs gets the tick's time. If non
 wait for a CPU get it, and failing those the thread that runs the steps, as time spent blocked.
 """
 
+import re
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
@@ -17,6 +18,10 @@ from cuda_overhead.profiler.steps import Steps
 
 _LATE_NS = 300_000  # a stack is read up to this long after its tick's time
 _FEW_SAMPLES = 5
+_HANDOVERS = re.compile(
+    r"/python3\.\d+t?/(threading|queue|selectors|concurrent/futures/(thread|_base)"
+    r"|multiprocessing/(connection|synchronize))\.py$"
+)
 
 
 @dataclass
@@ -89,7 +94,8 @@ class _Window:
     def split(self, process: Process, samples: Rows) -> tuple[Rows, Rows]:
         """Those of the loop, and those of the steps' thread between two steps."""
         samples = samples[~self.pauses.spans.hold(samples["time_ns"]) & (samples["node"] > 0)]
-        times, steps = samples["time_ns"], self._steps
+        times = samples["time_ns"]
+        steps = self._steps
         if not steps:
             record = self._process.record
             lives = (times >= record["started_ns"]) & (times <= record["latest_ns"])
@@ -100,10 +106,8 @@ class _Window:
         # A step may be shorter than the time that a sample takes, so its stack has the last word.
         callers = (process.stacks[node][-2:-1] for node in steps.boundaries.nodes)
         self._functions = {(f.file, f.first_line) for stack in callers for f in stack}
-        is_own, in_step = (
-            np.isin(samples["thread"], self.threads),
-            _has(process, samples, self._is_in_step),
-        )
+        is_own = np.isin(samples["thread"], self.threads)
+        in_step = _has(process, samples, self._is_in_step)
         inside = np.where(is_own, in_step & self._during_steps(times, _LATE_NS), inside)
         lies_between = (times > steps.totals.first["time_ns"]) & (
             times < steps.totals.last["time_ns"]
@@ -111,13 +115,17 @@ class _Window:
         return samples[inside], samples[is_own & ~in_step & lies_between]
 
     def events(self) -> Iterator[Rows]:
-        record, compiling, done = self._process.record, self._process.compiling("position"), 0
+        record = self._process.record
+        compiling = self._process.compiling("position")
+        done = 0
         whole = [(np.array([0]), np.array([record.event_count]))]
         batches = self._steps.batches() if self._steps else ()
         for starts, ends in (
             ((b["position"], e["position"]) for b, e in batches) if self._steps else whole
         ):
-            spans, start, end = Spans(starts, ends), max(done, int(starts[0])), int(ends.max())
+            spans = Spans(starts, ends)
+            start = max(done, int(starts[0]))
+            end = int(ends.max())
             for chunk in record.events(start, end):
                 positions = np.arange(start, start := start + len(chunk))
                 yield chunk[spans.hold(positions) & ~compiling.hold(positions)]
@@ -146,6 +154,13 @@ def _cpu_wait_share(samples: Rows) -> float:
     return min(1, max(waits.values()) / (int(np.ptp(samples["time_ns"])) or 1))
 
 
+def _is_handing_over(stack: Stack) -> bool:
+    """A thread there waits for another, even at the moments when the kernel calls it ready."""
+    if not stack or stack[-1].name.rpartition(".")[2] == "run":  # that calls the thread's work
+        return False
+    return _is_in_backward(stack) or bool(_HANDOVERS.search(stack[-1].file))
+
+
 def starved_of(every: Rows, chosen: Rows) -> Rows:
     """For each chosen sample, whether its thread was ready to run and had no CPU.
 
@@ -153,7 +168,8 @@ def starved_of(every: Rows, chosen: Rows) -> Rows:
     """
     starved = np.zeros(len(chosen), bool)
     for thread in np.unique(chosen["thread"]).tolist():
-        own, is_own = every[every["thread"] == thread], chosen["thread"] == thread
+        own = every[every["thread"] == thread]
+        is_own = chosen["thread"] == thread
         waits = np.diff(own["cpu_wait_ns"])
         ends = (own["time_ns"] + own["weight_ns"] // 2)[:-1][waits > 0]
         starts = ends - waits[waits > 0]
@@ -174,7 +190,9 @@ def _timed_ns(process: Process, steps: Steps | None, own: Rows) -> tuple[float, 
 
 def attribute(process: Process, steps: Steps | None, helpers: Sequence[Process]) -> Loop:
     """`helpers` are the other processes that have no loop of their own."""
-    window, loop, every = _Window(process, steps), Loop(process, steps), process.record.samples()
+    window = _Window(process, steps)
+    loop = Loop(process, steps)
+    every = process.record.samples()
     own, between = window.split(process, every)
     if not steps:  # while the main thread imports, the others' time is not the loop's either
         own = own[np.isin(own["time_ns"], own["time_ns"][np.isin(own["thread"], window.threads)])]
@@ -182,21 +200,24 @@ def attribute(process: Process, steps: Steps | None, helpers: Sequence[Process])
     waiting = own[own["state"] == State.WAITING]
     in_profiler = own[own["state"] == State.IN_PROFILER]
     own = own[~np.isin(own["time_ns"], own["time_ns"][own["state"] > State.BLOCKED])]
-    sampled_ns, profiler_ns = _ticks_ns(own), _ticks_ns(in_profiler)
+    sampled_ns = _ticks_ns(own)
+    profiler_ns = _ticks_ns(in_profiler)
     program_share = sampled_ns / (sampled_ns + profiler_ns) if sampled_ns else 1
     callbacks_ns = operations * (process.record.notes.get("operator_ns") or 0)
     loop.ns = max(0, timed_ns * program_share - callbacks_ns)
-    loop.samples, scale = len(np.unique(own["time_ns"])), loop.ns / (sampled_ns or 1)
+    loop.samples = len(np.unique(own["time_ns"]))
+    scale = loop.ns / (sampled_ns or 1)
 
-    in_backward = _has(process, own, _is_in_backward)
-    own["state"][in_backward] = State.BLOCKED
+    own["state"][_has(process, own, _is_handing_over)] = State.BLOCKED
     ready = {process: own[own["state"] == State.WORKING]}
     starved = {process: starved_of(every, ready[process])}
     for other in helpers:
         seen = window.split(other, theirs := other.record.samples())[0]
         seen = seen[(seen["state"] == State.WORKING) & np.isin(seen["time_ns"], own["time_ns"])]
+        seen = seen[~_has(other, seen, _is_handing_over)]
         if len(seen):
-            ready[other], starved[other] = seen, starved_of(theirs, seen)
+            ready[other] = seen
+            starved[other] = starved_of(theirs, seen)
     running = np.concatenate([ready[each]["time_ns"][~starved[each]] for each in ready])
     working = {
         each: samples[~(starved[each] & np.isin(samples["time_ns"], running))]

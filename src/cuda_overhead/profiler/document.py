@@ -73,7 +73,8 @@ def _module_classes(modules: Sequence[Record]) -> list[Record]:
 def profile_tables(data: Record) -> dict[str, Table]:
     """Every table, whole, by its key."""
     own_and_whole = times(("own time", "self_ns"), ("with callees", "time_ns"))
-    time, launches = times(("time", "time_ns")), _counts("launches")
+    time = times(("time", "time_ns"))
+    launches = _counts("launches")
     stay = [_place("line"), Column("in", "function"), *time]
     above = Column(
         "your line",
@@ -184,7 +185,8 @@ def _first_screen(data: Record) -> list[Table]:
 
 def profile_document(profile: Profile) -> Document:
     facts = msgspec.to_builtins(profile)
-    tables, rows = _first_screen(facts), facts.pop("lines")
+    tables = _first_screen(facts)
+    rows = facts.pop("lines")
     heading = [*conclusion(profile), driver_sentence(profile)]
     heading += [f"Warning: {text}" for text in filter(None, [profile.ended, *profile.warnings])]
     in_csv = ["driver", "steps", "step_ns", "launches_per_step"]

@@ -21,7 +21,8 @@ def _entries(table: bytes) -> Iterator[tuple[int, int]]:
     """Each is a length in bytes, and what it adds to the line."""
     for at, first in enumerate(table):
         if first & 128:  # only an entry's first byte has this bit
-            kind, length = first >> 3 & 15, 2 * ((first & 7) + 1)
+            kind = first >> 3 & 15
+            length = 2 * ((first & 7) + 1)
             if kind in (_NO_COLUMNS, _LONG):
                 yield length, _signed_varint(table[at + 1 : at + 7])
             else:
@@ -35,7 +36,10 @@ def _entries_of_3_10(table: bytes) -> Iterator[tuple[int, int]]:
 
 @lru_cache(4096)
 def _decoded(table: bytes, is_3_10: bool) -> tuple[list[int], list[int]]:
-    ends, changes, end, change = [], [], 0, 0
+    ends = []
+    changes = []
+    end = 0
+    change = 0
     for length, step in _entries_of_3_10(table) if is_3_10 else _entries(table):
         end, change = end + length, change + step
         ends.append(end)

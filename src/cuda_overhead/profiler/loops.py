@@ -99,7 +99,9 @@ def _main_loop(loop: _Loop) -> tuple[_Loop, _Site] | None:
 
 def _sites(process: Process) -> list[_Site]:
     """Those that repeat, outside any compilation."""
-    compiling, size, seen = process.compiling("time_ns"), len(process.record.nodes), 0
+    compiling = process.compiling("time_ns")
+    size = len(process.record.nodes)
+    seen = 0
     counts, first, last = (np.zeros(size, np.int64) for _ in range(3))
     for chunk in process.record.marks():
         nodes = chunk["node"][~compiling.hold(chunk["time_ns"])]
@@ -114,10 +116,13 @@ def _sites(process: Process) -> list[_Site]:
 
 
 def find_loop(process: Process, source: Callable[[str], Source]) -> FoundLoop | None:
-    optimizers, root = process.probes(OPTIMIZER), _Loop()
+    optimizers = process.probes(OPTIMIZER)
+    root = _Loop()
     training = Counter[tuple[str, int, int]]()
     for site in _sites(process):
-        node, count, stack = site.node, site.repeats, process.stacks[site.node]
+        node = site.node
+        count = site.repeats
+        stack = process.stacks[site.node]
         if is_import(stack) or not (
             node in optimizers or (stack and stack[-1].kind == Kind.EFFECT)
         ):

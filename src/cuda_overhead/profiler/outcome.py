@@ -56,7 +56,8 @@ def _problem(program: Program, ending: Ending, process: Process) -> str | None:
 
 
 def _missing_step(analysis: Analysis, processes: Sequence[Process]) -> Exception:
-    step, whole = analysis.wanted.step or "", "so the profile is of the whole program"
+    step = analysis.wanted.step or ""
+    whole = "so the profile is of the whole program"
     if any(any(process.probes(STEP).values()) for process in processes):
         return MeasurementError(
             f"no call of {step} returned, {whole}. A step that raises or exits is no step: name "
@@ -83,7 +84,8 @@ def _notices(ending: Ending, loop: Loop, processes: Sequence[Process]) -> Iterat
 
 
 def _analysed(program: Program, analysis: Analysis, ending: Ending) -> Outcome:
-    processes, problems = analysis.processes(), start_problems(analysis.folder)
+    processes = analysis.processes()
+    problems = start_problems(analysis.folder)
     if not processes or problems:
         why = problems[0] if problems else "no CPython of 3.10 or later ran, without -I, -E or -S"
         raise ending.interrupt or MeasurementError(f"the profiler did not start: {why}.")
@@ -100,7 +102,8 @@ def _analysed(program: Program, analysis: Analysis, ending: Ending) -> Outcome:
         raise MeasurementError(without_cuda)
     prices = None if program.on_gpu else partial(measure_prices, loops[0].process.reference_ns)
     profile = summarise(loops, processes, analysis, program, prices)
-    profile.ended, profile.stopped_early = problem, ending.was_enough
+    profile.ended = problem
+    profile.stopped_early = ending.was_enough
     profile.warnings += _notices(ending, loops[0], processes)
     if without_cuda and cause:
         profile.warnings.append(cause)  # it may be why the program failed

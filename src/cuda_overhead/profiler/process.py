@@ -38,7 +38,8 @@ class Spans:
     """Spans of time or of a log, which may overlap. They must come in the order of their starts."""
 
     def __init__(self, starts: Rows, ends: Rows) -> None:
-        self._starts, self._ends = starts, np.maximum.accumulate(ends) if len(ends) else ends
+        self._starts = starts
+        self._ends = np.maximum.accumulate(ends) if len(ends) else ends
 
     def hold(self, points: Rows) -> Rows:
         if not len(self._starts):
@@ -49,7 +50,9 @@ class Spans:
 
 class Process:
     def __init__(self, record: Record, stacks: Stacks, holds: Sequence[Hold]) -> None:
-        self.record, self.stacks, self.holds = record, stacks, holds
+        self.record = record
+        self.stacks = stacks
+        self.holds = holds
 
     def probes(
         self, letter: str, kinds: Sequence[Kind] = (Kind.ENTER, Kind.LEAVE)
@@ -78,7 +81,9 @@ class Process:
     @cached_property
     def calls(self) -> Counter[str]:
         """Those of the whole process."""
-        nodes, counts, calls = self.record.nodes, self.count(self.record.events()), Counter[str]()
+        nodes = self.record.nodes
+        counts = self.count(self.record.events())
+        calls = Counter[str]()
         for node in np.flatnonzero((nodes["kind"] == Kind.CALL) & (counts > 0)):
             calls[self.record.text(nodes["subject"][node])] += int(counts[node])
         return calls
@@ -93,7 +98,8 @@ class Process:
     def last_mark(self) -> Rows:
         """It stands for the end of the process."""
         mark = np.zeros((), MARK)
-        mark["position"], mark["time_ns"] = self.record.event_count, self.record["latest_ns"]
+        mark["position"] = self.record.event_count
+        mark["time_ns"] = self.record["latest_ns"]
         for field in "device_ns", "reference_ns", "operations":
             mark[field] = self.record[field]
         return mark
@@ -101,7 +107,9 @@ class Process:
     @cached_property
     def compilations(self) -> list[Compilation]:
         """One that runs while another does, as in a pool of threads, is part of that one."""
-        names, found, unfinished = self.probes(COMPILE), [], {}
+        names = self.probes(COMPILE)
+        found = []
+        unfinished = {}
         for mark in (mark for chunk in self.marks_at(names) for mark in chunk):
             if self.record.nodes["kind"][mark["node"]] == Kind.ENTER:
                 unfinished[int(mark["thread"])] = mark
@@ -127,7 +135,8 @@ class Pauses:
     """The compilations, and the guard's holds of the given threads."""
 
     def __init__(self, process: Process, threads: Iterable[int]) -> None:
-        wanted, handover = set(threads), _handover_ns(process)
+        wanted = set(threads)
+        handover = _handover_ns(process)
         rows = [
             (
                 hold.ended_ns - hold.ns - handover // 2,

@@ -80,7 +80,8 @@ class Record:
         self.path = path
         # Counts are read from the last to the first, so that each node that a log names is there.
         logs, self._header = (np.fromfile(path, _HEADER, 1)[0] for _ in range(2))
-        self.event_count, self.mark_count = int(logs["events"]), int(logs["marks"])
+        self.event_count = int(logs["events"])
+        self.mark_count = int(logs["marks"])
         self.process = self["process"]
         self.notes: dict[str, Any] = marshal.loads(path.with_suffix(".notes").read_bytes())
 
@@ -120,7 +121,8 @@ class Record:
 
     def _log(self, suffix: str, kind: np.dtype[Any], start: int, end: int) -> Iterator[Rows]:
         for first in range(start, end, _CHUNK):
-            count, offset = min(_CHUNK, end - first), first * kind.itemsize
+            count = min(_CHUNK, end - first)
+            offset = first * kind.itemsize
             yield np.fromfile(self.path.with_suffix(suffix), kind, count, offset=offset)
 
     def events(self, start: int = 0, end: int | None = None) -> Iterator[Rows]:

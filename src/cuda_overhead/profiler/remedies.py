@@ -35,7 +35,9 @@ class Adviser:
         self, statements: Sequence[Statement], steps: int | None, prices: Callable[[], Prices]
     ) -> None:
         """`prices` is called only if a statement launches."""
-        self._statements, self._steps, self._prices = statements, steps, cache(prices)
+        self._statements = statements
+        self._steps = steps
+        self._prices = cache(prices)
         self._checks = self._time_in_checks()
 
     def _time_in_checks(self) -> dict[Statement, float]:
@@ -43,7 +45,8 @@ class Adviser:
         wrappers = {
             each: each.source.wrappers(each.line) for each in self._statements if each.calls
         }
-        times, uses = Counter[str | None](), Counter[str]()
+        times = Counter[str | None]()
+        uses = Counter[str]()
         for each in self._statements:
             times.update({each.source.function_at(each.line): 0 if each.calls else each.ns})
             uses.update(dict.fromkeys(wrappers.get(each, ()), each.calls.total()))

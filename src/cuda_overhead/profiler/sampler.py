@@ -13,7 +13,8 @@ from cuda_overhead.support.signals import start_thread
 @contextmanager
 def sampling(folder: Path) -> Iterator[None]:
     """Sample each process whose record appears in the folder."""
-    library, should_stop = ctypes.CDLL(str(built_file("libsampler.so"))), ctypes.c_int(0)
+    library = ctypes.CDLL(str(built_file("libsampler.so")))
+    should_stop = ctypes.c_int(0)
     thread = start_thread(
         lambda: library.samplerRun(os.fsencode(folder), ctypes.byref(should_stop))
     )

@@ -44,7 +44,8 @@ def _mostly(stays: Sequence[Stay]) -> str:
 
 
 def _phases(profile: Profile) -> str:
-    whole, imports = format_ns(profile.wall_ns), format_ns(profile.import_ns)
+    whole = format_ns(profile.wall_ns)
+    imports = format_ns(profile.import_ns)
     sentence = f"Of the program's {whole}, imports took {imports}"
     if profile.compiles:
         sentence += (

@@ -35,7 +35,8 @@ class Source:
                 text = file.read()
             self._tree = ast.parse(text)
         except (OSError, SyntaxError, ValueError, RecursionError):
-            text, self._tree = "", ast.parse("")
+            text = ""
+            self._tree = ast.parse("")
         self._text = text.split("\n")
         self._statements: dict[int, ast.stmt] = {}
         self._scopes: dict[ast.AST, ast.AST] = {}
@@ -116,7 +117,9 @@ class Source:
 
     def packing_lines(self, line: int, parameters: ast.expr) -> set[int]:
         """The earlier statements of the same function or loop that build a launch's arguments."""
-        scope, wanted, found = self._scopes[self._statements[line]], _names(parameters), set()
+        scope = self._scopes[self._statements[line]]
+        wanted = _names(parameters)
+        found = set()
         for each in sorted(self._assignments, key=lambda each: -each.lineno):
             if each.lineno < line and self._scopes[each] is scope:
                 packs = isinstance(each.value, ast.Tuple | ast.List)

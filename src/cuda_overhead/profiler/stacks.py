@@ -67,7 +67,9 @@ class Stacks:
     """`own` has texts that make a path the user's, and `generated` those that make it not."""
 
     def __init__(self, record: Record, own: Sequence[str], generated: Sequence[str]) -> None:
-        self._record, self._own, notes = record, own, record.notes
+        self._record = record
+        self._own = own
+        notes = record.notes
         self._library = ("/site-packages/", "/dist-packages/", *generated)
         self._library_folders = (f"{notes['stdlib']}/", f"{notes['programs']}/", "<")
         self._nodes: list[tuple[int, int, int, int, int]] = record.nodes.tolist()
@@ -104,7 +106,8 @@ class Stacks:
         return {child: (parent, self._record.text(name)) for parent, child, name in rows}
 
     def _module_path(self, module: int) -> str:
-        names, seen = list[str](), set()
+        names = list[str]()
+        seen = set()
         while module in self._parents and module not in seen:
             seen.add(module)
             module, name = self._parents[module]

@@ -57,7 +57,8 @@ class Statement:
 
     def kinds(self, calls: Counter[str]) -> set[str]:
         """Ambient calls are left out, but for a lookup that the statement names."""
-        named, found = self.source.called(self.line), set()
+        named = self.source.called(self.line)
+        found = set()
         for name in calls:
             is_own = name in named and "Get" in name
             found.add(
@@ -94,7 +95,8 @@ def statements_of(loop: Loop, source: Callable[[str], Source]) -> list[Statement
 
 def cost_of_each_call(statements: Sequence[Statement]) -> dict[str, float]:
     """A statement's time is spread over its calls, less those that are made in passing."""
-    times, counts = Counter[str](), Counter[str]()
+    times = Counter[str]()
+    counts = Counter[str]()
     for each in statements:
         main = {name: n for name, n in each.calls.items() if kind_of_call(name) != "ambient"}
         main = main or each.calls

@@ -46,11 +46,13 @@ def boundaries_of(
 
 def _calls(process: Process, nodes: Sequence[int]) -> Iterator[Batch]:
     """A call that its thread does not leave before the next is unfinished, and is no step."""
-    is_enter, unfinished = process.record.nodes["kind"] == Kind.ENTER, np.empty(0, MARK)
+    is_enter = process.record.nodes["kind"] == Kind.ENTER
+    unfinished = np.empty(0, MARK)
     for chunk in process.marks_at(nodes):
         marks = np.concatenate([unfinished, chunk])
         marks = marks[np.argsort(marks["thread"], kind="stable")]
-        enters, same_thread = is_enter[marks["node"]], np.diff(marks["thread"]) == 0
+        enters = is_enter[marks["node"]]
+        same_thread = np.diff(marks["thread"]) == 0
         begins = np.flatnonzero(enters[:-1] & ~enters[1:] & same_thread)
         begins = begins[np.argsort(marks["time_ns"][begins], kind="stable")]
         unfinished = marks[enters & np.append(~same_thread, True)]
@@ -58,7 +60,8 @@ def _calls(process: Process, nodes: Sequence[int]) -> Iterator[Batch]:
 
 
 def _periods(process: Process, nodes: Sequence[int]) -> Iterator[Batch]:
-    last, compiling = np.empty(0, MARK), process.compiling("time_ns")
+    last = np.empty(0, MARK)
+    compiling = process.compiling("time_ns")
     for chunk in process.marks_at(nodes):
         marks = np.concatenate([last, chunk[~compiling.hold(chunk["time_ns"])]])
         last = marks[-1:]
@@ -100,7 +103,9 @@ class Steps:
         self.process, self.boundaries = process, boundaries
         self.threads: set[int] = set()
         self.last_begin = np.zeros((), MARK)
-        self.found, first, latest = 0, np.empty(0), np.empty(0)
+        self.found = 0
+        first = np.empty(0)
+        latest = np.empty(0)
         for begins, ends in self._every():
             lengths = program_ns(ends) - program_ns(begins)
             first = np.append(first, lengths[: _KEPT - len(first)])

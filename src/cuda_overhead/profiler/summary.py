@@ -67,7 +67,8 @@ def _warnings(loop: Loop, on_gpu: bool) -> Iterator[str]:
 
 
 def _figures(loop: Loop, number: int) -> ProcessFigures:
-    rank, own = loop.process.record["rank"], loop.usages[loop.process]
+    rank = loop.process.record["rank"]
+    own = loop.usages[loop.process]
     return ProcessFigures(
         rank if rank >= 0 else None,
         loop.ns / loop.divisor if loop.steps else None,
@@ -78,16 +79,21 @@ def _figures(loop: Loop, number: int) -> ProcessFigures:
 
 def _add_steps(profile: Profile, loop: Loop, named: str | None) -> None:
     assert loop.steps
-    steps, own, found = loop.divisor, loop.usages[loop.process], loop.steps.boundaries.loop
+    steps = loop.divisor
+    own = loop.usages[loop.process]
+    found = loop.steps.boundaries.loop
     if found:
         file = short_path(shown_path(found.file))
         profile.step = f"one iteration of the loop at {file}:{found.line}"
     if found and named:
         profile.warnings.append(f"{named} was compiled, so the loop around it was taken instead.")
-    profile.steps, profile.warmup_steps = steps, loop.steps.warmup
-    profile.step_ns, profile.step_error_ns = loop.ns / steps, loop.steps.totals.error_ns
+    profile.steps = steps
+    profile.warmup_steps = loop.steps.warmup
+    profile.step_ns = loop.ns / steps
+    profile.step_error_ns = loop.steps.totals.error_ns
     profile.reference_ns = loop.process.reference_ns
-    profile.between_ns, profile.between = loop.steps.between_ns(), tables.between(loop)
+    profile.between_ns = loop.steps.between_ns()
+    profile.between = tables.between(loop)
     profile.calls_per_step = per_step(_calls(loop), steps)
     profile.launches_per_step = per_step(count_of(own, [Effect.LAUNCH]), steps)
     profile.waits_per_step = per_step(count_of(own, WAITS), steps)
@@ -102,10 +108,12 @@ def summarise(
     prices: Callable[[], Prices] | None,
 ) -> Profile:
     """The first loop is the slowest, and the tables are of that. No prices means no remedies."""
-    loop, record = loops[0], loops[0].process.record
+    loop = loops[0]
+    record = loops[0].process.record
     statements = statements_of(loop, analysis.source)
     adviser = prices and Adviser(statements, loop.divisor if loop.steps else None, prices)
-    remedies, costs = adviser.remedies(loop.ns) if adviser else {}, cost_of_each_call(statements)
+    remedies = adviser.remedies(loop.ns) if adviser else {}
+    costs = cost_of_each_call(statements)
     # Threads and processes that work side by side can add up to more than the step.
     whole_ns = max(loop.ns, sum(usage.ns for _, usage in loop.items()))
     numbers = {process: number for number, process in enumerate(processes, 1)}

@@ -47,7 +47,8 @@ class _Sums:
     """For each key: the time with what it calls, its own time, and the launches beneath it."""
 
     def __init__(self, loop: Loop, kind: Kind) -> None:
-        self.ns, self.self_ns = defaultdict[Frame, float](float), defaultdict[Frame, float](float)
+        self.ns = defaultdict[Frame, float](float)
+        self.self_ns = defaultdict[Frame, float](float)
         self.launches = Counter[Frame]()
         for stack, usage in loop.items():
             if not (launches := _launches(stack, usage)) and not usage.ns:
@@ -67,7 +68,8 @@ class _Sums:
 
 def functions(loop: Loop) -> list[profile.Function]:
     """The one with most time of its own is first."""
-    sums, steps = _Sums(loop, Kind.FRAME), loop.divisor
+    sums = _Sums(loop, Kind.FRAME)
+    steps = loop.divisor
     return [
         profile.Function(
             key.name,
@@ -83,7 +85,8 @@ def functions(loop: Loop) -> list[profile.Function]:
 
 def modules(loop: Loop) -> list[profile.Module]:
     """Their forward passes. The one with most time of its own is first."""
-    sums, steps = _Sums(loop, Kind.MODULE), loop.divisor
+    sums = _Sums(loop, Kind.MODULE)
+    steps = loop.divisor
     return [
         profile.Module(
             key.name,
@@ -103,7 +106,9 @@ def _operator_of(stack: Stack) -> str | None:
 
 def operators(loop: Loop) -> list[profile.Operator]:
     """Those that Python called, and the nodes of the backward pass. The slowest is first."""
-    times, counts, launches = defaultdict[str, float](float), Counter[str](), Counter[str]()
+    times = defaultdict[str, float](float)
+    counts = Counter[str]()
+    launches = Counter[str]()
     for stack, usage in loop.items():
         if name := _operator_of(stack):
             times[name] += usage.ns
@@ -140,7 +145,8 @@ def waits(loop: Loop) -> list[profile.Wait]:
     counts = Counter[tuple[tuple[str, int], str, tuple[str, int]]]()
     for stack, usage in loop.items():
         if (effect := effect_of(stack)) is not None and effect in _BY_EFFECT:
-            place, own = _place(_innermost(stack)), _place(own_frame(stack))
+            place = _place(_innermost(stack))
+            own = _place(own_frame(stack))
             counts[place, _cause(stack, effect), own] += usage.count
     return [
         profile.Wait(*place, cause, per_step(count, loop.divisor), *own)

@@ -75,7 +75,8 @@ def saved_tree(
     frames: dict[profile.Frame, int] = {}
     nodes: list[profile.Node] = []
     for loop in loops:
-        least, steps = _LEAST_SHARE * loop.ns, loop.divisor
+        least = _LEAST_SHARE * loop.ns
+        steps = loop.divisor
         pending = [(-1, *item) for item in _grown(loop, numbers).children.items()]
         while pending:
             parent, frame, branch = pending.pop()

@@ -70,7 +70,8 @@ class Metadata(NamedTuple):
 
 def _copy_data(source: int, target: int) -> None:
     """Holes stay holes: a database's file can be a terabyte of them."""
-    size, position = os.fstat(source).st_size, 0
+    size = os.fstat(source).st_size
+    position = 0
     while position < size:
         try:
             position = os.lseek(source, position, os.SEEK_DATA)
@@ -132,7 +133,8 @@ def outside_writer(path: str) -> str | None:
     """Name a process that has the file open for writing, and is none of ours."""
     if not _may_be_open_for_writing(path):
         return None
-    status, own = os.lstat(path), psutil.Process()
+    status = os.lstat(path)
+    own = psutil.Process()
     ours = {own, *own.children(recursive=True)}
     for process in psutil.process_iter(["name"]):
         if process not in ours and _has_open_for_writing(process, status):

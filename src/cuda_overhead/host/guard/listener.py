@@ -80,7 +80,8 @@ def resolve(thread: int, start: str, path: str, follows: bool) -> str:
     """As `realpath`, but with the thread's own root and /proc/self."""
     root = os.readlink(f"/proc/{thread}/root").rstrip("/")
     resolved = root if path.startswith("/") else os.readlink(start).rstrip("/")
-    remaining, links = path.rstrip("/").split("/")[::-1], 0
+    remaining = path.rstrip("/").split("/")[::-1]
+    links = 0
     while remaining:
         name = remaining.pop()
         if name == "..":
@@ -120,7 +121,8 @@ def _socket_file(call: Call) -> Change | None:
 def change_of(call: Call) -> Change | None:
     """None if the call changes no file."""
     syscall = call.syscall
-    action, follows = syscall.action, syscall.follows
+    action = syscall.action
+    follows = syscall.follows
     flags = 0 if syscall.flags is None else call.arguments[syscall.flags]
     if action is Action.BIND:
         return _socket_file(call)

@@ -103,7 +103,8 @@ class Originals:
     def _prepare_rename(self, source: str, target: str) -> None:
         if status_of(source):
             for ending in ["", *_below(source)]:
-                old, new = source + ending, target + ending
+                old = source + ending
+                new = target + ending
                 is_scratch = self._policy.is_scratch(old, self._journal.entries)
                 # Whatever comes to a guarded place is taken away again, and so must go back.
                 if self._is_guarded(new) and not is_scratch:

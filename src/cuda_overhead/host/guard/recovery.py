@@ -34,7 +34,8 @@ def _recover(folder: Path) -> None:
         if status.st_uid != os.geteuid():
             return
         journal.read()
-        header, last_ns = journal.header, status.st_mtime_ns
+        header = journal.header
+        last_ns = status.st_mtime_ns
         if not header:
             discard(journal)
             return

@@ -203,9 +203,11 @@ class _Restoration:
         if not entry.is_file or not os.path.exists(entry.copy):
             return
         if _status_in_place(entry.path):
-            file, is_changed = entry.path, self._keep_if_changed(entry, entry.path)
+            file = entry.path
+            is_changed = self._keep_if_changed(entry, entry.path)
         elif os.path.exists(entry.link):
-            file, is_changed = entry.link, not _same_bytes(entry.copy, entry.link)
+            file = entry.link
+            is_changed = not _same_bytes(entry.copy, entry.link)
         else:
             return
         if is_changed:

@@ -159,7 +159,8 @@ def guarded(
     """Every program that the guard wraps must have ended by the end of the block."""
     with ExitStack() as stack:
         ours, theirs = map(stack.enter_context, socket.socketpair(type=socket.SOCK_SEQPACKET))
-        server, journal = Server(ours, on_held), None
+        server = Server(ours, on_held)
+        journal = None
         descriptors = [theirs.fileno()]
         # A process can have only one listener. Under a guard, that one serves for both.
         if Path("/") not in writes.allowed and GUARDED not in os.environ:

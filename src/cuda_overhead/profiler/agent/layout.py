@@ -26,7 +26,8 @@ def _offset(words: list[int], fits: Callable[[int], bool]) -> int:
 
 def _frame_fields(first_local: object, thread: int) -> list[int]:
     """Each read is made from this frame, so that the thread's state points at it."""
-    own, caller = sys._getframe(), sys._getframe(1)
+    own = sys._getframe()
+    caller = sys._getframe(1)
     state = list((ctypes.c_size_t * _THREAD_WORDS).from_address(thread))
     thread_id = state.index(_thread.get_ident()) * _WORD
     if sys.version_info < (3, 11):  # frames are plain objects there
@@ -37,8 +38,10 @@ def _frame_fields(first_local: object, thread: int) -> list[int]:
         place = [state.index(frame) * _WORD, -1]
     else:
         place = [56, 8 if sys.version_info < (3, 12) else 0]
-    code, words = own.f_code, _words(frame, _FRAME_WORDS)
-    first, marker = CodeType.__basicsize__, id(first_local)
+    code = own.f_code
+    words = _words(frame, _FRAME_WORDS)
+    first = CodeType.__basicsize__
+    marker = id(first_local)
     return [
         *place,
         thread_id,

@@ -53,7 +53,8 @@ class Loading:
             take_over(script, lambda source, path: self._compile(source, path, name))
 
     def _hook_imports(self) -> None:
-        usual_code, usual_exec = SourceFileLoader.get_code, SourceFileLoader.exec_module
+        usual_code = SourceFileLoader.get_code
+        usual_exec = SourceFileLoader.exec_module
 
         def get_code(loader: SourceFileLoader, name: str) -> CodeType | None:
             if self._targets.concern(loader.path, name):
@@ -76,7 +77,9 @@ class Loading:
 
     def _hook_pytest(self, rewrite: Any) -> None:
         """pytest compiles test files by itself, and keeps their bytecode."""
-        usual_rewrite, read, write = rewrite.rewrite_asserts, rewrite._read_pyc, rewrite._write_pyc
+        usual_rewrite = rewrite.rewrite_asserts
+        read = rewrite._read_pyc
+        write = rewrite._write_pyc
 
         def module_of(path: object) -> str:
             return os.path.splitext(os.path.basename(str(path)))[0]

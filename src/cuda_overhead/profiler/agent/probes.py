@@ -86,7 +86,8 @@ def _probe_line(node: ast.AST, line: int, probe: str) -> bool:
             if inner and statement.lineno < line >= min(inner):
                 return False  # it is a blank line or a comment in the statement's body
             if isinstance(statement, ast.For | ast.AsyncFor | ast.While | Function):
-                block, number = statement.body, 0
+                block = statement.body
+                number = 0
             is_docstring = isinstance(getattr(block[number], "value", None), ast.Constant)
             block.insert(number + is_docstring, _statement(f"{ENTER}({probe!r})", statement))
             return True

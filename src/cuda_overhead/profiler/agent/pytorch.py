@@ -24,7 +24,8 @@ def watch_operators(torch: Any, library: ctypes.PyDLL) -> float | None:
         return None
     library.profilerCalibrate(_BEGIN)
     try:
-        operation, times = torch.empty(0, device="cpu").neg_, dict[int, list[int]]()
+        operation = torch.empty(0, device="cpu").neg_
+        times = dict[int, list[int]]()
         for stage in [_OFF, _ON] * _TRIALS:
             library.profilerCalibrate(stage)
             began = time.perf_counter_ns()

@@ -34,7 +34,8 @@ class _Archive:
         sys.path.remove(path)
         if not getattr(sys.flags, "safe_path", False):
             sys.path.insert(0, os.path.dirname(os.path.realpath(path)))
-        loader, scope = SourceFileLoader("__main__", path), vars(sys.modules["__main__"])
+        loader = SourceFileLoader("__main__", path)
+        scope = vars(sys.modules["__main__"])
         scope.update(__file__=path, __loader__=loader, __spec__=None, __package__=None)
         code = None
         try:

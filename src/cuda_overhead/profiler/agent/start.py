@@ -53,10 +53,8 @@ class Agent:
         self._path = os.path.join(self._folder, f"{os.getpid()}-{time.monotonic_ns()}")
         self.note(parent=os.getppid())
         layout = (ctypes.c_int64 * len(self._layout))(*self._layout)
-        size, reference = (
-            ctypes.c_int64(ctypes.sizeof(layout)),
-            map(ctypes.py_object, self._reference),
-        )
+        size = ctypes.c_int64(ctypes.sizeof(layout))
+        reference = map(ctypes.py_object, self._reference)
         if error := self._library.profilerStart(os.fsencode(self._path), size, layout, *reference):
             self.note(problem=f"its record cannot be made ({os.strerror(error)})")
         elif not sys._getframe().f_lasti < self._library.profilerOffset() < sys._getframe().f_lasti:

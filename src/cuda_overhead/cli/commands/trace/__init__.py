@@ -8,7 +8,7 @@ from cuda_overhead.cli import flags, shared
 EXAMPLE = "cuda-overhead trace script train.py --warmup-batches 2 -- --epochs 1"
 COMMANDS = {
     "cases": "Trace the heavier cases, in Python and in C++.",
-    "script": "Profile a Python program. Its own arguments go after --.",
+    "script": "Trace a Python program. Its own arguments go after --.",
     "read": "Summarise a trace that exists already.",
 }
 KEEP_REPORT = flags.switch(
