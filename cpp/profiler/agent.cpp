@@ -31,7 +31,7 @@ Slot& free_slot(Record& record, int thread) {
 }
 
 int end_program(void*) {
-  if (Agent* running = agent) running->python.PyErr_SetNone(*running->python.PyExc_SystemExit);
+  if (Agent* running = agent) running->python.PyErr_SetNone(stop_exception);
   return agent ? -1 : 0;
 }
 
@@ -122,18 +122,26 @@ int Thread::log(int node) {
   return node;
 }
 
-int Thread::mark(int node) {
+int Thread::mark(int node, uint64_t frame) {
   Record& record = owner.record;
   int64_t now;
   {
     const std::lock_guard<std::mutex> guard(owner.log_lock);
     now = now_ns();
-    const Mark mark{record.events, now, record.device_ns, record.reference_ns, record.operations,
-                    node,          id};
+    const Mark mark{record.events,
+                    now,
+                    record.device_ns,
+                    record.reference_ns,
+                    record.operations,
+                    frame ? frame : id,
+                    node,
+                    id};
     if (!owner.marks.append(mark)) record.overflowed = 1;
   }
   if (record.has_ended.load(std::memory_order_relaxed)) return node;
   if (node && node == record.stop_at && !owner.is_stopping.exchange(true)) {
+    // A pending call runs only in the main thread. In another, a probe can raise.
+    must_stop = id != record.process && record.nodes[node].kind == Kind::enter;
     owner.python.Py_AddPendingCall(end_program, nullptr);
   }
   if (id == record.process && now >= owner.reference_due_ns.load(std::memory_order_relaxed)) {
@@ -184,7 +192,11 @@ void on_effect(host::Effect effect) {
     if (copy.is_pageable) effect = Effect::wait_in_pageable_copy;
   }
   const int node = thread->owner.tables.node(thread->call_node, Kind::effect, int(effect));
-  thread->log(thread->mark(node));
+  // One mark for each operator, so that a place's marks tell how often it came.
+  const int last = thread->slot.depth.load(std::memory_order_relaxed) - 1;
+  const bool is_operators = last >= 0 && thread->operations[last].node == parent;
+  if (!is_operators || !std::exchange(thread->operations[last].is_marked, true)) thread->mark(node);
+  thread->log(node);
 }
 
 void on_device(bool begins, State state) {
@@ -222,6 +234,7 @@ EXPORT int profilerStart(const char* path, int64_t size, const Layout* layout, O
   Record& record = *static_cast<Record*>(shared);
   record.layout = *layout;
   auto* made = new Agent(record, path);  // it is never destroyed: programs make calls as they exit
+  if (!stop_exception) stop_exception = *made->python.PyExc_SystemExit;
   reference_function = function;
   reference_arguments = arguments;
   record.process = getpid();
@@ -241,6 +254,8 @@ EXPORT int profilerStart(const char* path, int64_t size, const Layout* layout, O
   if (auto* observe = python_symbol<Observe>("hostDriverObserve")) observe(&observer);
   return 0;
 }
+
+EXPORT void profilerStopWith(Object exception) { stop_exception = exception; }
 
 // For the check that the layout is right: the offset of the calling frame's instruction.
 EXPORT int profilerOffset() {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include <mutex>
+#include <unordered_map>
 
 #include "clock.hpp"
 #include "log.hpp"
@@ -31,11 +32,21 @@ struct Agent {
 // Null until Python starts it, and in a child of fork until Python starts it again.
 inline std::atomic<Agent*> agent{nullptr};
 
+// What the program is stopped with.
+inline Object stop_exception = nullptr;
+
 // The main thread's node that led to the calling thread.
 inline PER_THREAD int started_at = 0;
 
 // The kinds of probe. Each probe's name starts with its letter.
-enum Probe : char { kStep = 's', kLine = 'l', kBackward = 'b', kCompile = 'c', kOptimizer = 'o' };
+enum Probe : char {
+  kStep = 's',
+  kLateLeave = 'd',
+  kLine = 'l',
+  kBackward = 'b',
+  kCompile = 'c',
+  kOptimizer = 'o'
+};
 
 // What the agent knows of the calling thread.
 class Thread {
@@ -51,7 +62,7 @@ class Thread {
   int stack();
   // Both return the node.
   int log(int node);
-  int mark(int node);
+  int mark(int node, uint64_t frame = 0);
   // The node of a call beneath a stack. Libraries repeat a few calls, so the latest are at hand.
   int call(int stack, const char* name);
   // For a name whose address never holds another.
@@ -66,6 +77,7 @@ class Thread {
   // For each of the slot's operations: its node, and how many it has begun beneath itself.
   struct {
     int node, nested;
+    bool is_marked;
   } operations[Slot::kMostOperations] = {};
   struct {
     const char* name;
@@ -76,7 +88,12 @@ class Thread {
     int parent;
     bool is_pageable, has_waited;
   } last_copy = {};
-  uint64_t step_frame = 0;
+  struct OpenStep {
+    uint64_t code;
+    bool is_outermost;  // a step inside a step is part of it
+  };
+  std::unordered_map<uint64_t, OpenStep> open_steps;  // by frame
+  bool must_stop = false;
   int compile_depth = 0;
   int64_t device_began_ns = 0;
 };

@@ -29,6 +29,8 @@ struct Python {
   PYTHON_SYMBOL(PyObject_GenericGetDict, Object(Object, void*));
   PYTHON_SYMBOL(PyDict_GetItemString, Object(Object, const char*));
   PYTHON_SYMBOL(PyDict_Next, int(Object, ssize_t*, Object*, Object*));
+  PYTHON_SYMBOL(PyCapsule_New, Object(void*, const char*, void (*)(Object)));
+  PYTHON_SYMBOL(PyCapsule_GetPointer, void*(Object, const char*));
   PYTHON_SYMBOL(PyErr_SetNone, void(Object));
   PYTHON_SYMBOL(PyErr_Clear, void());
   PYTHON_SYMBOL(PyExc_SystemExit, Object);

@@ -76,10 +76,8 @@ class StackReader {
   // Those of the latest node, outermost first.
   const std::vector<uint64_t>& modules() const { return modules_; }
 
-  bool lies_below_top(uint64_t address) const {
-    const auto is_it = [&](const Frame& frame) { return frame.address == address; };
-    return !seen_.empty() && std::any_of(seen_.begin() + 1, seen_.end(), is_it);
-  }
+  uint64_t code_of(uint64_t frame) { return word(frame + layout_.code) & kUntagged; }
+  uint64_t caller_of(uint64_t frame) { return word(frame + layout_.previous); }
 
   // Each character beyond ASCII becomes a Python escape.
   std::string string(uint64_t object) {

@@ -84,7 +84,7 @@ NoContext begin_operator(const void* function) {
   }
   slot.operations[depth].frame.store(frame, std::memory_order_relaxed);
   slot.operations[depth].name.store(name, std::memory_order_relaxed);
-  thread->operations[depth] = {node, 0};
+  thread->operations[depth] = {node, 0, false};
   slot.depth.store(depth + 1, std::memory_order_release);
   return {};
 }

@@ -76,7 +76,7 @@ def test_all_runs_everything_and_a_failure_cancels_the_earlier_pass(ran):
         ("docs/any.md", {"nsight", "valgrind"}),
         ("cpp/host_driver/driver.cpp", ALL - {"browser"}),
         ("src/cuda_overhead/kernels/any.py", {"nsight", "browser"}),
-        ("src/cuda_overhead/profiler/any.py", {"frameworks", "nsight", "browser"}),
+        ("src/cuda_overhead/profiler/any.py", {"frameworks", "nsight", "rehearsal", "browser"}),
         ("src/cuda_overhead/support/any.py", ALL - {"sanitizer"}),
         ("scripts/validate_gpu.py", {"rehearsal", "frameworks", "valgrind"}),
         ("tests/conftest.py", ALL),

@@ -27,7 +27,10 @@ def loop_of(ticks, device_ns=0, operations=0, holds=()):
         for number, threads in enumerate(ticks)
         for thread, (node, state) in threads.items()
     ]
-    marks = [(0, 0, 0, 0, 0, 1, MAIN), (0, len(ticks) * TICK, device_ns, 0, operations, 1, MAIN)]
+    marks = [
+        (0, 0, 0, 0, 0, 0, 1, MAIN),
+        (0, len(ticks) * TICK, device_ns, 0, operations, 0, 1, MAIN),
+    ]
     record = Recorded(
         process=MAIN,
         notes={"operator_ns": 10},

@@ -42,8 +42,17 @@ def test_warm_up_is_a_leading_run_and_swallows_no_stall(lengths, warmup):
         ("for n in range(92):\n launch()\n launch()\n if n % 10 == 5: launch()", 1, 2.1),
         ("def run():\n n = 0\n while (n := n + 1) < 30:\n  launch()\nrun()", 3, 1),
         ("for n in range(42):\n launch()\n if n < 21: launch(), launch(), launch()", 1, 2.5),
+        ("for n in range(92):\n launch()\n if n % 10 == 5: launch(), launch(), launch()", 1, 1.3),
     ],
-    ids=["set-up", "inner loop", "epochs", "logging", "while", "a branch that ends"],
+    ids=[
+        "set-up",
+        "inner loop",
+        "epochs",
+        "logging",
+        "while",
+        "a branch that ends",
+        "a rare branch",
+    ],
 )
 def test_with_no_step_the_loop_is_found(profile, text, line, launches):
     status, found, errors = profile(f"{LAUNCH}{text}\n", "--warmup-steps", "1")
@@ -141,3 +150,49 @@ def test_ten_times_the_steps_give_the_same_stacks(profile):
         [0, 1, 0],
         [1, 0, 0],
     ]
+
+
+def test_a_step_lasts_through_the_cleanup_after_its_return(profile):
+    text = "def step():\n try: return launch()\n finally: launch()\nfor _ in range(5): step()\n"
+    _, found, _ = profile(LAUNCH + text, "--step", "step", "--warmup-steps", "1")
+    assert (found["steps"], found["launches_per_step"], found["warnings"][1:]) == (4, 2, [])
+
+
+def test_coroutines_steps_may_overlap(profile):
+    text = """import asyncio
+async def step():
+    launch(); await asyncio.sleep(0); launch()
+async def task():
+    for _ in range(10): await step()
+async def main():
+    await step(); await asyncio.gather(task(), task(), task())
+asyncio.run(main())
+"""
+    _, found, _ = profile(LAUNCH + text, "--step", "step", "--warmup-steps", "1")
+    assert (found["steps"], found["launches_per_step"]) == (30, 2)
+
+
+def test_a_step_is_found_in_a_spawned_child(profile):
+    text = """import multiprocessing
+def step(): launch()
+def main():
+    for _ in range(6): step()
+if __name__ == "__main__":
+    (child := multiprocessing.get_context("spawn").Process(target=main)).start(); child.join()
+"""
+    status, found, errors = profile(LAUNCH + text, "--step", "step", "--warmup-steps", "1")
+    assert (status, found["steps"], found["launches_per_step"]) == (0, 5, 1), errors
+
+
+def test_steps_in_another_thread_are_stopped_too(profile):
+    text = """import threading
+def step(): launch(); time.sleep(0.001)
+def work():
+    cuda.cuCtxSetCurrent(context)
+    try:
+        while True: step()
+    except SystemExit: print("told to stop")
+threading.Thread(target=work).start()
+"""
+    status, found, errors = profile(LAUNCH + text, "--step", "step", "--steps", "5")
+    assert (status, found["steps"]) == (0, 5) and "told to stop" in errors

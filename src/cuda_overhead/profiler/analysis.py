@@ -49,11 +49,11 @@ class Analysis:
 
     def _steps_of(self, process: Process) -> Steps | None:
         boundaries = boundaries_of(process, bool(self.wanted.step), self.source)
-        # A step that Dynamo has compiled has no probes left, but its loop is still there.
+        # A step that Dynamo or Numba has compiled has no probes left, but its loop is still there.
         if (
             not boundaries
             and process.record.notes.get("has_step")
-            and any(each.what == "torch.compile" for each in process.compilations)
+            and any(each.what in ("torch.compile", "Numba") for each in process.compilations)
         ):
             boundaries = boundaries_of(process, False, self.source)
         steps = boundaries and Steps(process, boundaries, self.wanted.warmup, self.wanted.steps)
@@ -99,6 +99,6 @@ class Analysis:
             for code in record.codes[sorted(set(frames["subject"].tolist()))]:
                 name = record.text(code["name"])
                 module = Path(record.text(code["file"])).stem
-                if name.rpartition(".")[2] == last and "<" not in name:
+                if name.rpartition(".")[2] == last and "<" not in module + name:
                     names.add(name if "." in name else f"{module}.{name}")
         return sorted(names)

@@ -37,7 +37,7 @@ def _sometimes(title: str, key: str) -> list[Column]:
 def _lines_table(rows: Sequence[Record]) -> Table:
     columns = [
         _place("line"),
-        *times(("time", "time_ns")),
+        *_sometimes("time", "time_ns"),
         Column("share", "share", share),
         *_sometimes("blocked", "blocked_ns"),
         *_sometimes("waiting", "gpu_wait_ns"),
@@ -72,8 +72,8 @@ def _module_classes(modules: Sequence[Record]) -> list[Record]:
 
 def profile_tables(data: Record) -> dict[str, Table]:
     """Every table, whole, by its key."""
-    own_and_whole = times(("own time", "self_ns"), ("with callees", "time_ns"))
-    time = times(("time", "time_ns"))
+    own_and_whole = [*_sometimes("own time", "self_ns"), *_sometimes("with callees", "time_ns")]
+    time = _sometimes("time", "time_ns")
     launches = _counts("launches")
     stay = [_place("line"), Column("in", "function"), *time]
     above = Column(

@@ -4,7 +4,7 @@ Each place that launches, waits or copies lies in some `for` and `while` stateme
 the main one is the optimizer's, or else the one that most launches come from.
 """
 
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -14,7 +14,7 @@ import numpy as np
 from cuda_overhead.profiler.process import OPTIMIZER, Process
 from cuda_overhead.profiler.record import Kind
 from cuda_overhead.profiler.source import Source
-from cuda_overhead.profiler.stacks import Effect, Stack, in_thread, is_import
+from cuda_overhead.profiler.stacks import Effect, Stack, effect_of, in_thread, is_import
 
 LEAST_REPEATS = 3
 _NEARLY_ALL = 0.9  # of a loop's launches
@@ -23,7 +23,8 @@ _NEARLY_ALL = 0.9  # of a loop's launches
 class FoundLoop(NamedTuple):
     file: str
     line: int
-    anchor: int  # a node that comes once in each iteration
+    anchor: int  # a node that comes once in each step
+    unit: str = "one iteration of"  # what a step is of the loop
 
 
 class _Site(NamedTuple):
@@ -31,6 +32,7 @@ class _Site(NamedTuple):
     repeats: int
     first: int  # places in the log of marks
     last: int
+    is_conditional: bool = False
 
     @property
     def reach(self) -> float:
@@ -54,9 +56,10 @@ class _Loop:
         return [site for site in to_the_end if site.first - site.reach <= start] or to_the_end
 
     def anchor(self) -> _Site | None:
-        """Most of its sites come once an iteration. A few, such as a log's, come less often."""
+        """Of the sites that lie under no `if`, most come once an iteration."""
         by_count = defaultdict(list)
-        for site in self._lasting_sites():
+        lasting = self._lasting_sites()
+        for site in [site for site in lasting if not site.is_conditional] or lasting:
             by_count[site.repeats].append(site)
         # In a program that is still running, the later sites are one behind.
         votes = {n: len(sites) + len(by_count.get(n - 1, ())) for n, sites in by_count.items()}
@@ -112,30 +115,55 @@ def _sites(process: Process) -> list[_Site]:
         last[found] = seen - 1 - np.unique(nodes[::-1], return_index=True)[1]
     repeating = np.flatnonzero(counts >= LEAST_REPEATS)
     columns = repeating, counts[repeating], first[repeating], last[repeating]
-    return list(map(_Site._make, np.transpose(columns).tolist()))
+    return [_Site(*row) for row in np.transpose(columns).tolist()]
+
+
+def _is_conditional(stack: Stack, loop: _Loop, source: Callable[[str], Source]) -> bool:
+    """Whether an `if` of the loop's own, or of the user's below it, stands above the site."""
+    is_inside = False
+    for frame in (frame for frame in in_thread(stack) if frame.kind == Kind.FRAME):
+        if frame.file == loop.file and loop.line in source(frame.file).loops_around(frame.line):
+            is_inside = True
+            below = loop.line
+        elif is_inside and frame.origin == "own":
+            below = frame.first_line
+        else:
+            continue
+        if source(frame.file).is_conditional(frame.line, below):
+            return True
+    return False
+
+
+def _training_loop(optimizers: list[tuple[int, _Loop, _Site]]) -> FoundLoop:
+    """Each has its depth. Of a critic's optimizer and a generator's, the outer makes the step."""
+    _, loop, site = min(optimizers, key=lambda each: (each[0], -each[2].repeats))
+    usual = loop.anchor()
+    if site.is_conditional and usual and usual.repeats > site.repeats + 1:
+        return FoundLoop(loop.file, loop.line, site.node, "one optimizer step in")
+    return FoundLoop(loop.file, loop.line, site.node)
 
 
 def find_loop(process: Process, source: Callable[[str], Source]) -> FoundLoop | None:
-    optimizers = process.probes(OPTIMIZER)
+    optimizer_nodes = process.probes(OPTIMIZER)
     root = _Loop()
-    training = Counter[tuple[str, int, int]]()
+    optimizers = []
     for site in _sites(process):
-        node = site.node
-        count = site.repeats
         stack = process.stacks[site.node]
-        if is_import(stack) or not (
-            node in optimizers or (stack and stack[-1].kind == Kind.EFFECT)
-        ):
+        is_optimizer = site.node in optimizer_nodes
+        if is_import(stack) or not (is_optimizer or effect_of(stack) is not None):
             continue
         loop = root
-        for file, line, key in _loops_around(stack, source):
+        around = _loops_around(stack, source)
+        for file, line, key in around:
             loop = loop.inner.setdefault(key, _Loop(file, line))
-            if node not in optimizers and stack[-1].offset == Effect.LAUNCH:
-                loop.launches += count
-        loop.sites.append(site)
-        if node in optimizers and loop.file:
-            training[loop.file, loop.line, node] = count
-    if training:
-        return FoundLoop(*training.most_common(1)[0][0])
-    found = _main_loop(root)
-    return found and FoundLoop(found[0].file, found[0].line, found[1].node)
+            loop.launches += site.repeats if effect_of(stack) == Effect.LAUNCH else 0
+        loop.sites.append(site._replace(is_conditional=_is_conditional(stack, loop, source)))
+        if is_optimizer and around:
+            optimizers.append((len(around), loop, loop.sites[-1]))
+    if optimizers:
+        return _training_loop(optimizers)
+    if not (found := _main_loop(root)):
+        return None
+    loop, site = found
+    unit = "one turn of a branch in" if site.is_conditional else "one iteration of"
+    return FoundLoop(loop.file, loop.line, site.node, unit)

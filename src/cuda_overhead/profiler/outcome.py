@@ -23,6 +23,7 @@ from cuda_overhead.support.files import shown_path
 from cuda_overhead.support.installation import cache_folder
 
 _LATEST_NS = 500_000_000  # before a program was stopped, in which we look for where it was
+_FAULTS = (signal.SIGABRT, signal.SIGBUS, signal.SIGFPE, signal.SIGILL, signal.SIGSEGV)
 
 
 class Outcome(NamedTuple):
@@ -50,8 +51,10 @@ def _problem(program: Program, ending: Ending, process: Process) -> str | None:
         stopped = f"The program was stopped after {program.timeout:g} s"
         why = " Kernels do not run here, so a loop that waits for a kernel's result never ends."
         return f"{stopped}{_where(process, ending.stopped_ns)}.{'' if program.on_gpu else why}"
-    if status < 0:
+    if -status in _FAULTS:
         return f"The program crashed ({signal.strsignal(-status)})."
+    if status < 0:
+        return f"The program was ended by a signal ({signal.strsignal(-status)})."
     return f"The program exited with status {status}." if status else None
 
 
@@ -75,6 +78,8 @@ def _missing_step(analysis: Analysis, processes: Sequence[Process]) -> Exception
 
 def _notices(ending: Ending, loop: Loop, processes: Sequence[Process]) -> Iterator[str]:
     yield from ending.findings.sentences()
+    if ending.was_enough and ending.status:
+        yield f"Once it was told to stop, the program exited with status {ending.status}."
     if any(process.record["overflowed"] for process in processes):
         yield "The program has more stacks or calls than a profile holds, so some are missing."
     if loop.process.record.notes.get("operator_ns", 0) is None:

@@ -64,7 +64,7 @@ _TABLES = {
 }
 MARK = np.dtype(
     [
-        *_fields("i8", "position time_ns device_ns reference_ns operations"),
+        *_fields("i8", "position time_ns device_ns reference_ns operations lane"),
         *_fields("i4", "node thread"),
     ]
 )

@@ -76,7 +76,12 @@ class Adviser:
         saving = self._beyond_packed(each)
         is_slow = saving > (_FAR_SLOWER - 1) * each.launches * self._prices().packed_launch_ns
         if (parameters := each.source.launch_parameters(each.line)) is None:
-            if is_slow and any(name.startswith("cuLaunch") for name in each.calls):
+            is_compiled = any(use.is_compiled for use in each.uses)
+            if (
+                is_slow
+                and not is_compiled
+                and any(name.startswith("cuLaunch") for name in each.calls)
+            ):
                 yield each, Remedy(ROUTE, saving)
             return
         lines = each.source.packing_lines(each.line, parameters)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from cuda_overhead.profiler.profile import Profile, Stay
+from cuda_overhead.support.files import short_path
 from cuda_overhead.support.units import format_ns
 
 FLOOR = (
@@ -40,7 +41,10 @@ def _busy(ns: float, launches: float) -> Iterator[str]:
 
 
 def _mostly(stays: Sequence[Stay]) -> str:
-    return "".join(f", most of all at {stay.file}:{stay.line}" for stay in stays[:1])
+    if not stays or not stays[0].file:
+        return ""
+    stay = stays[0]
+    return f", most of all at {short_path(stay.file)}:{stay.line}, in {stay.function}"
 
 
 def _phases(profile: Profile) -> str:
@@ -98,7 +102,7 @@ def conclusion(profile: Profile) -> Iterator[str]:
     yield from _apart(profile, profile.step_ns)
     yield from _busy(profile.step_ns, launches)
     step = profile.step or ""
-    if not step.startswith("one iteration"):
+    if " the loop at " not in step:
         is_line = step.rpartition(":")[2].isdigit()
         step = f"from one arrival at {step} to the next" if is_line else f"one call of {step}"
     stopped = " Then the program was stopped." if profile.stopped_early else ""

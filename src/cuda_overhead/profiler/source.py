@@ -60,6 +60,19 @@ class Source:
             lines.append(node.lineno)
         return lines[::-1]
 
+    def is_conditional(self, line: int, below: int) -> bool:
+        """Whether a line lies under an `if` that comes after the line `below`."""
+        return any(below < test and first <= line <= last for test, first, last in self._branches)
+
+    @cached_property
+    def _branches(self) -> list[tuple[int, int, int]]:
+        """The line of each test, and the lines that depend on it."""
+        return [
+            (node.lineno, node.body[0].lineno, node.end_lineno or 0)
+            for node in ast.walk(self._tree)
+            if isinstance(node, ast.If)
+        ]
+
     def text(self, line: int) -> str:
         statement = self._statements.get(line)
         if statement and not hasattr(statement, "body"):

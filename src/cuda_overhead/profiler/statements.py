@@ -21,6 +21,7 @@ class Use:
     effects: Counter[Effect] = field(default_factory=Counter)
     blocked_ns: float = 0
     waiting_ns: float = 0
+    is_compiled: bool = False  # by torch.compile
 
 
 @dataclass(eq=False)
@@ -73,6 +74,7 @@ def _uses(loop: Loop) -> dict[tuple[str, int, int], Use]:
         if frame := own_frame(stack):
             use = uses.setdefault((frame.file, frame.line, frame.offset), Use())
             use.ns += usage.ns
+            use.is_compiled |= any(each.name.startswith("Torch-Compiled") for each in stack)
             use.blocked_ns += usage.blocked_ns
             use.waiting_ns += usage.waiting_ns
             if stack[-1].kind == Kind.CALL:

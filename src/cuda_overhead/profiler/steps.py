@@ -41,31 +41,41 @@ def boundaries_of(
     if lines := process.probes(LINE):
         return Boundaries(list(lines))
     functions = {node: name for node, name in process.probes(STEP).items() if name}
-    return Boundaries(list(functions), True, sorted(set(functions.values()))) if functions else None
+    names = sorted(set(process.probes(STEP, [Kind.ENTER]).values()) - {""})
+    return Boundaries(list(functions), True, names) if names else None
+
+
+def _by_lane(*parts: Rows) -> tuple[Rows, Rows]:
+    """Marks with those of each lane together, and for each whether the next is of its lane."""
+    marks = np.concatenate(parts)
+    marks = marks[np.argsort(marks["lane"], kind="stable")]
+    return marks, np.append(np.diff(marks["lane"]) == 0, False)[: len(marks)]
+
+
+def _batch(marks: Rows, is_begin: Rows) -> Batch:
+    begins = np.flatnonzero(is_begin)
+    begins = begins[np.argsort(marks["time_ns"][begins], kind="stable")]
+    return Batch(marks[begins], marks[begins + 1])
 
 
 def _calls(process: Process, nodes: Sequence[int]) -> Iterator[Batch]:
-    """A call that its thread does not leave before the next is unfinished, and is no step."""
+    """A call that is not left before its frame is entered again is unfinished, and is no step."""
     is_enter = process.record.nodes["kind"] == Kind.ENTER
     unfinished = np.empty(0, MARK)
     for chunk in process.marks_at(nodes):
-        marks = np.concatenate([unfinished, chunk])
-        marks = marks[np.argsort(marks["thread"], kind="stable")]
+        marks, has_next = _by_lane(unfinished, chunk)
         enters = is_enter[marks["node"]]
-        same_thread = np.diff(marks["thread"]) == 0
-        begins = np.flatnonzero(enters[:-1] & ~enters[1:] & same_thread)
-        begins = begins[np.argsort(marks["time_ns"][begins], kind="stable")]
-        unfinished = marks[enters & np.append(~same_thread, True)]
-        yield Batch(marks[begins], marks[begins + 1])
+        unfinished = marks[enters & ~has_next]
+        yield _batch(marks, enters & has_next & ~np.roll(enters, -1))
 
 
 def _periods(process: Process, nodes: Sequence[int]) -> Iterator[Batch]:
-    last = np.empty(0, MARK)
+    latest = np.empty(0, MARK)
     compiling = process.compiling("time_ns")
     for chunk in process.marks_at(nodes):
-        marks = np.concatenate([last, chunk[~compiling.hold(chunk["time_ns"])]])
-        last = marks[-1:]
-        yield Batch(marks[:-1], marks[1:])
+        marks, has_next = _by_lane(latest, chunk[~compiling.hold(chunk["time_ns"])])
+        latest = marks[~has_next]
+        yield _batch(marks, has_next)
 
 
 def warmup_of(first: Rows, latest: Rows, count: int) -> int:

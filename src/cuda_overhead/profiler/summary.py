@@ -12,6 +12,7 @@ from cuda_overhead.profiler.profile import SHARED_CPU, CallCount, Line, ProcessF
 from cuda_overhead.profiler.program import Program
 from cuda_overhead.profiler.record import Kind
 from cuda_overhead.profiler.remedies import Adviser, Remedy
+from cuda_overhead.profiler.sentences import counted
 from cuda_overhead.profiler.stacks import COPIES, WAITS, Effect
 from cuda_overhead.profiler.statements import Statement, cost_of_each_call, statements_of
 from cuda_overhead.profiler.tables import count_of, per_step
@@ -54,8 +55,8 @@ def _warnings(loop: Loop, on_gpu: bool) -> Iterator[str]:
     if loop.samples < _ENOUGH_SAMPLES:
         points = min(100, 98 / math.sqrt(loop.samples or 1))
         yield (
-            f"With only {loop.samples} samples, a share may be off by {points:.0f} points. "
-            "Run longer."
+            f"With only {counted(loop.samples, 'sample')}, a share may be off by {points:.0f} "
+            "points. Run longer."
         )
     if loop.steps and loop.steps.warmup == 0:
         yield "No step was left out as warm-up."
@@ -84,7 +85,7 @@ def _add_steps(profile: Profile, loop: Loop, named: str | None) -> None:
     found = loop.steps.boundaries.loop
     if found:
         file = short_path(shown_path(found.file))
-        profile.step = f"one iteration of the loop at {file}:{found.line}"
+        profile.step = f"{found.unit} the loop at {file}:{found.line}"
     if found and named:
         profile.warnings.append(f"{named} was compiled, so the loop around it was taken instead.")
     profile.steps = steps

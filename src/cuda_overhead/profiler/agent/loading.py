@@ -1,4 +1,4 @@
-"""The three ways in which a file comes to be compiled: an import, pytest's, and the main script.
+"""The ways in which a file comes to be compiled: by an import, runpy or pytest, or as a script.
 
 Code with probes never goes into __pycache__, and never comes from there.
 """
@@ -18,6 +18,13 @@ if TYPE_CHECKING:
     from types import CodeType, ModuleType
     from typing import Any
 
+# As `ast.parse` passes it. By now, `import ast` could find a module of the program's own.
+_ONLY_AST = 0x400
+
+
+def _module_of(path: object) -> str:
+    return os.path.splitext(os.path.basename(str(path)))[0]
+
 
 class Loading:
     def __init__(self, targets: Targets, found_step: Callable[[], None]) -> None:
@@ -34,9 +41,8 @@ class Loading:
             self._found_step()
 
     def _compile(self, source: bytes, path: str, module: str) -> CodeType:
-        import ast
-
-        self._add_probes(tree := ast.parse(source, path), path, module)
+        tree = compile(source, path, "exec", _ONLY_AST, dont_inherit=True)
+        self._add_probes(tree, path, module)
         return compile(tree, path, "exec", dont_inherit=True)
 
     def install(self) -> None:
@@ -44,9 +50,11 @@ class Loading:
             from . import probes  # noqa: F401 - later, its own imports could need probes
 
         self._hook_imports()
+        if self._targets.step:
+            self._hook_run_path()
         self.after_import("_pytest.assertion.rewrite", self._hook_pytest)
         script = os.path.abspath(sys.argv[0]) if sys.argv else ""
-        name = os.path.splitext(os.path.basename(script))[0]
+        name = _module_of(script)
         if os.path.isfile(script) and self._targets.concern(script, name):
             from .script import take_over
 
@@ -75,22 +83,36 @@ class Loading:
         SourceFileLoader.get_code = get_code  # type: ignore[method-assign, assignment]
         SourceFileLoader.create_module = create_module  # type: ignore[method-assign, assignment]
 
+    def _hook_run_path(self) -> None:
+        """A child that multiprocessing spawns loads the main script in this way."""
+        import runpy
+
+        usual = runpy._get_code_from_file  # type: ignore[attr-defined]
+
+        def get_code_from_file(*arguments: str) -> Any:
+            found = usual(*arguments)
+            path = os.path.abspath(arguments[-1])
+            if not path.endswith(".py") or not self._targets.concern(path, _module_of(path)):
+                return found
+            with open(path, "rb") as file:
+                code = self._compile(file.read(), path, _module_of(path))
+            return (code, *found[1:]) if isinstance(found, tuple) else code
+
+        runpy._get_code_from_file = get_code_from_file  # type: ignore[attr-defined]
+
     def _hook_pytest(self, rewrite: Any) -> None:
         """pytest compiles test files by itself, and keeps their bytecode."""
         usual_rewrite = rewrite.rewrite_asserts
         read = rewrite._read_pyc
         write = rewrite._write_pyc
 
-        def module_of(path: object) -> str:
-            return os.path.splitext(os.path.basename(str(path)))[0]
-
         def concerns(path: object) -> bool:
-            return self._targets.concern(str(path), module_of(path))
+            return self._targets.concern(str(path), _module_of(path))
 
         def rewrite_asserts(tree: ast.Module, source: bytes, path: str = "", *rest: Any) -> None:
             usual_rewrite(tree, source, path, *rest)
             if path and concerns(path):
-                self._add_probes(tree, path, module_of(path))
+                self._add_probes(tree, path, _module_of(path))
 
         rewrite.rewrite_asserts = rewrite_asserts
         rewrite._read_pyc = lambda path, *rest: None if concerns(path) else read(path, *rest)

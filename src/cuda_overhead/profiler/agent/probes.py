@@ -7,11 +7,14 @@ function keeps its identity, its signature and its depth of recursion.
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from .targets import ENTER, LEAVE, Targets
 
 Function = ast.FunctionDef | ast.AsyncFunctionDef
+_RESULT, _LATE = "__cuda_overhead_result__", "__cuda_overhead_late_leave__"
+_JIT = re.compile(r"\b(n?jit|(gu)?vectorize|cfunc)\b")
 
 
 def _statement(source: str, place: ast.stmt) -> ast.stmt:
@@ -43,19 +46,36 @@ def _functions(node: ast.AST, prefix: str) -> Iterator[tuple[str, Function]]:
         yield from _functions(statement, name)
 
 
-def _probe_returns(node: ast.AST, probe: str) -> None:
+def _probed_return(statement: ast.Return, probe: str, has_cleanup: bool) -> list[ast.stmt]:
+    if has_cleanup:
+        leave = _statement(f"{_LATE} = {ENTER}('d')", statement)
+    else:
+        leave = _statement(f"{LEAVE}({probe!r}, None)", statement)
+    if not statement.value:
+        return [leave, statement]
+    keep = _statement(f"{_RESULT} = None", statement)
+    assert isinstance(keep, ast.Assign)
+    keep.value = statement.value
+    return [keep, leave, _statement(f"return {_RESULT}", statement)]
+
+
+def _probe_returns(node: ast.AST, probe: str, has_cleanup: bool = False) -> None:
+    has_cleanup |= isinstance(node, ast.With | ast.AsyncWith) or bool(getattr(node, "finalbody", 0))
     for block in _blocks(node):
-        for statement in list(block):
+        probed = []
+        for statement in block:
             if isinstance(statement, ast.Return):
-                leave = _statement(f"{LEAVE}({probe!r}, None)", statement)
-                assert isinstance(leave, ast.Expr) and isinstance(leave.value, ast.Call)
-                if statement.value:
-                    leave.value.args[1] = statement.value
-                    statement.value = ast.copy_location(leave.value, statement.value)
-                else:
-                    block.insert(block.index(statement), leave)
-            elif not isinstance(statement, Function | ast.ClassDef):
-                _probe_returns(statement, probe)
+                probed += _probed_return(statement, probe, has_cleanup)
+                continue
+            if not isinstance(statement, Function | ast.ClassDef):
+                _probe_returns(statement, probe, has_cleanup)
+            probed.append(statement)
+        block[:] = probed
+
+
+def _is_jitted(function: Function) -> bool:
+    """Numba compiles a function's bytecode, and knows no probe."""
+    return any(_JIT.search(ast.unparse(each)) for each in function.decorator_list)
 
 
 def _probe_step(function: Function, probe: str) -> None:
@@ -102,7 +122,8 @@ def add_probes(tree: ast.Module, path: str, module: str, targets: Targets) -> bo
     spans = targets.spans_in(path)
     for name, function in list(_functions(tree, module)):
         if targets.is_step(name, path):
-            _probe_step(function, f"s{name}")
+            if not _is_jitted(function):
+                _probe_step(function, f"s{name}")
             has_step = True
         elif function.name in spans:
             _probe_span(function, spans[function.name])

@@ -86,6 +86,11 @@ class Agent:
             "torch",
             lambda torch: self.note(operator_ns=pytorch.watch_operators(torch, self._library)),
         )
+        # pytest would take a SystemExit for one test's failure, and go on.
+        loading.after_import(
+            "_pytest.outcomes",
+            lambda outcomes: self._library.profilerStopWith(ctypes.py_object(outcomes.Exit)),
+        )
         if targets.step:
             self._time_probes()
             loading.after_import("torch._dynamo", pytorch.hide_probes)
