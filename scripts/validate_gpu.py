@@ -25,7 +25,7 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[1]
 PACKAGES = [
     "cuda-bindings", "nvidia-cuda-nvrtc", "nvidia-cuda-runtime", "nvidia-nvtx",
-    "numpy", "pyperf", "rich", "msgspec", "packaging", "tomli", "memray",
+    "numpy", "pyperf", "rich", "msgspec", "packaging", "tomli",
     "jinja2", "scikit-build-core", "pybind11", "cmake", "ninja", "pytest", "hypothesis",
 ]  # fmt: skip
 GRACE_SECONDS = 8  # before the deadline a step gets SIGTERM, so that a run can save what it has

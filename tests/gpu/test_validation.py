@@ -95,7 +95,8 @@ def test_a_rehearsal_with_no_pyperf_uv_or_registry(tmp_path):
     done = subprocess.run([python, SCRIPT, "run", wheels, out, *flags], env=bare, check=False)
     lines = summary(out)
     steps = ["packages", "build", "doctor", "core suite", "GPU tests", "verify", "whole suite"]
-    assert [lines.get(name, "")[:2] for name in steps] == ["ok"] * 7, (out / "log.txt").read_text()
+    steps.append("programs")
+    assert [lines.get(name, "")[:2] for name in steps] == ["ok"] * 8, (out / "log.txt").read_text()
     assert done.returncode == 0
     assert lines["trace"].startswith("skipped, since this nsys lacks its importer")
     core = load(out / "core-python.json")
