@@ -93,7 +93,11 @@ def test_a_program_of_three_frameworks_is_profiled_and_no_cache_is_touched(tmp_p
         "cuDNN off" in (warnings := " ".join(found["warnings"])) and "cuFFT cannot work" in warnings
     )
     files = {str(path.relative_to(tmp_path)) for path in tmp_path.rglob("*") if path.is_file()}
-    assert files == {"work/own.py", "work/results/profile.json"}
+    assert files == {
+        "work/own.py",
+        "work/results/profile.json",
+        "work/results/profile.speedscope.json",
+    }
     assert list(Path(os.environ["CUDA_OVERHEAD_CACHE"]).rglob("*.autotune.json"))
 
 
