@@ -2,13 +2,14 @@
 
     python scripts/programs_beside_gpu.py OUT [gpu|host]
 
-It writes the profiles and programs-beside-gpu.md into OUT. `host` rehearses it with no GPU.
+It writes programs-beside-gpu.md into OUT. `host` rehearses it with no GPU.
 """
 
 import importlib.util
 import json
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 from typing import Any
 
@@ -17,21 +18,21 @@ from cuda_overhead.support.units import format_ns
 EXAMPLES = Path(__file__).parents[1] / "examples"
 # With the package that each needs.
 PROGRAMS = {
-    "simulation.py": "cuda",
-    "pipeline.py": "cuda",
+    "simulation.py": "cuda.bindings",
+    "pipeline.py": "cuda.core",
     "transformer.py": "torch",
     "gpt2.py": "transformers",
 }
 COUNTS = ("launches", "waits", "copies")
 
 
-def profile(name: str, driver: str, output: Path) -> Any:
-    """It runs in the examples' folder, so that the profile names no path of theirs."""
-    flags = ["--driver", driver, "--steps", "100", "--format", "json", "-o", str(output)]
-    command = [sys.executable, "-m", "cuda_overhead", "profile", name, *flags]
-    return json.loads(
-        subprocess.run(command, check=True, stdout=subprocess.PIPE, cwd=EXAMPLES).stdout
-    )
+def profile(name: str, driver: str) -> Any:
+    """The profile's own file is not kept, since it has the paths of this machine's libraries."""
+    flags = ["--driver", driver, "--steps", "100", "--format", "json"]
+    command = [sys.executable, "-m", "cuda_overhead", "profile", str(EXAMPLES / name), *flags]
+    with tempfile.TemporaryDirectory() as folder:
+        done = subprocess.run(command, check=True, stdout=subprocess.PIPE, cwd=folder)
+    return json.loads(done.stdout)
 
 
 def main(out: Path, driver: str) -> None:
@@ -41,7 +42,7 @@ def main(out: Path, driver: str) -> None:
     ]
     for name in (name for name, needs in PROGRAMS.items() if importlib.util.find_spec(needs)):
         for each in dict.fromkeys(["host", driver]):
-            found = profile(name, each, out.resolve() / f"profile-{Path(name).stem}-{each}.json")
+            found = profile(name, each)
             times = (format_ns(found[key]) for key in ("step_ns", "gpu_wait_ns"))
             counts = (f"{found[f'{count}_per_step']:g}" for count in COUNTS)
             rows.append(f"| {' | '.join([name, found['driver'], *times, *counts])} |")
